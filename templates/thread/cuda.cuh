@@ -1,0 +1,195 @@
+// The thread layer on a GPU. All inline PTX is here.
+#pragma once
+
+#include "types.cuh"
+
+#define WF_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
+#define WF_EXPORT_KERNEL(name)
+
+namespace warpfold::device {
+
+inline constexpr u32 kAllLanes = 0xffffffffU;
+
+WF_DEVICE u32 thread_index() { return threadIdx.x; }
+WF_DEVICE u32 block_index() { return blockIdx.x; }
+WF_DEVICE u32 block_count() { return gridDim.x; }
+
+WF_DEVICE u8* shared_memory() {
+  extern __shared__ __align__(128) u8 dynamic_shared[];
+  return dynamic_shared;
+}
+
+WF_DEVICE void sync_block() { __syncthreads(); }
+WF_DEVICE void sync_warp() { __syncwarp(); }
+
+// Every lane takes part. A lane whose source is outside the warp keeps its own word.
+WF_DEVICE u32 shuffle_word(u32 word, u32 lane) { return __shfl_sync(kAllLanes, word, lane); }
+WF_DEVICE u32 shuffle_word_up(u32 word, u32 by) { return __shfl_up_sync(kAllLanes, word, by); }
+WF_DEVICE u32 shuffle_word_down(u32 word, u32 by) { return __shfl_down_sync(kAllLanes, word, by); }
+
+// A kernel may be started while the one before it in the stream still runs, so this must come
+// before every access to global memory. The next kernel is released only after the wait: it may
+// then rely on all work before this one being complete.
+WF_DEVICE void await_earlier_kernels() {
+#if WF_FEATURE_LEVEL >= 90
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+// Relaxed atomics on global memory, at device scope.
+
+WF_DEVICE u64 atomic_load(const u64* address) {
+  u64 word;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");
+  return word;
+}
+
+// One step of a polling loop that last read `seen`. It may return `seen` again.
+WF_DEVICE u64 atomic_poll(const u64* address, u64 /*seen*/) { return atomic_load(address); }
+
+WF_DEVICE void atomic_store(u64* address, u64 word) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
+}
+
+WF_DEVICE u64 atomic_add(u64* address, u64 amount) {
+  u64 old;
+  asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
+               : "=l"(old)
+               : "l"(address), "l"(amount)
+               : "memory");
+  return old;
+}
+
+WF_DEVICE void prefetch_line(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
+// The bulk copy engine, from sm_90. Addresses and sizes are multiples of 16 bytes.
+
+WF_DEVICE u32 shared_address(const void* shared) {
+  return static_cast<u32>(__cvta_generic_to_shared(shared));
+}
+
+// Makes this thread's writes to shared memory visible to the copy engine.
+WF_DEVICE void fence_for_bulk_copy() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// Called by one thread, once per `barrier`. A sync must separate it from others' bulk_load_wait.
+WF_DEVICE void bulk_load(void* shared, const void* global, u32 bytes, u64* barrier) {
+  const u32 signal = shared_address(barrier);
+  asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(signal) : "memory");
+  fence_for_bulk_copy();
+  asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(signal), "r"(bytes)
+               : "memory");
+#if defined(X_LOADHINT) && X_LOADHINT
+  u64 policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], "
+      "[%1], %2, [%3], %4;" ::"r"(shared_address(shared)),
+      "l"(global), "r"(bytes), "r"(signal), "l"(policy)
+      : "memory");
+#else
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared_address(shared)),
+      "l"(global), "r"(bytes), "r"(signal)
+      : "memory");
+#endif
+}
+
+WF_DEVICE void bulk_load_wait(u64* barrier) {
+  u32 done;
+  do {
+    asm volatile(
+        "{.reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; selp.u32 %0, 1, 0, p;}"
+        : "=r"(done)
+        : "r"(shared_address(barrier))
+        : "memory");
+  } while (done == 0);
+}
+
+WF_DEVICE void bulk_store(void* global, const void* shared, u32 bytes) {
+#if defined(X_STOREHINT) && X_STOREHINT
+  u64 policy;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+  asm volatile(
+      "cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, %3;" ::"l"(
+          global),
+      "r"(shared_address(shared)), "r"(bytes), "l"(policy)
+      : "memory");
+#else
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(global),
+               "r"(shared_address(shared)), "r"(bytes)
+               : "memory");
+#endif
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// Returns once this thread's bulk stores have read their shared memory.
+WF_DEVICE void bulk_store_wait() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
+
+WF_DEVICE void bulk_prefetch(const void* global, u32 bytes) {
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes) : "memory");
+}
+
+// Arithmetic that has an instruction of its own.
+
+// The 32 bits that start `bits` (0 to 31) into the pair.
+WF_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
+
+WF_DEVICE f32 widen_f16(f16 value) {
+  f32 wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(static_cast<u16>(value)));
+  return wide;
+}
+
+WF_DEVICE f16 round_to_f16(f32 value) {
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return static_cast<f16>(bits);
+}
+
+WF_DEVICE bf16 round_to_bf16(f32 value) {
+#if WF_FEATURE_LEVEL >= 80
+  // The two-value form runs at a higher rate than the one-value form.
+  u32 bits;
+  asm("cvt.rn.bf16x2.f32 %0, 0f00000000, %1;" : "=r"(bits) : "f"(value));
+  return static_cast<bf16>(bits);
+#else
+  return round_to_bf16_by_parts(value);
+#endif
+}
+
+// Both give NaN if either operand is NaN, and put -0 below +0.
+template <class T>
+WF_DEVICE T float_min(T a, T b) {
+  T result;
+  if constexpr (kIsSame<T, f64>) {
+    asm("min.f64 %0, %1, %2;" : "=d"(result) : "d"(a), "d"(b));
+  } else if constexpr (WF_FEATURE_LEVEL >= 80) {
+    asm("min.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+    return result;
+  } else {
+    asm("min.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  }
+  return a != a || b != b ? a + b : result;
+}
+
+template <class T>
+WF_DEVICE T float_max(T a, T b) {
+  T result;
+  if constexpr (kIsSame<T, f64>) {
+    asm("max.f64 %0, %1, %2;" : "=d"(result) : "d"(a), "d"(b));
+  } else if constexpr (WF_FEATURE_LEVEL >= 80) {
+    asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+    return result;
+  } else {
+    asm("max.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
+  }
+  return a != a || b != b ? a + b : result;
+}
+
+}  // namespace warpfold::device

@@ -1,0 +1,118 @@
+// The thread layer for the host compiler. thread/cuda.cuh documents each function.
+#pragma once
+
+#include "thread/emulator_hooks.cuh"
+#include "types.cuh"
+
+#define WF_KERNEL(threads) static
+#define WF_EXPORT_KERNEL(name)                                          \
+  extern "C" __attribute__((visibility("default")))                     \
+  const ::warpfold::device::EmulatedKernel warpfold_emulated_kernel = { \
+      &::warpfold::device::hooks,                                       \
+      [](void* const* arguments) { ::warpfold::device::call_kernel(name, arguments); }};
+
+namespace warpfold::device {
+
+static const EmulatorHooks* hooks = nullptr;
+
+template <class T>
+T read_argument(const void* bytes) {
+  T value;
+  __builtin_memcpy(&value, bytes, sizeof(T));
+  return value;
+}
+
+template <class... Parameters>
+void call_kernel(void (*kernel)(Parameters...), void* const* arguments) {
+  struct Call {
+    Call(void (*function)(Parameters...), Parameters... values) { function(values...); }
+  };
+  // Braces, because only they evaluate their items from left to right.
+  const Call call{kernel, read_argument<Parameters>(*arguments++)...};
+}
+
+inline u32 thread_index() { return hooks->place()->thread; }
+inline u32 block_index() { return hooks->place()->block; }
+inline u32 block_count() { return hooks->place()->blocks; }
+inline u8* shared_memory() { return hooks->place()->shared; }
+
+inline void sync_block() { hooks->sync_block(); }
+inline void sync_warp() { hooks->sync_warp(); }
+
+inline u32 shuffle_word(u32 word, u32 lane) { return hooks->shuffle(word, lane % kWarpSize); }
+
+inline u32 shuffle_word_up(u32 word, u32 by) {
+  const u32 lane = thread_index() % kWarpSize;
+  return hooks->shuffle(word, lane >= by ? lane - by : lane);
+}
+
+inline u32 shuffle_word_down(u32 word, u32 by) {
+  const u32 lane = thread_index() % kWarpSize;
+  return hooks->shuffle(word, lane + by < kWarpSize ? lane + by : lane);
+}
+
+inline void await_earlier_kernels() {}  // emulated launches never overlap
+
+inline u64 atomic_load(const u64* address) { return hooks->atomic_load(address); }
+inline u64 atomic_poll(const u64* address, u64 seen) { return hooks->atomic_poll(address, seen); }
+inline void atomic_store(u64* address, u64 word) { hooks->atomic_store(address, word); }
+inline u64 atomic_add(u64* address, u64 amount) { return hooks->atomic_add(address, amount); }
+
+// A real read, so that a prefetch outside the array meets a guard page or a sanitizer.
+inline void prefetch_line(const void* global) { (void)*static_cast<const volatile u8*>(global); }
+
+inline void fence_for_bulk_copy() {}
+
+inline void bulk_load(void* shared, const void* global, u32 bytes, u64* barrier) {
+  hooks->bulk_load(shared, global, bytes, barrier);
+}
+
+inline void bulk_load_wait(u64* barrier) { hooks->bulk_load_wait(barrier); }
+
+inline void bulk_store(void* global, const void* shared, u32 bytes) {
+  hooks->bulk_store(global, shared, bytes);
+}
+
+inline void bulk_store_wait() { hooks->bulk_store_wait(); }
+inline void bulk_prefetch(const void* global, u32 bytes) { hooks->bulk_prefetch(global, bytes); }
+
+inline u32 funnel_shift(u32 low, u32 high, u32 bits) {
+  return static_cast<u32>((static_cast<u64>(high) << 32 | low) >> bits);
+}
+
+inline f32 widen_f16(f16 value) {
+  const u32 bits = static_cast<u32>(value);
+  const u32 magnitude = (bits & 0x7fffU) << 13;
+  // Scaling moves the exponent's bias, and normalises a subnormal too.
+  const u32 wide = (bits & 0x7c00U) == 0x7c00U ? magnitude | 0x7f800000U
+                                               : bit_cast<u32>(bit_cast<f32>(magnitude) * 0x1p112F);
+  return bit_cast<f32>(wide | (bits & 0x8000U) << 16);
+}
+
+inline f16 round_to_f16(f32 value) {
+  const u32 sign = (bit_cast<u32>(value) >> 16) & 0x8000U;
+  const f32 magnitude = __builtin_fabsf(value);
+  if (__builtin_isnan(value)) return f16{0x7fff};
+  if (magnitude >= 65520.0F) return static_cast<f16>(sign | 0x7c00U);
+  if (magnitude < 0x1p-14F) {
+    // Next to 0.5 an f32 steps by 2^-24, as a subnormal f16 does, so the addition rounds.
+    return static_cast<f16>(sign | (bit_cast<u32>(magnitude + 0.5F) & 0x7ffU));
+  }
+  const u32 rebiased = bit_cast<u32>(magnitude) - (112U << 23);
+  return static_cast<f16>(sign | (rebiased + 0xfffU + ((rebiased >> 13) & 1)) >> 13);
+}
+
+inline bf16 round_to_bf16(f32 value) { return round_to_bf16_by_parts(value); }
+
+template <class T>
+T float_min(T a, T b) {
+  if (__builtin_isunordered(a, b)) return a + b;
+  return a < b || (a == b && __builtin_signbit(a)) ? a : b;
+}
+
+template <class T>
+T float_max(T a, T b) {
+  return -float_min(-a, -b);
+}
+
+}  // namespace warpfold::device

@@ -1,0 +1,27 @@
+// The thread layer: all that differs between a GPU and the emulator.
+//
+// The stub defines WF_FEATURE_LEVEL as the newest architecture whose instructions may be used. It
+// is separate from the compiler's target, so that one GPU can run the code meant for older ones.
+#pragma once
+
+#include "types.cuh"
+
+#ifdef __CUDACC__
+#include "thread/cuda.cuh"
+#else
+#include "thread/emulated.cuh"
+#endif
+
+namespace warpfold::device {
+
+inline constexpr bool kHasBulkCopy = WF_FEATURE_LEVEL >= 90;
+
+WF_DEVICE u32 lane_index() { return thread_index() % kWarpSize; }
+WF_DEVICE u32 warp_index() { return thread_index() / kWarpSize; }
+
+// The distance in bytes from the 16-byte boundary at or below `pointer`.
+WF_DEVICE u32 misalignment(const void* pointer) {
+  return static_cast<u32>(reinterpret_cast<u64>(pointer)) % kVectorBytes;
+}
+
+}  // namespace warpfold::device

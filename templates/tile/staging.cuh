@@ -1,0 +1,153 @@
+// A warp moves a run of items between global memory and its own part of shared memory, with 16-byte
+// accesses at any alignment. Nothing outside the run is touched in global memory.
+//
+// The first item always ends up on a 16-byte boundary. So the code that combines items is the same
+// for every pointer alignment and architecture, and so are its bits. A staging area needs one spare
+// vector after the run.
+#pragma once
+
+#include "thread/thread.cuh"
+
+namespace warpfold::device {
+
+using Vector = Pack<u32, 4>;
+
+// A run of global memory, cut at 16-byte boundaries into a head, a body of whole vectors and a
+// tail.
+struct Run {
+  WF_DEVICE Run(const void* start, u32 size)
+      : bytes(size),
+        head(smaller((kVectorBytes - misalignment(start)) % kVectorBytes, size)),
+        body((size - head) & ~(kVectorBytes - 1)) {}
+
+  u32 bytes;
+  u32 head;
+  u32 body;
+};
+
+// Half the lanes copy a byte of the head and half a byte of the tail.
+WF_DEVICE void copy_edges(u8* to, const u8* from, const Run& run) {
+  const u32 lane = lane_index();
+  const bool in_head = lane < kVectorBytes;
+  const u32 index = in_head ? lane : run.head + run.body + lane - kVectorBytes;
+  if (index < (in_head ? run.head : run.bytes)) to[index] = from[index];
+}
+
+// The 16 bytes that start `shift` bytes into pair[0], where `shift` is a multiple of `Granule`.
+// Selecting twice, rather than indexing, keeps the words in registers.
+template <u32 Granule>
+WF_DEVICE Vector read_shifted(const Vector* pair, u32 shift) {
+  const Vector low = pair[0];
+  const Vector high = pair[1];
+  const bool by_two = (shift & 8) != 0;
+  u32 word[6] = {by_two ? low.item[2] : low.item[0],   by_two ? low.item[3] : low.item[1],
+                 by_two ? high.item[0] : low.item[2],  by_two ? high.item[1] : low.item[3],
+                 by_two ? high.item[2] : high.item[0], by_two ? high.item[3] : high.item[1]};
+  if constexpr (Granule < 8) {
+    WF_UNROLL(5)
+    for (u32 i = 0; i < 5; ++i) word[i] = (shift & 4) != 0 ? word[i + 1] : word[i];
+  }
+  if constexpr (Granule < 4) {
+    WF_UNROLL(4)
+    for (u32 i = 0; i < 4; ++i) word[i] = funnel_shift(word[i], word[i + 1], 8 * (shift & 3));
+  }
+  return {{word[0], word[1], word[2], word[3]}};
+}
+
+// Moves `bytes` bytes that start `shift` bytes into `staged` down to its start.
+template <u32 Granule>
+WF_DEVICE void shift_down(Vector* staged, u32 bytes, u32 shift) {
+  const u32 vectors = (bytes + kVectorBytes - 1) / kVectorBytes;
+  WF_UNROLL(1)
+  for (u32 first = 0; first < vectors; first += kWarpSize) {
+    const u32 index = first + lane_index();
+    const Vector shifted = read_shifted<Granule>(staged + smaller(index, vectors - 1), shift);
+    sync_warp();
+    if (index < vectors) staged[index] = shifted;
+  }
+  sync_warp();
+}
+
+// Asks L2 for the whole vectors of a run.
+WF_DEVICE void warp_prefetch(const u8* global, u32 bytes) {
+  const Run run(global, bytes);
+  if constexpr (kHasBulkCopy) {
+    if (run.body != 0 && lane_index() == 0) bulk_prefetch(global + run.head, run.body);
+  } else {
+    constexpr u32 kLineBytes = 128;
+    WF_UNROLL(1)
+    for (u32 at = lane_index() * kLineBytes; at < run.body; at += kWarpSize * kLineBytes) {
+      prefetch_line(global + run.head + at);
+    }
+  }
+}
+
+// The portable way in. Loads go out in batches, so that a warp has several in flight.
+WF_DEVICE void load_vectors(Vector* staged, const Vector* global, u32 count) {
+  constexpr u32 kBatch = 9;
+  WF_UNROLL(1)
+  for (u32 first = lane_index(); first < count; first += kBatch * kWarpSize) {
+    Vector batch[kBatch];
+    WF_UNROLL(kBatch)
+    for (u32 i = 0; i < kBatch; ++i) {
+      if (first + i * kWarpSize < count) batch[i] = global[first + i * kWarpSize];
+    }
+    WF_UNROLL(kBatch)
+    for (u32 i = 0; i < kBatch; ++i) {
+      if (first + i * kWarpSize < count) staged[first + i * kWarpSize] = batch[i];
+    }
+  }
+}
+
+// On return every lane may read all `count` items. `barrier` serves one call. `meanwhile` runs
+// before the wait for the data.
+template <class T, class Work>
+WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier, Work meanwhile) {
+  // The run arrives as misaligned as it is in global memory, and is then shifted into place.
+  const u32 shift = misalignment(global);
+  const Run run(global, count * sizeof(T));
+  u8* to = reinterpret_cast<u8*>(staged) + shift;
+  const auto* from = reinterpret_cast<const u8*>(global);
+  if constexpr (kHasBulkCopy) {
+    if (run.body != 0 && lane_index() == 0) {
+      bulk_load(to + run.head, from + run.head, run.body, barrier);
+    }
+    meanwhile();
+  } else {
+    meanwhile();
+    load_vectors(reinterpret_cast<Vector*>(to + run.head),
+                 reinterpret_cast<const Vector*>(from + run.head), run.body / kVectorBytes);
+  }
+  copy_edges(to, from, run);
+  sync_warp();
+  if constexpr (kHasBulkCopy) {
+    if (run.body != 0) bulk_load_wait(barrier);
+  }
+  if (shift != 0) shift_down<sizeof(T)>(reinterpret_cast<Vector*>(staged), run.bytes, shift);
+}
+
+// Stores what the lanes have written to `staged`. On return they may write there again.
+template <class T>
+WF_DEVICE void warp_store(T* global, const T* staged, u32 count) {
+  const Run run(global, count * sizeof(T));
+  auto* to = reinterpret_cast<u8*>(global);
+  if constexpr (kHasBulkCopy) fence_for_bulk_copy();
+  sync_warp();
+  copy_edges(to, reinterpret_cast<const u8*>(staged), run);
+  if (!kHasBulkCopy || run.head != 0) {
+    const auto* vectors = reinterpret_cast<const Vector*>(staged);
+    WF_UNROLL(1)
+    for (u32 index = lane_index(); index < run.body / kVectorBytes; index += kWarpSize) {
+      reinterpret_cast<Vector*>(to + run.head)[index] =
+          read_shifted<sizeof(T)>(vectors + index, run.head);
+    }
+  } else if constexpr (kHasBulkCopy) {
+    if (run.body != 0 && lane_index() == 0) {
+      bulk_store(to, staged, run.body);
+      bulk_store_wait();
+    }
+  }
+  sync_warp();
+}
+
+}  // namespace warpfold::device
