@@ -1,0 +1,81 @@
+// What the engine needs from a device: a GPU through the driver, or the emulator.
+#pragma once
+
+#include <warpfold/device.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "runtime/compiler.h"
+
+namespace warpfold::runtime {
+
+struct DeviceProperties {
+  int architecture = 0;  // 90 for sm_90
+  std::size_t l2_bytes = 0;
+};
+
+// A stream, with the context that a call on it runs in.
+struct Queue {
+  Stream stream = nullptr;
+  void* context = nullptr;  // the backend's own record
+  DeviceProperties device;
+};
+
+// Loaded code. It stays loaded until the process ends, because queued work and captured graphs may
+// outlive every engine.
+using Kernel = void*;
+
+struct Launch {
+  std::uint32_t blocks = 0;
+  std::uint32_t threads = 0;
+  std::uint32_t shared_bytes = 0;
+  // The kernel waits for earlier kernels itself, so it may be started before they end.
+  bool may_start_early = false;
+  // Scratch is zero when new, and otherwise as an earlier launch left it. No other kernel uses it
+  // at the same time. Its address is written to `*scratch` before the arguments are read.
+  std::size_t scratch_bytes = 0;
+  void** scratch = nullptr;
+  void** arguments = nullptr;
+};
+
+// Shared scratch is zeroed again after this many launches, so a 32-bit count of them never wraps.
+inline constexpr std::uint64_t kLaunchesBetweenClears = std::uint64_t{1} << 31;
+
+struct ScratchCounters {
+  std::atomic<std::uint64_t> allocations = 0;
+  std::atomic<std::uint64_t> bytes = 0;
+};
+
+// Safe to use from many threads.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual Queue queue(Stream stream) = 0;
+  virtual std::string device_name(const Queue& queue) = 0;
+
+  // Throws kNoCompiler if there is none.
+  virtual const Compiler& compiler() = 0;
+  virtual Kernel load(const std::string& binary, const std::string& symbol) = 0;
+
+  // Does ahead of time whatever the first such launch on `queue` would have to.
+  virtual void prepare(const Queue& queue, Kernel kernel, std::size_t scratch_bytes) = 0;
+  virtual void launch(const Queue& queue, Kernel kernel, const Launch& launch) = 0;
+  virtual void synchronize(const Queue& queue) = 0;
+
+  // The memory must be released before the backend is destroyed.
+  virtual std::shared_ptr<void> allocate(const Queue& queue, std::size_t bytes) = 0;
+  virtual void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) = 0;
+  virtual void download(const Queue& queue, void* host, const void* from, std::size_t bytes) = 0;
+
+  ScratchCounters& scratch_counters() { return scratch_counters_; }
+
+ private:
+  ScratchCounters scratch_counters_;
+};
+
+}  // namespace warpfold::runtime

@@ -1,0 +1,250 @@
+#include "runtime/cuda/cuda_backend.h"
+
+#include <mutex>
+#include <unordered_map>
+
+#include "runtime/cuda/memory.h"
+#include "runtime/cuda/nvrtc_compiler.h"
+#include "runtime/cuda/scratch.h"
+#include "runtime/fail.h"
+
+namespace warpfold::runtime {
+namespace {
+
+Gpu supported_gpu(CUdevice handle) {
+  Gpu gpu = describe_gpu(handle);
+  if (gpu.architecture < kOldestArchitecture) {
+    fail(ErrorCode::kNoDevice, "{} is too old; Warpfold needs sm_{} or later", gpu.name,
+         kOldestArchitecture);
+  }
+  return gpu;
+}
+
+bool is_default_stream(CUstream stream) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
+bool is_capturing(const Driver& cuda, CUstream stream) {
+  CUstreamCaptureStatus status{};
+  cuda.check(cuda.stream_is_capturing(stream, &status), "use the stream");
+  if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
+    fail(ErrorCode::kDevice, "cannot use the stream: an earlier error invalidated its capture");
+  }
+  return status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
+// What an engine keeps for one context.
+class Context {
+ public:
+  Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchCounters& counters)
+      : handle_(handle), gpu_(std::move(gpu)), scratch_(id, counters) {}
+
+  [[nodiscard]] CUcontext handle() const { return handle_; }
+  [[nodiscard]] const Gpu& gpu() const { return gpu_; }
+  ScratchPool& scratch() { return scratch_; }
+
+  // Loads the kernel into this context, which must be current, the first time.
+  CUfunction function(Kernel kernel) {
+    std::unique_lock lock(mutex_);
+    if (const auto found = functions_.find(kernel); found != functions_.end()) return found->second;
+    lock.unlock();  // a first load may wait for the device
+    const RelaxedCaptureScope relaxed;
+    CUfunction loaded = nullptr;
+    driver().check(driver().kernel_function(&loaded, static_cast<CUkernel>(kernel)),
+                   "load the kernel onto the GPU");
+    lock.lock();
+    return functions_[kernel] = loaded;
+  }
+
+ private:
+  CUcontext handle_;
+  Gpu gpu_;
+  ScratchPool scratch_;
+  std::mutex mutex_;
+  std::unordered_map<Kernel, CUfunction> functions_;
+};
+
+Context& context_of(const Queue& queue) { return *static_cast<Context*>(queue.context); }
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(std::optional<int> ordinal) : ordinal_(ordinal) {}
+  CudaBackend(const CudaBackend&) = delete;
+  CudaBackend& operator=(const CudaBackend&) = delete;
+
+  ~CudaBackend() override {
+    contexts_.clear();
+    if (release_primary_ != nullptr && !is_forked_child()) release_primary_(primary_device_);
+  }
+
+  Queue queue(Stream stream) override {
+    Context& context = is_default_stream(stream) ? default_context() : stream_context(stream);
+    return {stream, &context, {context.gpu().architecture, context.gpu().l2_bytes}};
+  }
+
+  std::string device_name(const Queue& queue) override { return context_of(queue).gpu().name; }
+
+  const Compiler& compiler() override {
+    const int driver_version = driver().version;
+    const std::lock_guard lock(compiler_mutex_);
+    if (!compiler_) compiler_.emplace(driver_version);
+    return *compiler_;
+  }
+
+  Kernel load(const std::string& binary, const std::string& symbol) override {
+    const Driver& cuda = driver();
+    const RelaxedCaptureScope relaxed;
+    CUlibrary library = nullptr;
+    CUkernel kernel = nullptr;
+    cuda.check(
+        cuda.library_load(&library, binary.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "load a compiled kernel");
+    cuda.check(cuda.library_kernel(&kernel, library, symbol.c_str()), "find the compiled kernel");
+    return kernel;
+  }
+
+  void prepare(const Queue& queue, Kernel kernel, std::size_t scratch_bytes) override {
+    Context& context = context_of(queue);
+    const ContextScope scope(context.handle());
+    context.function(kernel);
+    if (scratch_bytes != 0 && !is_capturing(driver(), queue.stream)) {
+      context.scratch().for_stream(queue.stream, scratch_bytes);
+    }
+  }
+
+  void launch(const Queue& queue, Kernel kernel, const Launch& launch) override {
+    const Driver& cuda = driver();
+    Context& context = context_of(queue);
+    const ContextScope scope(context.handle());
+    CUfunction function = context.function(kernel);
+    const bool capturing = is_capturing(cuda, queue.stream);
+    std::shared_ptr<void> held;
+    if (launch.scratch_bytes != 0 && capturing) {
+      *launch.scratch = context.scratch().for_capture(queue.stream, launch.scratch_bytes);
+    } else if (launch.scratch_bytes != 0) {
+      held = context.scratch().for_stream(queue.stream, launch.scratch_bytes);
+      *launch.scratch = held.get();
+    }
+
+    CUlaunchAttribute early_start{};
+    early_start.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early_start.value.programmaticStreamSerializationAllowed = 1;
+    CUlaunchConfig config{};
+    config.gridDimX = launch.blocks;
+    config.blockDimX = launch.threads;
+    config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+    config.sharedMemBytes = launch.shared_bytes;
+    config.hStream = queue.stream;
+    config.attrs = &early_start;
+    // In a graph it would make a kind of edge that older drivers and graph queries refuse.
+    config.numAttrs = launch.may_start_early && !capturing ? 1 : 0;
+    cuda.check(cuda.launch_kernel(&config, function, launch.arguments, nullptr),
+               "launch the kernel");
+  }
+
+  void synchronize(const Queue& queue) override {
+    const ContextScope scope(context_of(queue).handle());
+    driver().check(driver().stream_synchronize(queue.stream), "finish the stream's work");
+  }
+
+  std::shared_ptr<void> allocate(const Queue& queue, std::size_t bytes) override {
+    const ContextScope scope(context_of(queue).handle());
+    const auto memory = std::make_shared<DeviceMemory>(bytes);
+    return {memory, memory->data()};
+  }
+
+  void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) override {
+    const ContextScope scope(context_of(queue).handle());
+    driver().check(
+        driver().memory_upload(reinterpret_cast<CUdeviceptr>(to), host, bytes, queue.stream),
+        "copy to the GPU");
+    synchronize(queue);
+  }
+
+  void download(const Queue& queue, void* host, const void* from, std::size_t bytes) override {
+    const ContextScope scope(context_of(queue).handle());
+    driver().check(
+        driver().memory_download(host, reinterpret_cast<CUdeviceptr>(from), bytes, queue.stream),
+        "copy from the GPU");
+    synchronize(queue);
+  }
+
+ private:
+  Context& stream_context(CUstream stream) {
+    CUcontext handle = nullptr;
+    driver().check(driver().stream_context(stream, &handle), "find the stream's context");
+    Context& context = record_of(handle);
+    if (!is_on_own_gpu(context)) {
+      fail(ErrorCode::kInvalidArgument, "the stream is on GPU {}, but the engine is for GPU {}",
+           context.gpu().handle, *ordinal_);
+    }
+    return context;
+  }
+
+  Context& default_context() {
+    CUcontext handle = nullptr;
+    driver().check(driver().context_current(&handle), "find the current context");
+    if (handle != nullptr) {
+      Context& context = record_of(handle);
+      if (is_on_own_gpu(context)) return context;
+    }
+    return record_of(primary_context());
+  }
+
+  [[nodiscard]] bool is_on_own_gpu(const Context& context) const {
+    return !ordinal_ || context.gpu().handle == gpu_handle(*ordinal_);
+  }
+
+  CUcontext primary_context() {
+    const Driver& cuda = driver();
+    const std::lock_guard lock(primary_mutex_);
+    // The host may have reset it since, and only a retain starts it again.
+    unsigned long long id = 0;
+    if (primary_ != nullptr && cuda.context_id(primary_, &id) == CUDA_SUCCESS) return primary_;
+    primary_device_ = gpu_handle(ordinal_.value_or(0));
+    cuda.check(cuda.primary_context_retain(&primary_, primary_device_), "start a CUDA context");
+    if (release_primary_ != nullptr) release_primary_(primary_device_);
+    release_primary_ = cuda.primary_context_release;
+    return primary_;
+  }
+
+  Context& record_of(CUcontext handle) {
+    const Driver& cuda = driver();
+    unsigned long long id = 0;
+    cuda.check(cuda.context_id(handle, &id), "use the CUDA context");
+    const std::lock_guard lock(contexts_mutex_);
+    if (const auto found = contexts_.find(id); found != contexts_.end()) return found->second;
+    const ContextScope scope(handle);
+    CUdevice device = 0;
+    cuda.check(cuda.context_device(&device), "find the context's GPU");
+    return contexts_.try_emplace(id, handle, id, supported_gpu(device), scratch_counters())
+        .first->second;
+  }
+
+  std::optional<int> ordinal_;
+
+  std::mutex compiler_mutex_;
+  std::optional<NvrtcCompiler> compiler_;
+
+  std::mutex primary_mutex_;
+  CUcontext primary_ = nullptr;
+  CUdevice primary_device_ = 0;
+  decltype(Driver::primary_context_release) release_primary_ = nullptr;  // set while one is held
+
+  std::mutex contexts_mutex_;
+  std::unordered_map<unsigned long long, Context> contexts_;  // by id, because handles are reused
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cuda_backend(std::optional<int> ordinal) {
+  return std::make_unique<CudaBackend>(ordinal);
+}
+
+void check_cuda_usable(int ordinal) {
+  const Gpu gpu = supported_gpu(gpu_handle(ordinal));
+  static_cast<void>(NvrtcCompiler(driver().version).recipe(gpu.architecture));
+}
+
+}  // namespace warpfold::runtime

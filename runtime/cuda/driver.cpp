@@ -1,0 +1,132 @@
+#include "runtime/cuda/driver.h"
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+
+#include "runtime/fail.h"
+#include "runtime/shared_library.h"
+
+namespace warpfold::runtime {
+namespace {
+
+std::atomic<bool> forked = false;
+
+Driver load_driver() {
+  std::string error;
+  // The unversioned name may be the toolkit's stub.
+  const auto library = SharedLibrary::open("libcuda.so.1", error);
+  if (!library) {
+    fail(ErrorCode::kNoDevice,
+         "no NVIDIA driver found ({}); install one for CUDA 12 or later, or in a container pass "
+         "the GPU through",
+         error);
+  }
+  Driver loaded;
+  loaded.get_address = library->find<PFN_cuGetProcAddress_v12000>("cuGetProcAddress_v2");
+  if (loaded.get_address == nullptr) {
+    fail(ErrorCode::kNoDevice, "the NVIDIA driver is older than CUDA 12; upgrade to 525 or later");
+  }
+#define WF_RESOLVE(member, symbol, version) \
+  loaded.member = reinterpret_cast<PFN_##symbol##_v##version>(loaded.find(#symbol, version));
+  WF_DRIVER_FUNCTIONS(WF_RESOLVE)
+#undef WF_RESOLVE
+  loaded.check(loaded.get_version(&loaded.version), "read the driver's version");
+  return loaded;
+}
+
+const Driver& initialise(const Driver& loaded) {
+  const CUresult result = loaded.init(0);
+  if (result == CUDA_ERROR_NO_DEVICE) {
+    fail(ErrorCode::kNoDevice,
+         "the NVIDIA driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+  }
+  try {
+    loaded.check(result, "initialise the NVIDIA driver");
+  } catch (const Error& error) {
+    fail(ErrorCode::kNoDevice,
+         "{}; check nvidia-smi, and that this process is not a fork of one that used CUDA",
+         error.what());
+  }
+  ::pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  return loaded;
+}
+
+}  // namespace
+
+void* Driver::find(const char* symbol, int symbol_version) const {
+  void* address = nullptr;
+  // An unknown symbol gives success and a null pointer.
+  get_address(symbol, &address, symbol_version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+  if (address == nullptr) {
+    fail(ErrorCode::kNoDevice, "the NVIDIA driver has no {}; upgrade it", symbol);
+  }
+  return address;
+}
+
+void Driver::fail_with(CUresult result, std::string_view action) const {
+  const char* name = nullptr;
+  const char* text = nullptr;
+  error_name(result, &name);
+  error_string(result, &text);
+  fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::kOutOfMemory : ErrorCode::kDevice,
+       "cannot {}: {} ({})", action, text != nullptr ? text : "unknown error",
+       name != nullptr ? name : std::to_string(result));
+}
+
+const Driver& loaded_driver() {
+  static const Driver loaded = load_driver();
+  return loaded;
+}
+
+const Driver& driver() {
+  if (is_forked_child()) {
+    fail(ErrorCode::kNoDevice,
+         "CUDA cannot be used in a process that was forked after its first use; fork earlier, or "
+         "spawn a new process");
+  }
+  static const Driver& initialised = initialise(loaded_driver());
+  return initialised;
+}
+
+bool is_forked_child() noexcept { return forked.load(std::memory_order_relaxed); }
+
+int gpu_count() {
+  int count = 0;
+  driver().check(driver().device_count(&count), "count the GPUs");
+  return count;
+}
+
+CUdevice gpu_handle(int ordinal) {
+  const int count = gpu_count();
+  if (ordinal < 0 || ordinal >= count) {
+    fail(ErrorCode::kNoDevice, "there is no GPU {}: the driver sees {}, numbered from 0", ordinal,
+         count);
+  }
+  CUdevice handle = 0;
+  driver().check(driver().device_get(&handle, ordinal), "find the GPU");
+  return handle;
+}
+
+Gpu describe_gpu(CUdevice handle) {
+  const Driver& cuda = driver();
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    cuda.check(cuda.device_attribute(&value, which, handle), "query the GPU");
+    return value;
+  };
+  std::array<char, 256> name{};
+  cuda.check(cuda.device_name(name.data(), name.size() - 1, handle), "query the GPU");
+  const int architecture = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  return {handle, architecture,
+          static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+          fmt::format("{} (sm_{})", name.data(), architecture)};
+}
+
+std::string cuda_version_text(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+}  // namespace warpfold::runtime

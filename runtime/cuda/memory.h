@@ -1,0 +1,63 @@
+// Device memory, and the guards that keep driver calls from disturbing the host's thread.
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/cuda/driver.h"
+
+namespace warpfold::runtime {
+
+// Makes a context current, and leaves the thread as it was found.
+class ContextScope {
+ public:
+  explicit ContextScope(CUcontext context);
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  const Driver& cuda_;
+  bool pushed_ = false;
+};
+
+// Allocating, freeing or waiting would otherwise invalidate any stream capture in the process, even
+// another thread's.
+class RelaxedCaptureScope {
+ public:
+  RelaxedCaptureScope() : cuda_(driver()) { cuda_.exchange_capture_mode(&mode_); }
+  RelaxedCaptureScope(const RelaxedCaptureScope&) = delete;
+  RelaxedCaptureScope& operator=(const RelaxedCaptureScope&) = delete;
+  ~RelaxedCaptureScope() { cuda_.exchange_capture_mode(&mode_); }
+
+ private:
+  const Driver& cuda_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+// Allocated in the current context. Freeing it waits for the work queued there. It may outlive the
+// context, the driver and a fork, and then frees nothing.
+class DeviceMemory {
+ public:
+  explicit DeviceMemory(std::size_t bytes);
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+  ~DeviceMemory();
+
+  [[nodiscard]] void* data() const {
+    return reinterpret_cast<void*>(address_);  // NOLINT(performance-no-int-to-ptr)
+  }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  void zero(CUstream stream) const;
+
+ private:
+  // Unique in the process, or 0 if nothing is allocated at the address.
+  [[nodiscard]] unsigned long long allocation_id() const;
+
+  CUdeviceptr address_ = 0;
+  std::size_t size_;
+  CUcontext context_ = nullptr;
+  unsigned long long id_ = 0;
+};
+
+}  // namespace warpfold::runtime

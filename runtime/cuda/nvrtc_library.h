@@ -1,0 +1,43 @@
+// NVRTC, found and loaded at first use.
+#pragma once
+
+#include <nvrtc.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#define WF_NVRTC_FUNCTIONS(X)                 \
+  X(get_version, nvrtcVersion)                \
+  X(error_string, nvrtcGetErrorString)        \
+  X(count_targets, nvrtcGetNumSupportedArchs) \
+  X(get_targets, nvrtcGetSupportedArchs)      \
+  X(create_program, nvrtcCreateProgram)       \
+  X(destroy_program, nvrtcDestroyProgram)     \
+  X(compile_program, nvrtcCompileProgram)     \
+  X(get_log_size, nvrtcGetProgramLogSize)     \
+  X(get_log, nvrtcGetProgramLog)              \
+  X(get_cubin_size, nvrtcGetCUBINSize)        \
+  X(get_cubin, nvrtcGetCUBIN)                 \
+  X(get_ptx_size, nvrtcGetPTXSize)            \
+  X(get_ptx, nvrtcGetPTX)
+
+namespace warpfold::runtime {
+
+struct NvrtcLibrary {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define WF_DECLARE(member, symbol) decltype(&symbol) member = nullptr;
+  WF_NVRTC_FUNCTIONS(WF_DECLARE)
+#undef WF_DECLARE
+
+  std::string path;
+  int version = 0;  // 13000 for 13.0
+  std::vector<int> architectures;
+};
+
+// WARPFOLD_NVRTC, if set, is the library or its directory, and nothing else is tried. Otherwise it
+// looks on the loader path, in CUDA_HOME, in /usr/local/cuda and in the toolkit that Warpfold was
+// built with, first for the driver's own major version. Throws kNoCompiler.
+NvrtcLibrary load_nvrtc(std::optional<int> driver_version);
+
+}  // namespace warpfold::runtime

@@ -1,0 +1,170 @@
+#include "runtime/cuda/scratch.h"
+
+#include <algorithm>
+#include <list>
+#include <vector>
+
+namespace warpfold::runtime {
+namespace {
+
+constexpr std::size_t kSlabGranule = 4096;
+
+std::size_t slab_size(std::size_t bytes) {
+  return (bytes + kSlabGranule - 1) / kSlabGranule * kSlabGranule;
+}
+
+struct GraphSlab {
+  GraphSlab(unsigned long long context, std::size_t bytes) : context_id(context), memory(bytes) {}
+
+  unsigned long long context_id;
+  DeviceMemory memory;
+};
+
+// A list, so that a slab changes hands without an allocation that could fail.
+using GraphSlabs = std::list<GraphSlab>;
+
+// The slabs of graphs that are gone. The driver announces that on a thread which may not call it,
+// and perhaps after the engine is gone too, so they wait here to be used again or freed.
+class SpareSlabs {
+ public:
+  static SpareSlabs& instance() {
+    static auto* const spare = new SpareSlabs;
+    return *spare;
+  }
+
+  static void give_back(void* slabs) {
+    const std::unique_ptr<GraphSlabs> owned(static_cast<GraphSlabs*>(slabs));
+    const std::lock_guard lock(instance().mutex_);
+    instance().slabs_.splice(instance().slabs_.end(), *owned);
+  }
+
+  // Up to `most` of the context's slabs that hold `bytes`.
+  GraphSlabs take(unsigned long long context_id, std::size_t bytes, std::size_t most) {
+    GraphSlabs taken;
+    const std::lock_guard lock(mutex_);
+    for (auto next = slabs_.begin(); next != slabs_.end() && taken.size() < most;) {
+      const auto slab = next++;
+      if (slab->context_id == context_id && slab->memory.size() >= bytes) {
+        taken.splice(taken.end(), slabs_, slab);
+      }
+    }
+    return taken;
+  }
+
+ private:
+  std::mutex mutex_;
+  GraphSlabs slabs_;
+};
+
+// On a stream of its own, which no capture and no other work is ordered with.
+void zero_now(const DeviceMemory& memory) {
+  const Driver& cuda = driver();
+  CUstream stream = nullptr;
+  cuda.check(cuda.stream_create(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+  const std::unique_ptr<CUstream_st, decltype(cuda.stream_destroy)> owner(stream,
+                                                                          cuda.stream_destroy);
+  memory.zero(stream);
+  cuda.check(cuda.stream_synchronize(stream), "clear scratch memory");
+}
+
+}  // namespace
+
+class ScratchPool::StreamScratch {
+ public:
+  explicit StreamScratch(ScratchCounters& counters) : counters_(counters) {}
+  StreamScratch(const StreamScratch&) = delete;
+  StreamScratch& operator=(const StreamScratch&) = delete;
+  ~StreamScratch() {
+    for (const DeviceMemory& slab : slabs_) counters_.bytes -= slab.size();
+  }
+
+  void* acquire(CUstream stream, std::size_t bytes, std::uint64_t launches_between_clears) {
+    const std::lock_guard lock(mutex_);
+    const std::size_t held = slabs_.empty() ? 0 : slabs_.back().size();
+    if (held < bytes) {
+      counters_.bytes += slabs_.emplace_back(slab_size(std::max(bytes, held + held / 2))).size();
+      ++counters_.allocations;
+      launches_left_ = 0;
+    }
+    if (launches_left_ == 0) {
+      slabs_.back().zero(stream);
+      launches_left_ = launches_between_clears;
+    }
+    --launches_left_;
+    return slabs_.back().data();
+  }
+
+ private:
+  ScratchCounters& counters_;
+  std::mutex mutex_;
+  // The last is in use. Freeing one that has been outgrown would make the call wait for the device,
+  // so they are kept: each is half as large again as the one before, which bounds their sum.
+  std::list<DeviceMemory> slabs_;
+  std::uint64_t launches_left_ = 0;
+};
+
+ScratchPool::ScratchPool(unsigned long long context_id, ScratchCounters& counters,
+                         ScratchLimits limits)
+    : context_id_(context_id), counters_(counters), limits_(limits) {}
+
+ScratchPool::~ScratchPool() {
+  if (!is_forked_child()) SpareSlabs::instance().take(context_id_, 0, SIZE_MAX);
+}
+
+std::shared_ptr<ScratchPool::StreamScratch> ScratchPool::find(unsigned long long stream_id) {
+  std::vector<std::shared_ptr<StreamScratch>> evicted;  // freed after the lock is released
+  const std::lock_guard lock(mutex_);
+  auto found = streams_.find(stream_id);
+  if (found == streams_.end()) {
+    if (streams_.size() >= limits_.streams) {
+      while (streams_.size() > limits_.streams / 2) {
+        const auto oldest = std::min_element(
+            streams_.begin(), streams_.end(),
+            [](const auto& a, const auto& b) { return a.second.time < b.second.time; });
+        evicted.push_back(oldest->second.scratch);
+        streams_.erase(oldest);
+      }
+    }
+    found = streams_.emplace(stream_id, Use{std::make_shared<StreamScratch>(counters_)}).first;
+  }
+  found->second.time = ++clock_;
+  return found->second.scratch;
+}
+
+std::shared_ptr<void> ScratchPool::for_stream(CUstream stream, std::size_t bytes) {
+  unsigned long long stream_id = 0;
+  driver().check(driver().stream_id(stream, &stream_id), "identify the stream");
+  std::shared_ptr<StreamScratch> scratch = find(stream_id);
+  void* address = scratch->acquire(stream, bytes, limits_.launches_between_clears);
+  return {std::move(scratch), address};
+}
+
+void* ScratchPool::for_capture(CUstream stream, std::size_t bytes) {
+  const Driver& cuda = driver();
+  const RelaxedCaptureScope relaxed;
+  CUstreamCaptureStatus status{};
+  CUgraph graph = nullptr;
+  cuda.check(cuda.stream_capture_info(stream, &status, nullptr, &graph, nullptr, nullptr),
+             "find the graph being captured");
+
+  std::unique_ptr<GraphSlabs, decltype(&SpareSlabs::give_back)> slabs(
+      new GraphSlabs(SpareSlabs::instance().take(context_id_, bytes, 1)), &SpareSlabs::give_back);
+  if (slabs->empty()) {
+    slabs->emplace_back(context_id_, slab_size(bytes));
+    ++counters_.allocations;
+  }
+  zero_now(slabs->front().memory);
+  void* address = slabs->front().memory.data();
+
+  CUuserObject owner = nullptr;
+  cuda.check(cuda.user_object_create(&owner, slabs.get(), &SpareSlabs::give_back, 1,
+                                     CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
+             "tie scratch memory to the graph");
+  static_cast<void>(slabs.release());
+  const CUresult tied = cuda.graph_retain_user_object(graph, owner, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  if (tied != CUDA_SUCCESS) cuda.user_object_release(owner, 1);
+  cuda.check(tied, "tie scratch memory to the graph");
+  return address;
+}
+
+}  // namespace warpfold::runtime

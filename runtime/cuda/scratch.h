@@ -1,0 +1,58 @@
+// Scratch memory for the launches in one context.
+//
+// Launches on one stream run in turn, so they share a slab. A graph may replay on any stream beside
+// other work, so each captured launch gets a slab of its own.
+//
+// Kernels tell fresh scratch from stale by a 32-bit count of launches. A stream's slab is zeroed
+// again long before that wraps. A graph's slab need not be: every replay rewrites all that it
+// reads, so nothing in it is more than one launch old.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "runtime/backend.h"
+#include "runtime/cuda/memory.h"
+
+namespace warpfold::runtime {
+
+struct ScratchLimits {
+  // Nothing announces a stream's end, so past this many the least recently used half is freed.
+  std::size_t streams = 256;
+  std::uint64_t launches_between_clears = kLaunchesBetweenClears;
+};
+
+// Safe to use from many threads. The context must be current in each call.
+class ScratchPool {
+ public:
+  ScratchPool(unsigned long long context_id, ScratchCounters& counters, ScratchLimits limits = {});
+  ScratchPool(const ScratchPool&) = delete;
+  ScratchPool& operator=(const ScratchPool&) = delete;
+  ~ScratchPool();
+
+  // For one launch on a stream that is not being captured. Hold it until the launch is queued.
+  std::shared_ptr<void> for_stream(CUstream stream, std::size_t bytes);
+
+  // For one launch on a stream that is being captured. The graph owns it.
+  void* for_capture(CUstream stream, std::size_t bytes);
+
+ private:
+  class StreamScratch;
+  struct Use {
+    std::shared_ptr<StreamScratch> scratch;
+    std::uint64_t time = 0;
+  };
+
+  std::shared_ptr<StreamScratch> find(unsigned long long stream_id);
+
+  unsigned long long context_id_;
+  ScratchCounters& counters_;
+  ScratchLimits limits_;
+  std::mutex mutex_;
+  std::unordered_map<unsigned long long, Use> streams_;  // by id, because handles are reused
+  std::uint64_t clock_ = 0;
+};
+
+}  // namespace warpfold::runtime

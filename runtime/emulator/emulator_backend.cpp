@@ -1,0 +1,124 @@
+#include "runtime/emulator/emulator_backend.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+
+#include "runtime/emulator/hooks.h"
+#include "runtime/emulator/host_compiler.h"
+#include "runtime/emulator/scheduler.h"
+#include "runtime/fail.h"
+#include "runtime/files.h"
+#include "runtime/shared_library.h"
+
+namespace warpfold::runtime {
+namespace {
+
+constexpr int kMaxResidentBlocks = 64;
+
+// An sm_90, so that the tuned path runs. Its L2 is small, so that small inputs prefetch too.
+constexpr DeviceProperties kEmulatedDevice{90, 512 << 10};
+
+class EmulatorBackend final : public Backend {
+ public:
+  explicit EmulatorBackend(const EmulatorOptions& options) : scheduler_(options) {}
+
+  Queue queue(Stream stream) override { return {stream, nullptr, kEmulatedDevice}; }
+  std::string device_name(const Queue& /*queue*/) override { return "emulator"; }
+
+  const Compiler& compiler() override {
+    const std::lock_guard lock(compiler_mutex_);
+    if (!compiler_) compiler_.emplace();
+    return *compiler_;
+  }
+
+  // From a private copy, so that what runs is what was checksummed.
+  Kernel load(const std::string& binary, const std::string& /*symbol*/) override {
+    const TemporaryDirectory directory;
+    const std::filesystem::path path = directory.path() / "kernel.so";
+    write_file_atomically(path, {binary}, 0700);
+    std::string error = "it exports no kernel";
+    const auto library = SharedLibrary::open(path, error);
+    auto* kernel =
+        library ? library->find<device::EmulatedKernel*>("warpfold_emulated_kernel") : nullptr;
+    if (kernel == nullptr) {
+      fail(ErrorCode::kDevice,
+           "cannot load an emulated kernel ({}); TMPDIR must be a place that allows execution",
+           error);
+    }
+    *kernel->hooks = &emulator_hooks();
+    return kernel;
+  }
+
+  void prepare(const Queue& /*queue*/, Kernel /*kernel*/, std::size_t scratch_bytes) override {
+    const std::lock_guard lock(launch_mutex_);
+    reserve_scratch(scratch_bytes);
+  }
+
+  // One launch at a time, so all of them share scratch as the launches on one stream do.
+  void launch(const Queue& /*queue*/, Kernel kernel, const Launch& launch) override {
+    const std::lock_guard lock(launch_mutex_);
+    if (launch.scratch_bytes != 0) {
+      reserve_scratch(launch.scratch_bytes);
+      if (launches_left_ == 0) {
+        std::memset(scratch_.get(), 0, scratch_counters().bytes);
+        launches_left_ = kLaunchesBetweenClears;
+      }
+      --launches_left_;
+      *launch.scratch = scratch_.get();
+    }
+    try {
+      scheduler_.run(*static_cast<const device::EmulatedKernel*>(kernel), launch);
+    } catch (...) {
+      launches_left_ = 0;  // the kernel left its scratch half used
+      throw;
+    }
+  }
+
+  void synchronize(const Queue& /*queue*/) override {}
+
+  std::shared_ptr<void> allocate(const Queue& /*queue*/, std::size_t bytes) override {
+    void* memory = nullptr;
+    if (::posix_memalign(&memory, 256, bytes) != 0) {
+      fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes for the emulator", bytes);
+    }
+    return {memory, &std::free};
+  }
+
+  void upload(const Queue& /*queue*/, void* to, const void* host, std::size_t bytes) override {
+    std::memcpy(to, host, bytes);
+  }
+
+  void download(const Queue& /*queue*/, void* host, const void* from, std::size_t bytes) override {
+    std::memcpy(host, from, bytes);
+  }
+
+ private:
+  void reserve_scratch(std::size_t bytes) {
+    if (bytes <= scratch_counters().bytes) return;
+    scratch_ = allocate({}, bytes);
+    scratch_counters().bytes = bytes;
+    ++scratch_counters().allocations;
+    launches_left_ = 0;
+  }
+
+  std::mutex compiler_mutex_;
+  std::optional<HostCompiler> compiler_;
+
+  std::mutex launch_mutex_;
+  Scheduler scheduler_;
+  std::shared_ptr<void> scratch_;
+  std::uint64_t launches_left_ = 0;  // until the scratch is zeroed
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_emulator_backend(const EmulatorOptions& options) {
+  if (options.resident_blocks < 1 || options.resident_blocks > kMaxResidentBlocks) {
+    fail(ErrorCode::kInvalidArgument, "emulator: resident_blocks is {}, but must be from 1 to {}",
+         options.resident_blocks, kMaxResidentBlocks);
+  }
+  return std::make_unique<EmulatorBackend>(options);
+}
+
+}  // namespace warpfold::runtime

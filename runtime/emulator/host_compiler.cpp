@@ -1,0 +1,60 @@
+#include "runtime/emulator/host_compiler.h"
+
+#include <sys/utsname.h>
+
+#include "runtime/environment.h"
+#include "runtime/fail.h"
+#include "runtime/files.h"
+#include "runtime/process.h"
+
+namespace warpfold::runtime {
+
+HostCompiler::HostCompiler() : program_(environment("WARPFOLD_CXX").value_or("c++")) {
+  std::string problem = program_ + " --version printed nothing";
+  try {
+    const std::string output = run_process({program_, "--version"}).output;
+    version_ = output.substr(0, output.find('\n'));
+  } catch (const Error& error) {
+    problem = error.what();
+  }
+  if (version_.empty()) {
+    fail(ErrorCode::kNoCompiler,
+         "the emulator needs a C++20 compiler ({}); install g++, or name one in WARPFOLD_CXX",
+         problem);
+  }
+}
+
+Recipe HostCompiler::recipe(int /*architecture*/) const {
+  // Machines with different processors may share a cache.
+  utsname system{};
+  ::uname(&system);
+  return {fmt::format("{} on {}", version_, static_cast<const char*>(system.machine)),
+          std::string(kEmulatorTarget),
+          {"-std=c++20", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-exceptions",
+           "-fno-strict-aliasing", "-ffp-contract=off", "-nodefaultlibs", "-lc"}};
+}
+
+std::string HostCompiler::compile(const KernelSource& source, const Recipe& recipe) const {
+  const TemporaryDirectory directory;
+  std::error_code ignored;  // the write that follows reports it
+  for (const Header& header : embedded_headers()) {
+    const std::filesystem::path path = directory.path() / header.name;
+    std::filesystem::create_directories(path.parent_path(), ignored);
+    write_file_atomically(path, {header.text});
+  }
+  const std::filesystem::path stub = directory.path() / "kernel.cpp";
+  const std::filesystem::path object = directory.path() / "kernel.so";
+  write_file_atomically(stub, {source.text});
+
+  std::vector<std::string> command{program_, "-I", directory.path(), stub, "-o", object};
+  command.insert(command.end(), recipe.options.begin(), recipe.options.end());
+  const ProcessResult result = run_process(command);
+  if (result.exit_code != 0 || !std::filesystem::exists(object, ignored)) {
+    fail(ErrorCode::kCompileFailed, "{} cannot compile {} for the emulator:\n{}", program_,
+         source.description, result.errors);
+  }
+  InputFile file(object);
+  return file.read(file.size());
+}
+
+}  // namespace warpfold::runtime
