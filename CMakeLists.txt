@@ -1,0 +1,83 @@
+cmake_minimum_required(VERSION 3.22)
+project(warpfold VERSION 0.1.0 LANGUAGES CXX)
+
+option(WARPFOLD_BUILD_CLI "Build the warpfold command" ${PROJECT_IS_TOP_LEVEL})
+option(WARPFOLD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(WARPFOLD_BUILD_TESTS "Build the tests, and the command that they run" ${PROJECT_IS_TOP_LEVEL})
+option(WARPFOLD_BUILD_BENCHMARKS "Build the scoreboard, which needs nvcc" OFF)
+
+include(cmake/dependencies.cmake)
+
+# What the project's own targets are compiled with, beyond the public interface.
+add_library(warpfold_internal INTERFACE)
+target_include_directories(warpfold_internal INTERFACE . templates)
+target_include_directories(warpfold_internal SYSTEM INTERFACE "${WARPFOLD_CUDA_INCLUDE_DIR}")
+target_link_libraries(warpfold_internal INTERFACE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(warpfold_internal INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion>")
+
+file(GLOB_RECURSE templates CONFIGURE_DEPENDS templates/*.cuh)
+add_custom_command(OUTPUT embedded_templates.cpp
+  COMMAND "${CMAKE_COMMAND}" "-DDIRECTORY=${PROJECT_SOURCE_DIR}/templates"
+          -DOUTPUT=embedded_templates.cpp -P "${PROJECT_SOURCE_DIR}/cmake/embed_templates.cmake"
+  DEPENDS ${templates} cmake/embed_templates.cmake
+  VERBATIM)
+
+add_library(warpfold STATIC
+  embedded_templates.cpp
+  engine/buffer.cpp
+  engine/device.cpp
+  engine/dtype.cpp
+  engine/engine.cpp
+  engine/engine_state.cpp
+  engine/kernel_spec.cpp
+  engine/op.cpp
+  engine/planner.cpp
+  engine/problem.cpp
+  engine/shape.cpp
+  runtime/cache/disk_cache.cpp
+  runtime/cache/entry.cpp
+  runtime/cache/kernel_store.cpp
+  runtime/cuda/cuda_backend.cpp
+  runtime/cuda/driver.cpp
+  runtime/cuda/memory.cpp
+  runtime/cuda/nvrtc_compiler.cpp
+  runtime/cuda/nvrtc_library.cpp
+  runtime/cuda/scratch.cpp
+  runtime/digest.cpp
+  runtime/emulator/emulator_backend.cpp
+  runtime/emulator/fiber.cpp
+  runtime/emulator/hooks.cpp
+  runtime/emulator/host_compiler.cpp
+  runtime/emulator/scheduler.cpp
+  runtime/fail.cpp
+  runtime/files.cpp
+  runtime/process.cpp)
+add_library(warpfold::warpfold ALIAS warpfold)
+set_target_properties(warpfold PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_features(warpfold PUBLIC cxx_std_20)
+target_compile_definitions(warpfold PRIVATE "WF_CUDA_ROOT=\"${WARPFOLD_CUDA_ROOT}\"")
+target_compile_options(warpfold PRIVATE -fno-semantic-interposition)
+target_include_directories(warpfold PUBLIC engine/include)
+target_include_directories(warpfold SYSTEM PRIVATE "${WARPFOLD_XXHASH_INCLUDE_DIR}")
+target_link_libraries(warpfold PRIVATE warpfold_internal)
+# A shadow stack would refuse the emulator's switches between fibers.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  set_source_files_properties(runtime/emulator/fiber.cpp PROPERTIES
+    COMPILE_OPTIONS -fcf-protection=none)
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+if(WARPFOLD_BUILD_CLI OR WARPFOLD_BUILD_TESTS)
+  add_subdirectory(engine/cli)
+endif()
+if(WARPFOLD_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(WARPFOLD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(WARPFOLD_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,90 @@
+// warpfold scan and warpfold reduce.
+#include <cstdio>
+
+#include "engine/cli/commands.h"
+#include "engine/cli/npy.h"
+#include "engine/cli/scalar_text.h"
+#include "engine/shape.h"
+#include "runtime/fail.h"
+
+namespace warpfold::cli {
+namespace {
+
+Engine make_engine(const ComputeRequest& request) {
+  EngineOptions options;
+  options.logger = [least = request.log_level](LogLevel level, std::string_view message) {
+    if (!least || level < *least) return;
+    fmt::print(stderr, "warpfold: {}{}\n", level == LogLevel::kWarning ? "warning: " : "", message);
+  };
+  if (request.device) {
+    options.device = *request.device;
+  } else if (const auto reason = why_unusable(Device::cuda())) {
+    options.logger(LogLevel::kWarning, "using the emulator, which is slow, because " + *reason);
+    options.device = Device::emulator();
+  }
+  return Engine(options);
+}
+
+Partition partition_of(const ComputeRequest& request) {
+  if (request.block) return blocks(*request.block);
+  return request.axes.empty() ? Partition{} : axes(Dims(request.axes));
+}
+
+// One value a line, or with several dimensions one row of the last axis a line.
+void print_array(DType type, const Dims& shape, const std::string& data) {
+  const std::size_t item_size = size_of(type);
+  const std::size_t line_bytes =
+      item_size * static_cast<std::size_t>(shape.size() > 1 ? shape[shape.size() - 1] : 1);
+  for (std::size_t at = 0; at < data.size(); at += item_size) {
+    fmt::print("{}{}", item_text(type, &data[at]), (at + item_size) % line_bytes == 0 ? '\n' : ' ');
+  }
+}
+
+}  // namespace
+
+void compute(const ComputeRequest& request) {
+  NpyReader reader(request.input);
+  const DType input_type = reader.dtype();
+  const DType output_type = request.dtype.value_or(input_type);
+  const Partition over = partition_of(request);
+  const Dims input_shape = request.axes.empty() ? Dims{reader.size()} : Dims(reader.shape());
+  const Dims output_shape = request.is_scan ? input_shape : reduced_shape(input_shape, over);
+  std::optional<NpyWriter> writer;
+  if (request.output) {
+    writer.emplace(*request.output, output_type,
+                   std::vector(output_shape.begin(), output_shape.end()));
+  }
+
+  // Planning comes first, so that a bad request fails before any data is read.
+  const Engine engine = make_engine(request);
+  const View x{nullptr, input_type, input_shape};
+  const View y{nullptr, output_type, output_shape};
+  const Plan plan =
+      request.is_scan ? engine.plan_scan(x, y, request.op,
+                                         {.over = over,
+                                          .exclusive = request.exclusive,
+                                          .reverse = request.reverse,
+                                          .init = request.init})
+                      : engine.plan_reduce(x, y, request.op, {.over = over, .init = request.init});
+
+  // A scan whose results are as wide as its items runs in place, in half the memory.
+  const bool in_place = request.is_scan && size_of(input_type) == size_of(output_type);
+  const std::size_t output_bytes =
+      detail::count_items("reduce", "output", output_shape) * size_of(output_type);
+  Buffer input = engine.allocate(reader.size() * size_of(input_type));
+  Buffer separate = engine.allocate(in_place ? 0 : output_bytes);
+  Buffer& output = in_place ? input : separate;
+  std::string data = reader.read_data();
+  input.upload(data.data(), data.size());
+  plan.launch({input.data(), input_type, input_shape}, {output.data(), output_type, output_shape});
+  data.resize(output_bytes);
+  output.download(data.data(), data.size());
+
+  if (writer) {
+    writer->write(data);
+  } else {
+    print_array(output_type, output_shape, data);
+  }
+}
+
+}  // namespace warpfold::cli

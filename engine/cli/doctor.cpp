@@ -1,0 +1,88 @@
+// warpfold doctor: what is there, and what to do about what is not.
+#include <unistd.h>
+
+#include "engine/cli/commands.h"
+#include "runtime/cache/disk_cache.h"
+#include "runtime/cuda/cuda_backend.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/nvrtc_compiler.h"
+#include "runtime/emulator/host_compiler.h"
+#include "runtime/fail.h"
+
+namespace warpfold::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The library's own errors say what to do, so a failed probe prints its error.
+template <class Probe>
+void report(std::string_view name, Probe probe) {
+  try {
+    fmt::print("{:<9} ok       {}\n", name, probe());
+  } catch (const Error& error) {
+    fmt::print("{:<9} missing  {}\n", name, error.what());
+  }
+}
+
+std::string probe_gpus() {
+  std::string names;
+  for (int ordinal = 0; ordinal < runtime::gpu_count(); ++ordinal) {
+    names += fmt::format("{}cuda:{} is {}", ordinal == 0 ? "" : "; ", ordinal,
+                         runtime::describe_gpu(runtime::gpu_handle(ordinal)).name);
+  }
+  return names;
+}
+
+std::string probe_cache() {
+  const runtime::DiskCache cache(runtime::default_cache_directory());
+  // A directory that is missing will be made, if the nearest one that exists allows it.
+  std::error_code ignored;
+  fs::path nearest = fs::absolute(cache.directory(), ignored);
+  while (!fs::exists(nearest, ignored) && nearest.has_relative_path()) {
+    nearest = nearest.parent_path();
+  }
+  if (!fs::is_directory(nearest, ignored) || ::access(nearest.c_str(), W_OK | X_OK) != 0) {
+    runtime::fail(ErrorCode::kIo,
+                  "{} cannot be written, so each run compiles again; set WARPFOLD_CACHE_DIR to a "
+                  "directory that can",
+                  cache.directory().string());
+  }
+  std::uint64_t bytes = 0;
+  const std::vector<runtime::DiskCache::File> files = cache.list();
+  for (const auto& file : files) bytes += file.bytes;
+  return fmt::format("{} (kernels: {}, bytes: {})", cache.directory().string(), files.size(),
+                     bytes);
+}
+
+}  // namespace
+
+bool doctor(const std::optional<Device>& device) {
+  std::optional<int> driver_version;
+  report("driver", [&] {
+    driver_version = runtime::loaded_driver().version;
+    return "CUDA " + runtime::cuda_version_text(*driver_version);
+  });
+  report("GPU", [&] {
+    if (!driver_version) runtime::fail(ErrorCode::kNoDevice, "none can be seen without a driver");
+    return probe_gpus();
+  });
+  report("NVRTC", [&] {
+    const runtime::NvrtcLibrary nvrtc = runtime::load_nvrtc(driver_version);
+    return fmt::format("{} at {}", runtime::cuda_version_text(nvrtc.version), nvrtc.path);
+  });
+  report("emulator", [] { return runtime::HostCompiler().recipe(0).compiler; });
+  report("cache", probe_cache);
+
+  const Device first = device.value_or(Device::cuda());
+  const std::optional<std::string> problem = why_unusable(first);
+  if (!problem) {
+    fmt::print("\nKernels will run on {}.\n", first.is_emulator() ? "the emulator" : "the GPU");
+    return true;
+  }
+  const bool falls_back = !device && !why_unusable(Device::emulator());
+  fmt::print("\nKernels {}, because {}.\n",
+             falls_back ? "will run on the emulator, which is slow" : "cannot run", *problem);
+  return falls_back;
+}
+
+}  // namespace warpfold::cli

@@ -1,0 +1,172 @@
+// The warpfold command's flags, environment and exit codes.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+
+#include "engine/cli/commands.h"
+#include "engine/cli/scalar_text.h"
+#include "runtime/environment.h"
+#include "runtime/fail.h"
+
+namespace warpfold::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+
+// CLI11's own conversion would read 010 as eight.
+std::int64_t parse_integer(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) {
+    runtime::fail(ErrorCode::kInvalidArgument, "'{}' is not a 64-bit integer", text);
+  }
+  return value;
+}
+
+std::int64_t parse_block_size(std::string_view text) {
+  const std::int64_t size = parse_integer(text);
+  if (size < 1) {
+    runtime::fail(ErrorCode::kInvalidArgument, "block size is {}, but must be at least 1", size);
+  }
+  return size;
+}
+
+std::vector<std::int64_t> parse_axes(const std::string& text) {
+  std::vector<std::int64_t> axes;
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+    end = text.find(',', start);
+    axes.push_back(parse_integer(CLI::detail::trim_copy(text.substr(start, end - start))));
+  }
+  return axes;
+}
+
+std::string parse_path(const std::string& text) {
+  if (text.empty()) runtime::fail(ErrorCode::kInvalidArgument, "the path is empty");
+  return text;
+}
+
+std::optional<Device> parse_device_or_auto(std::string_view text) {
+  return text == "auto" ? std::nullopt : std::optional(parse_device(text));
+}
+
+std::optional<LogLevel> log_level_from_environment() {
+  const std::string text = runtime::environment("WARPFOLD_LOG").value_or("warning");
+  if (text == "debug") return LogLevel::kDebug;
+  if (text == "info") return LogLevel::kInfo;
+  if (text == "warning") return LogLevel::kWarning;
+  if (text == "off") return std::nullopt;
+  throw CLI::ValidationError("WARPFOLD_LOG", "'" + text + "' is not debug, info, warning or off");
+}
+
+// An error from `parse` is wrong usage, reported under the flag's name.
+template <class Target, class Parse>
+CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value_name,
+                        Target& target, Parse parse, const std::string& help) {
+  const auto store = [name, &target, parse](const std::string& text) {
+    try {
+      target = parse(text);
+    } catch (const Error& error) {
+      throw CLI::ValidationError(name, error.what());
+    }
+  };
+  return command.add_option_function<std::string>(name, store, help)->type_name(value_name);
+}
+
+void add_device(CLI::App& command, std::optional<Device>& device) {
+  add_parsed(command, "--device", "D", device, parse_device_or_auto,
+             "auto (the default: a GPU, else the emulator), cuda, cuda:N or emulator")
+      ->envname("WARPFOLD_DEVICE");
+}
+
+void add_compute_command(CLI::App& app, bool is_scan, ComputeRequest& request) {
+  CLI::App& command = is_scan
+                          ? *app.add_subcommand("scan", "Write the running totals of an array")
+                          : *app.add_subcommand("reduce", "Print or write the totals of an array");
+  command.footer("Without --axis the array is taken flat, in C order.");
+  add_parsed(command, "input", "IN.npy", request.input, parse_path, "The array")->required();
+  add_parsed(command, "-o,--output", "OUT.npy", request.output, parse_path, "The file to write")
+      ->required(is_scan);
+  add_parsed(command, "--op", "OP", request.op, parse_op,
+             "sum (the default), prod, min, max, and, or or xor");
+  const auto parse_axis = [](const std::string& text) { return std::vector{parse_integer(text)}; };
+  CLI::Option* axis = is_scan ? add_parsed(command, "--axis", "N", request.axes, parse_axis,
+                                           "Along this axis, which must be the last (-1)")
+                              : add_parsed(command, "--axis", "N[,N...]", request.axes, parse_axes,
+                                           "Over these axes, which must be the last ones");
+  add_parsed(command, "--block", "N", request.block, parse_block_size,
+             "Start again every N items; the last block may be short")
+      ->excludes(axis);
+  if (is_scan) {
+    command.add_flag("--exclusive", request.exclusive, "Leave each item out of its own total");
+    command.add_flag("--reverse", request.reverse, "Go from the last item to the first");
+  }
+  add_parsed(command, "--init", "V", request.init, parse_seed,
+             "A value to start each row or block from");
+  add_parsed(command, "--dtype", "T", request.dtype, parse_dtype,
+             "The output's type, such as i64 or float32; the input's by default");
+  add_device(command, request.device);
+  command.callback([&request, is_scan] {
+    request.is_scan = is_scan;
+    request.log_level = log_level_from_environment();
+    compute(request);
+  });
+}
+
+void add_cache_command(CLI::App& app) {
+  CLI::App& cache = *app.add_subcommand("cache", "Look at or empty the kernel cache");
+  cache.footer("WARPFOLD_CACHE_DIR chooses the directory.")->require_subcommand(0, 1);
+  cache.add_subcommand("path", "Print the cache's directory")->callback(print_cache_path);
+  cache.add_subcommand("list", "List the cached kernels")->callback(list_cache);
+  cache.add_subcommand("clear", "Remove the cached kernels, and nothing else")
+      ->callback(clear_cache);
+  cache.callback([&cache] {
+    if (cache.get_subcommands().empty()) throw CLI::RequiredError("One of path, list and clear");
+  });
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Reproducible scans and reductions on the GPU.", "warpfold");
+  app.set_version_flag("--version", "warpfold " WF_VERSION);
+  // A missing command is checked afterwards, so that a misspelt one is named instead.
+  app.require_subcommand(0, 1);
+  ComputeRequest request;
+  add_compute_command(app, true, request);
+  add_compute_command(app, false, request);
+  bool succeeded = true;
+  CLI::App& check = *app.add_subcommand("doctor", "Check the driver, GPU, NVRTC and cache");
+  add_device(check, request.device);
+  check.callback([&] { succeeded = doctor(request.device); });
+  add_cache_command(app);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kWrongUsage;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return kWrongUsage;
+  }
+  if (std::fflush(stdout) != 0) runtime::fail(ErrorCode::kIo, "cannot write to standard output");
+  return succeeded ? 0 : kFailed;
+}
+
+}  // namespace
+}  // namespace warpfold::cli
+
+int main(int argc, char** argv) {
+  // Past a file size limit the write then fails, and its temporary file is removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return warpfold::cli::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::fputs("warpfold: the array does not fit in this machine's memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "warpfold: %s\n", error.what());
+  }
+  return warpfold::cli::kFailed;
+}

@@ -1,0 +1,72 @@
+#include "engine/cli/scalar_text.h"
+
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <optional>
+
+#include "engine/dtype_traits.h"
+#include "runtime/fail.h"
+
+namespace warpfold::cli {
+namespace {
+
+template <class T, class... Format>
+std::optional<T> parse_whole(std::string_view text, Format... format) {
+  T value{};
+  const auto [end, error] =
+      std::from_chars(text.data(), text.data() + text.size(), value, format...);
+  return error == std::errc{} && end == text.data() + text.size() ? std::optional(value)
+                                                                  : std::nullopt;
+}
+
+float widen_f16(std::uint64_t bits) {
+  const auto exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<float>(bits & 1023);
+  float magnitude =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(1024 + fraction, exponent - 25);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return bits >> 15 != 0 ? -magnitude : magnitude;
+}
+
+// A NaN's sign means nothing, and differs between devices.
+template <class T>
+std::string float_text(T value) {
+  return std::isnan(value) ? "nan" : fmt::format("{}", value);
+}
+
+}  // namespace
+
+Seed parse_seed(std::string_view text) {
+  if (text == "true" || text == "True") return true;
+  if (text == "false" || text == "False") return false;
+  const std::string_view number = text.substr(text.starts_with('+') ? 1 : 0);
+  if (number.starts_with("0x")) {
+    if (const auto bits = parse_whole<std::uint64_t>(number.substr(2), 16)) return *bits;
+  }
+  if (const auto natural = parse_whole<std::uint64_t>(number)) return *natural;
+  // "-0" is left to be a float, which keeps its sign.
+  if (const auto negative = parse_whole<std::int64_t>(text).value_or(0)) return negative;
+  if (const auto real = parse_whole<double>(number)) return *real;
+  runtime::fail(ErrorCode::kInvalidArgument,
+                "'{}' is not a number in the range of f64; write it as 3, -0.5, 1e6, 0xff or inf",
+                text);
+}
+
+std::string item_text(DType type, const char* item) {
+  const detail::TypeTraits& traits = detail::traits_of(type);
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, item, traits.size);
+  if (type == boolean) return bits != 0 ? "true" : "false";
+  if (type == f16) return float_text(widen_f16(bits));
+  if (type == bf16) return float_text(std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16)));
+  if (type == f32) return float_text(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  if (type == f64) return float_text(std::bit_cast<double>(bits));
+  if (traits.kind == detail::TypeKind::kUnsigned) return std::to_string(bits);
+  const std::uint32_t unused = 64 - 8 * traits.size;
+  return std::to_string(static_cast<std::int64_t>(bits << unused) >> unused);
+}
+
+}  // namespace warpfold::cli

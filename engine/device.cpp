@@ -1,0 +1,39 @@
+#include <warpfold/device.h>
+
+#include <charconv>
+
+#include "runtime/cuda/cuda_backend.h"
+#include "runtime/emulator/host_compiler.h"
+#include "runtime/fail.h"
+
+namespace warpfold {
+
+Device parse_device(std::string_view name) {
+  if (name == "emulator") return Device::emulator();
+  if (name == "cuda") return Device::cuda();
+  constexpr std::string_view kPrefix = "cuda:";
+  if (name.starts_with(kPrefix)) {
+    const char* end = name.data() + name.size();
+    int ordinal = -1;
+    if (std::from_chars(name.data() + kPrefix.size(), end, ordinal).ptr == end && ordinal >= 0) {
+      return Device::cuda(ordinal);
+    }
+  }
+  runtime::fail(ErrorCode::kInvalidArgument,
+                "unknown device '{}'; the devices are cuda, cuda:N and emulator", name);
+}
+
+std::optional<std::string> why_unusable(const Device& device) {
+  try {
+    if (device.is_emulator()) {
+      const runtime::HostCompiler compiler;
+    } else {
+      runtime::check_cuda_usable(device.ordinal().value_or(0));
+    }
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace warpfold

@@ -1,0 +1,50 @@
+// What an Engine and its plans share: the backend, and the kernels loaded so far.
+#pragma once
+
+#include <warpfold/engine.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "engine/planner.h"
+#include "runtime/backend.h"
+#include "runtime/cache/kernel_store.h"
+
+namespace warpfold::detail {
+
+// Safe to use from many threads.
+class EngineState {
+ public:
+  EngineState(const EngineOptions& options, const Tuning& tuning);
+
+  runtime::Backend& backend() { return *backend_; }
+
+  // Does all that run() would, bar the launch. Returns the scratch that the problem needs.
+  std::size_t prepare(const Problem& problem, Stream stream);
+  void run(const Problem& problem, const View& input, const View& output, Stream stream);
+
+  [[nodiscard]] EngineStats stats() const;
+
+ private:
+  struct KernelSlot {
+    std::atomic<runtime::Kernel> kernel = nullptr;
+    std::mutex building;
+  };
+
+  runtime::Kernel kernel_for(const KernelSpec& spec);
+
+  bool portable_;
+  Tuning tuning_;
+  std::unique_ptr<runtime::Backend> backend_;
+  runtime::KernelStore store_;
+  std::mutex kernels_mutex_;
+  std::unordered_map<KernelSpec, KernelSlot, KernelSpecHash> kernels_;
+  std::atomic<std::uint64_t> launches_ = 0;
+};
+
+// For tests and for tuning. Other values than the default's may give other bits.
+Engine make_tuned_engine(const EngineOptions& options, const Tuning& tuning);
+
+}  // namespace warpfold::detail

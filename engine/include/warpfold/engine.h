@@ -1,0 +1,108 @@
+// The entry point: it plans calls, compiles and caches their kernels, and launches them.
+#pragma once
+
+#include <warpfold/buffer.h>
+#include <warpfold/device.h>
+#include <warpfold/log.h>
+#include <warpfold/op.h>
+#include <warpfold/options.h>
+#include <warpfold/plan.h>
+#include <warpfold/view.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+namespace warpfold {
+
+namespace detail {
+struct Access;
+class EngineState;
+}  // namespace detail
+
+// Set the fields of these structs by name, in order: later releases will add more.
+
+struct CacheOptions {
+  bool on_disk = true;
+  // If empty: WARPFOLD_CACHE_DIR, else warpfold under XDG_CACHE_HOME or ~/.cache.
+  std::filesystem::path directory = {};
+};
+
+enum class BlockOrder { kShuffled, kForward, kReversed };
+
+// How the emulator schedules a kernel. No result depends on it.
+struct EmulatorOptions {
+  std::uint64_t seed = 0;
+  int resident_blocks = 4;  // 1 to 64
+  BlockOrder block_order = BlockOrder::kShuffled;
+};
+
+struct EngineOptions {
+  Device device = Device::cuda();
+  CacheOptions cache = {};
+  Logger logger = {};
+  // Use only what sm_75 has, on any GPU. The results have the same bits.
+  bool portable_kernels = false;
+  EmulatorOptions emulator = {};
+};
+
+struct EngineStats {
+  std::uint64_t launches = 0;
+  std::uint64_t compiles = 0;
+  std::uint64_t disk_hits = 0;  // kernels that came from the disk cache, not the compiler
+  double compile_seconds = 0;
+  std::uint64_t scratch_allocations = 0;
+  std::uint64_t scratch_bytes = 0;  // held now for streams; a graph's scratch is the graph's
+};
+
+// Safe to use from many threads. Copies share their kernels and scratch. Making one touches neither
+// the driver nor the disk. Destroying the last copy and its plans frees the scratch, which waits
+// for the work queued on the device.
+//
+// Every failure is an Error. A call that throws has launched nothing.
+class Engine {
+ public:
+  Engine();
+  explicit Engine(const EngineOptions& options);
+
+  // Moving copies, so there is no empty Engine.
+  Engine(const Engine&) = default;
+  Engine& operator=(const Engine&) = default;
+  ~Engine() = default;
+
+  // Each queues one kernel on the stream, or none for an empty output, and does not wait for it.
+  // The first use of a kernel compiles it or loads it from the disk cache.
+  //
+  // A scan's output has the input's shape; for a reduce's see reduced_shape(). It may be exactly
+  // the input's memory, but may not overlap it in any other way.
+  void scan(const View& input, const View& output, const Op& op,
+            const ScanOptions& options = {}) const;
+  void reduce(const View& input, const View& output, const Op& op,
+              const ReduceOptions& options = {}) const;
+
+  // These do all that the calls above would, bar the launch. The views' pointers are not used.
+  [[nodiscard]] Plan plan_scan(const View& input, const View& output, const Op& op,
+                               const ScanOptions& options = {}) const;
+  [[nodiscard]] Plan plan_reduce(const View& input, const View& output, const Op& op,
+                                 const ReduceOptions& options = {}) const;
+
+  // In the context that a call on the default stream would use. The contents are undefined.
+  [[nodiscard]] Buffer allocate(std::size_t bytes) const;
+
+  void synchronize(Stream stream = nullptr) const;
+
+  // Such as "NVIDIA H100 80GB HBM3 (sm_90)" or "emulator".
+  [[nodiscard]] std::string device_name() const;
+
+  [[nodiscard]] EngineStats stats() const;
+
+ private:
+  friend struct detail::Access;
+  explicit Engine(std::shared_ptr<detail::EngineState> state);
+
+  std::shared_ptr<detail::EngineState> state_;
+};
+
+}  // namespace warpfold

@@ -1,0 +1,78 @@
+// Arrays that the caller owns.
+#pragma once
+
+#include <warpfold/dtype.h>
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace warpfold {
+
+inline constexpr std::size_t kMaxRank = 8;
+
+// The most items that an array may have.
+inline constexpr std::int64_t kMaxItems = std::int64_t{1} << 40;
+
+// Up to kMaxRank extents, strides or axes: `{rows, columns}`, of any integer types.
+class Dims {
+ public:
+  Dims() = default;
+
+  template <std::integral... Values>
+  Dims(Values... values)
+      : values_{static_cast<std::int64_t>(values)...}, size_(sizeof...(Values)) {}
+
+  // Throws if there are more than kMaxRank.
+  explicit Dims(std::span<const std::int64_t> values);
+
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] std::int64_t operator[](std::size_t index) const noexcept { return values_[index]; }
+  [[nodiscard]] const std::int64_t* begin() const noexcept { return values_.data(); }
+  [[nodiscard]] const std::int64_t* end() const noexcept { return values_.data() + size_; }
+
+  friend bool operator==(const Dims& a, const Dims& b) noexcept {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+  }
+
+ private:
+  std::array<std::int64_t, kMaxRank> values_{};
+  std::size_t size_ = 0;
+};
+
+// A borrowed array in the memory of the engine's device. `data` points at the first item and is
+// aligned to the item's size. An empty shape is a single item.
+//
+// Strides count items, and none means row-major. This release refuses any other layout.
+class View {
+ public:
+  View(void* data, DType dtype, const Dims& shape, const Dims& strides = {})
+      : data_(data), shape_(shape), strides_(strides), dtype_(dtype) {}
+
+  // A view of const data is refused as an output.
+  View(const void* data, DType dtype, const Dims& shape, const Dims& strides = {})
+      : data_(data), shape_(shape), strides_(strides), dtype_(dtype), read_only_(true) {}
+
+  // For an empty array, or to make a plan before there is any data.
+  View(std::nullptr_t, DType dtype, const Dims& shape, const Dims& strides = {})
+      : shape_(shape), strides_(strides), dtype_(dtype) {}
+
+  [[nodiscard]] const void* data() const noexcept { return data_; }
+  [[nodiscard]] DType dtype() const noexcept { return dtype_; }
+  [[nodiscard]] const Dims& shape() const noexcept { return shape_; }
+  [[nodiscard]] const Dims& strides() const noexcept { return strides_; }
+  [[nodiscard]] bool read_only() const noexcept { return read_only_; }
+
+ private:
+  const void* data_ = nullptr;
+  Dims shape_;
+  Dims strides_;
+  DType dtype_;
+  bool read_only_ = false;
+};
+
+}  // namespace warpfold

@@ -1,0 +1,13 @@
+// All of Warpfold's public API.
+#pragma once
+
+#include <warpfold/buffer.h>
+#include <warpfold/device.h>
+#include <warpfold/dtype.h>
+#include <warpfold/engine.h>
+#include <warpfold/error.h>
+#include <warpfold/log.h>
+#include <warpfold/op.h>
+#include <warpfold/options.h>
+#include <warpfold/plan.h>
+#include <warpfold/view.h>
