@@ -1,0 +1,17 @@
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 90)
+endif()
+enable_language(CUDA)
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+
+add_library(warpfold_bench_kernels STATIC cub_peers.cu device_data.cu)
+# CMake before 3.25.2 cannot ask nvcc for C++20.
+set_target_properties(warpfold_bench_kernels PROPERTIES CUDA_STANDARD 17)
+target_include_directories(warpfold_bench_kernels PRIVATE .. ../engine/include)
+
+add_executable(warpfold_bench compile_time.cpp main.cpp measure.cpp timing.cpp workloads.cpp)
+target_link_libraries(warpfold_bench PRIVATE
+  warpfold warpfold_internal warpfold_bench_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(warpfold_bench PRIVATE
+  "WF_CUDA_INCLUDE_DIR=\"${WARPFOLD_CUDA_INCLUDE_DIR}\"")

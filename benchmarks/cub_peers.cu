@@ -1,0 +1,140 @@
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/discard_iterator.h>
+#include <thrust/iterator/reverse_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+
+#include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_reduce.cuh>
+#include <type_traits>
+
+#include "benchmarks/cub_peers.h"
+#include "benchmarks/cuda_support.h"
+#include "benchmarks/typed_job.cuh"
+
+namespace warpfold::bench {
+namespace {
+
+// With no more rows than this, one device-wide call for each is worth trying.
+constexpr int kFewRows = 64;
+
+struct RowOfItem {
+  unsigned length;
+  int shift;  // if the length is a power of two, else -1
+  __host__ __device__ unsigned operator()(unsigned item) const {
+    return shift >= 0 ? item >> shift : item / length;
+  }
+};
+
+struct StartOfRow {
+  int length;
+  __host__ __device__ int operator()(int row) const { return row * length; }
+};
+
+// `call(storage, bytes)` follows CUB's habit: with no storage it only reports the size.
+template <class Call>
+Peer make_peer(std::string usage, Call call) {
+  std::size_t bytes = 0;
+  call(nullptr, bytes);
+  return {std::move(usage), [call, bytes, storage = device_bytes(bytes)] {
+            std::size_t size = bytes;
+            call(storage.get(), size);
+          }};
+}
+
+template <class In, class Out>
+cudaError_t scan_row(void* storage, std::size_t& bytes, In* input, Out* output, int count,
+                     const Job& job) {
+  if constexpr (std::is_same_v<In, float>) {
+    if (job.workload.reverse) {
+      return cub::DeviceScan::InclusiveSum(
+          storage, bytes, thrust::make_reverse_iterator(input + count),
+          thrust::make_reverse_iterator(output + count), count, job.stream);
+    }
+  }
+  if constexpr (std::is_same_v<In, __nv_bfloat16>) {
+    // In f32, as Warpfold does. A sum kept in bf16 would stop growing.
+    return cub::DeviceScan::InclusiveScanInit(storage, bytes, input, output,
+                                              cuda::std::plus<float>{}, 0.0F, count, job.stream);
+  } else if constexpr (std::is_same_v<In, Out>) {
+    return cub::DeviceScan::InclusiveSum(storage, bytes, input, output, count, job.stream);
+  } else {
+    return cub::DeviceScan::InclusiveScanInit(storage, bytes, input, output, cuda::std::plus<>{},
+                                              Out{}, count, job.stream);
+  }
+}
+
+template <class In, class Out>
+std::vector<Peer> peers_for(const Job& job, In* input, Out* output) {
+  const int rows = static_cast<int>(job.workload.rows);
+  const int length = static_cast<int>(job.workload.length);
+  const bool is_scan = job.workload.is_scan;
+  cudaStream_t stream = job.stream;
+  const int shift = (length & (length - 1)) == 0 ? __builtin_ctz(length) : -1;
+  const auto keys = thrust::make_transform_iterator(thrust::make_counting_iterator(0U),
+                                                    RowOfItem{unsigned(length), shift});
+  std::vector<Peer> peers;
+  const auto add_row_by_row = [&](const char* usage, auto call) {
+    if (rows > kFewRows) return;
+    peers.push_back(make_peer(usage, [=](void* storage, std::size_t& bytes) {
+      for (int row = 0; row < rows; ++row) check(call(storage, bytes, row));
+    }));
+  };
+
+  if (is_scan) {
+    add_row_by_row("DeviceScan", [=](void* storage, std::size_t& bytes, int row) {
+      return scan_row(storage, bytes, input + row * length, output + row * length, length, job);
+    });
+  }
+  if constexpr (std::is_same_v<In, Out> && !std::is_same_v<In, __nv_bfloat16> && sizeof(In) < 8) {
+    if (is_scan && rows > 1) {
+      peers.push_back(make_peer("DeviceScan by key", [=](void* storage, std::size_t& bytes) {
+        check(cub::DeviceScan::InclusiveSumByKey(storage, bytes, keys, input, output, rows * length,
+                                                 cuda::std::equal_to<>{}, stream));
+      }));
+    }
+  }
+  if constexpr (std::is_same_v<In, float>) {
+    if (is_scan) return peers;
+    add_row_by_row("DeviceReduce", [=](void* storage, std::size_t& bytes, int row) {
+      return cub::DeviceReduce::Sum(storage, bytes, input + row * length, output + row, length,
+                                    stream);
+    });
+    if (rows == 1) return peers;
+    const auto starts =
+        thrust::make_transform_iterator(thrust::make_counting_iterator(0), StartOfRow{length});
+    peers.push_back(make_peer("DeviceSegmentedReduce", [=](void* storage, std::size_t& bytes) {
+      check(cub::DeviceSegmentedReduce::Sum(storage, bytes, input, output, rows, starts, starts + 1,
+                                            stream));
+    }));
+    // For short rows this beats a thread block a segment.
+    peers.push_back(make_peer(
+        "DeviceReduce by key", [=, runs = device_bytes(4)](void* storage, std::size_t& bytes) {
+          check(cub::DeviceReduce::ReduceByKey(
+              storage, bytes, keys, thrust::make_discard_iterator(), input, output,
+              reinterpret_cast<int*>(runs.get()), cuda::std::plus<>{}, rows * length, stream));
+        }));
+  }
+  return peers;
+}
+
+__global__ void do_nothing() {}
+
+}  // namespace
+
+std::vector<Peer> cub_peers(const Job& job) {
+  return with_types(job, [&](auto* input, auto* output) { return peers_for(job, input, output); });
+}
+
+std::string cub_version() {
+  return std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." +
+         std::to_string(CUB_SUBMINOR_VERSION);
+}
+
+cudaFunction_t empty_kernel() {
+  cudaFunction_t function = nullptr;
+  check(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(do_nothing)));
+  return function;
+}
+
+}  // namespace warpfold::bench

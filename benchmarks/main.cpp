@@ -1,0 +1,108 @@
+// Measures Warpfold, a copy and CUB, and prints JSON for scoreboard.py.
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "benchmarks/cub_peers.h"
+#include "benchmarks/cuda_support.h"
+#include "benchmarks/measure.h"
+#include "runtime/cuda/driver.h"
+
+namespace warpfold::bench {
+namespace {
+
+using detail::Tuning;
+using Json = nlohmann::ordered_json;
+
+// "name=value,name=value"
+Tuning parse_tuning(const std::string& text) {
+  const std::map<std::string, std::uint32_t Tuning::*> fields{
+      {"short_row_bytes", &Tuning::short_row_bytes},
+      {"single_tile_packs", &Tuning::single_tile_packs},
+      {"scan_tile_packs", &Tuning::scan_tile_packs},
+      {"reduce_tile_packs", &Tuning::reduce_tile_packs},
+      {"round_packs", &Tuning::round_packs},
+      {"rounds_input_bytes", &Tuning::rounds_input_bytes},
+      {"short_rows_warp_bytes", &Tuning::short_rows_warp_bytes},
+      {"spread_warps", &Tuning::spread_warps},
+      {"scan_prefetch_bytes", &Tuning::scan_prefetch_bytes},
+      {"reduce_prefetch_bytes", &Tuning::reduce_prefetch_bytes},
+      {"rows_prefetch_bytes", &Tuning::rows_prefetch_bytes},
+      {"early_start", &Tuning::early_start},
+      {"experiment", &Tuning::experiment},
+  };
+  Tuning tuning;
+  std::istringstream items(text);
+  for (std::string name, value;
+       std::getline(items, name, '=') && std::getline(items, value, ',');) {
+    if (!fields.contains(name)) throw std::invalid_argument("engine/tuning.h has no " + name);
+    tuning.*fields.at(name) = static_cast<std::uint32_t>(std::stoul(value));
+  }
+  return tuning;
+}
+
+Json row_json(const Workload& work, const Measurement& measured,
+              const std::vector<std::string>& variants) {
+  Json row{{"id", work.id},
+           {"workload",
+            {{"scan", work.is_scan},
+             {"rows", work.rows},
+             {"length", work.length},
+             {"input", name_of(work.input)},
+             {"output", name_of(work.output)},
+             {"reverse", work.reverse},
+             {"offset", work.offset}}},
+           {"us", measured.microseconds[0]},
+           {"scratch_bytes", measured.scratch_bytes},
+           {"peer_us", {{measured.peer.name, measured.peer.microseconds}}}};
+  if (work.method == Method::kBandwidth) {
+    row["bytes"] = work.size() * size_of(work.input) + work.results() * size_of(work.output);
+  }
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    row["tuned_us"][variants[i]] = measured.microseconds[i + 1];
+  }
+  return row;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Run this through ./dev bench.");
+  std::vector<std::string> ids;
+  std::vector<std::string> variants;
+  bool list = false;
+  app.add_option("rows", ids, "The rows to run; all by default");
+  app.add_option("--tune", variants, "Also time this tuning")->allow_extra_args(false);
+  app.add_flag("--list", list, "Print the rows' ids");
+  CLI11_PARSE(app, argc, argv);
+  if (list) {
+    for (const Workload& work : workloads()) std::cout << work.id << '\n';
+    return 0;
+  }
+  std::vector<Tuning> tunings(1);
+  for (const std::string& variant : variants) tunings.push_back(parse_tuning(variant));
+
+  Json result{{"gpu", runtime::describe_gpu(runtime::gpu_handle(0)).name},
+              {"driver", runtime::cuda_version_text(runtime::driver().version)},
+              {"versions", {{"CUB", cub_version()}}},
+              {"rows", Json::array()}};
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  result["copy_bytes_per_us"] = measure_copy(stream);
+  for (const Workload& work : workloads()) {
+    if (!ids.empty() && std::find(ids.begin(), ids.end(), work.id) == ids.end()) continue;
+    result["rows"].push_back(row_json(work, measure(work, tunings, stream), variants));
+  }
+  std::cout << result << '\n';
+  return 0;
+}
+
+}  // namespace
+}  // namespace warpfold::bench
+
+int main(int argc, char** argv) try {
+  return warpfold::bench::run(argc, argv);
+} catch (const std::exception& error) {
+  std::cerr << "warpfold_bench: " << error.what() << '\n';
+  return 1;
+}

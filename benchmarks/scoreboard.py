@@ -1,0 +1,121 @@
+"""Runs the scoreboard: Warpfold, a copy and the peers. Prints a table and writes JSON."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
+
+Json = dict[str, Any]
+
+
+def output_of(command: list[str], given: str = "") -> str:
+    """What the command prints. Its messages pass through, and its failure is an exception."""
+    return subprocess.run(
+        command, input=given, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+def current_commit() -> str:
+    try:
+        return output_of(["git", "-C", str(HERE), "describe", "--always", "--dirty"]).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return "unknown"
+
+
+def add_framework(result: Json, name: str) -> None:
+    """Each framework gets a process to itself, so that none holds memory that another needs."""
+    rows = {row["id"]: row for row in result["rows"] if "bytes" in row}
+    if not rows or importlib.util.find_spec(FRAMEWORKS[name]) is None:
+        return
+    print(f"timing {name}", file=sys.stderr)
+    workloads = json.dumps({row_id: row["workload"] for row_id, row in rows.items()})
+    try:
+        measured = json.loads(output_of([sys.executable, str(HERE / "peers.py"), name], workloads))
+    except subprocess.CalledProcessError:
+        result["versions"][name] = "installed, but it failed to run"
+        return
+    result["versions"][name] = measured["version"]
+    for row_id, microseconds in measured["us"].items():
+        rows[row_id]["peer_us"][name] = microseconds
+    for row_id, reason in measured["left_out"].items():
+        rows[row_id].setdefault("peers_left_out", {})[name] = reason
+
+
+def add_scores(result: Json) -> None:
+    for row in result["rows"]:
+        row["speedup"] = round(min(row["peer_us"].values()) / row["us"], 3)
+        if "bytes" in row:
+            row["copy"] = round(row["bytes"] / row["us"] / result["copy_bytes_per_us"], 3)
+
+
+def print_table(result: Json) -> None:
+    print(f"{result['gpu']}; a copy moves {result['copy_bytes_per_us'] / 1000:.0f} GB/s")
+    print(f"{'row':24}{'time, us':>11}{'of copy':>9}{'speedup':>9}  peers, fastest first")
+    for row in result["rows"]:
+        peers = sorted(row["peer_us"].items(), key=lambda peer: float(peer[1]))
+        listed = ", ".join(f"{name} {microseconds:.1f}" for name, microseconds in peers)
+        share = f"{row['copy']:.3f}" if "copy" in row else ""
+        print(f"{row['id']:24}{row['us']:11.2f}{share:>9}{row['speedup']:9.2f}  {listed}")
+        for tuning, microseconds in row.get("tuned_us", {}).items():
+            print(f"{'':24}{microseconds:11.2f}{row['us'] / microseconds - 1:+9.1%}  {tuning}")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    build = HERE.parent / "build"
+    parser.add_argument("--filter", default="", help="only rows whose id matches this regex")
+    parser.add_argument("--output", type=Path, default=build / "scoreboard.json")
+    parser.add_argument("--cub-only", action="store_true", help="skip PyTorch, CuPy and JAX")
+    parser.add_argument(
+        "--tune",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE[,...]",
+        help="also time these values of engine/tuning.h; may be repeated",
+    )
+    parser.add_argument("--program", default=str(build / "warpfold_bench"))
+    parser.add_argument("--commit", help="what to record, where git cannot say")
+    arguments = parser.parse_args()
+
+    ids = output_of([arguments.program, "--list"]).split()
+    try:
+        arguments.rows = [row_id for row_id in ids if re.search(arguments.filter, row_id)]
+    except re.error as error:
+        parser.error(f"--filter: {error}")
+    if not arguments.rows:
+        parser.error(f"no row matches '{arguments.filter}'; the rows are {', '.join(ids)}")
+    if not os.access(arguments.output.parent, os.W_OK):
+        parser.error(f"cannot write to {arguments.output.parent}")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    tunings = [f"--tune={tuning}" for tuning in arguments.tune]
+    try:
+        measured = json.loads(output_of([arguments.program, *tunings, *arguments.rows]))
+    except subprocess.CalledProcessError:
+        return 1
+    result = {"commit": arguments.commit or current_commit(), **measured}
+    if not arguments.cub_only:
+        for name in FRAMEWORKS:
+            add_framework(result, name)
+    add_scores(result)
+    print_table(result)
+    arguments.output.write_text(json.dumps(result, indent=1) + "\n")
+    print(f"wrote {arguments.output}", file=sys.stderr)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,75 @@
+#include "benchmarks/timing.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "benchmarks/cuda_support.h"
+
+namespace warpfold::bench {
+namespace {
+
+constexpr int kSamples = 15;
+constexpr int kBatches = 31;
+constexpr int kBatchCalls = 250;  // few enough that the driver's queue does not fill
+
+std::vector<double> batch_times(const std::vector<Call>& calls, cudaStream_t stream, bool waits) {
+  std::vector<std::vector<double>> samples(calls.size());
+  for (int batch = 0; batch < kBatches; ++batch) {
+    for (std::size_t which = 0; which < calls.size(); ++which) {
+      check(cudaStreamSynchronize(stream));
+      const double time = wall_time([&] {
+        for (int i = 0; i < kBatchCalls; ++i) calls[which]();
+        if (waits) check(cudaStreamSynchronize(stream));
+      });
+      samples[which].push_back(time / kBatchCalls);
+    }
+  }
+  std::vector<double> medians(calls.size());
+  std::transform(samples.begin(), samples.end(), medians.begin(), median);
+  return medians;
+}
+
+}  // namespace
+
+double median(std::vector<double> samples) {
+  std::sort(samples.begin(), samples.end());
+  return samples[samples.size() / 2];
+}
+
+double wall_time(const Call& call) {
+  const auto start = std::chrono::steady_clock::now();
+  call();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+double device_time(const Call& call, cudaStream_t stream) {
+  cudaEvent_t start = nullptr;
+  cudaEvent_t stop = nullptr;
+  check(cudaEventCreate(&start));
+  check(cudaEventCreate(&stop));
+  std::vector<double> samples(kSamples);
+  for (double& sample : samples) {
+    call();
+    check(cudaEventRecord(start, stream));
+    call();
+    check(cudaEventRecord(stop, stream));
+    check(cudaEventSynchronize(stop));
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, start, stop));
+    sample = 1000.0 * milliseconds;
+  }
+  check(cudaEventDestroy(start));
+  check(cudaEventDestroy(stop));
+  return median(samples);
+}
+
+std::vector<double> back_to_back_times(const std::vector<Call>& calls, cudaStream_t stream) {
+  return batch_times(calls, stream, true);
+}
+
+std::vector<double> host_times(const std::vector<Call>& calls, cudaStream_t stream) {
+  return batch_times(calls, stream, false);
+}
+
+}  // namespace warpfold::bench

@@ -1,0 +1,48 @@
+find_package(doctest 2.4 REQUIRED)
+
+set(suites
+  engine/cli_test.cpp
+  engine/errors_test.cpp
+  engine/large_gpu_test.cpp
+  engine/npy_test.cpp
+  engine/plan_test.cpp
+  engine/planner_test.cpp
+  engine/random_test.cpp
+  engine/reproducibility_test.cpp
+  engine/results_test.cpp
+  engine/streams_gpu_test.cpp
+  runtime/cache_test.cpp
+  runtime/emulator_test.cpp
+  runtime/nvrtc_test.cpp
+  runtime/scratch_gpu_test.cpp
+  templates/convert_test.cpp
+  templates/kernels_test.cpp
+  templates/look_back_test.cpp
+  templates/operators_test.cpp)
+
+add_executable(warpfold_tests ${suites}
+  support/cases.cpp support/gpu.cpp support/harness.cpp support/main.cpp support/reference.cpp)
+target_link_libraries(warpfold_tests PRIVATE warpfold_npy doctest::doctest)
+target_compile_definitions(warpfold_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+  "WF_FIXTURES=\"${CMAKE_CURRENT_SOURCE_DIR}/engine/npy\""
+  "WF_COMMAND=\"$<TARGET_FILE:warpfold_cli>\"")
+target_compile_options(warpfold_tests PRIVATE -O1)
+add_dependencies(warpfold_tests warpfold_cli)
+
+# Never run: it lets the compiler's warnings and clang-tidy see the templates.
+add_library(warpfold_template_check OBJECT templates/instantiations.cpp)
+target_link_libraries(warpfold_template_check PRIVATE warpfold_internal)
+target_compile_features(warpfold_template_check PRIVATE cxx_std_20)
+
+# One test for each file. A file whose cases all need a GPU is reported as skipped without one.
+foreach(suite IN LISTS suites)
+  string(REPLACE "_test.cpp" "" name "${suite}")
+  add_test(NAME ${name} COMMAND warpfold_tests "--source-file=*/${suite}")
+  set_tests_properties(${name} PROPERTIES
+    SKIP_REGULAR_EXPRESSION "test cases: +0 "
+    ENVIRONMENT "WARPFOLD_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache"
+    TIMEOUT 600)
+endforeach()
+if(WARPFOLD_BUILD_EXAMPLES)
+  add_test(NAME examples/demo COMMAND warpfold_demo "${PROJECT_BINARY_DIR}/test-cache")
+endif()

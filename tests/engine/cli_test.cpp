@@ -1,0 +1,155 @@
+// The warpfold command, as a real process.
+#include "runtime/process.h"
+#include "tests/support/harness.h"
+#include "tests/support/npy_files.h"
+
+namespace warpfold::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+runtime::ProcessResult command(Words words) {
+  words.insert(words.begin(), WF_COMMAND);
+  return runtime::run_process(words);
+}
+
+std::string output_of(const Words& words) {
+  const runtime::ProcessResult result = command(words);
+  CHECK_MESSAGE(result.exit_code == 0, result.errors);
+  return result.output;
+}
+
+struct Fixture {
+  runtime::TemporaryDirectory directory;
+  std::string in = directory.path() / "in put $(x) {}.npy";
+  std::string out = directory.path() / "out.npy";
+
+  Fixture() { cli::NpyWriter(in, i32, {5}).write(encode({1, 2, 3, 4, 5}, i32)); }
+
+  [[nodiscard]] Array scan(const std::string& input, Words flags) const {
+    flags.insert(flags.begin(), {"scan", input, "-o", out});
+    CHECK(output_of(flags).empty());
+    return load(out);
+  }
+
+  void check_fails(const Words& words, int exit_code, std::string_view text) const {
+    const runtime::ProcessResult result = command(words);
+    INFO(result.errors);
+    CHECK(result.exit_code == exit_code);
+    CHECK(contains(result.errors, text));
+    CHECK(result.output.empty());
+    CHECK(!fs::exists(out));
+  }
+};
+
+TEST_CASE_FIXTURE(Fixture, "scan") {
+  CHECK(scan(in, {}) == Array{i32, {5}, {1, 3, 6, 10, 15}});
+  CHECK(scan(in, {"--block", "3", "--reverse"}) == Array{i32, {5}, {6, 5, 3, 9, 5}});
+  CHECK(scan(in, {"--op", "prod", "--exclusive", "--init", "-0.5", "--dtype", "float64"}) ==
+        Array{f64, {5}, {-0.5, -0.5, -1, -3, -12}});
+  CHECK(scan(out, {"--op", "min"}).values == Values{-0.5, -0.5, -1, -3, -12});
+  CHECK(scan(fixture("mask"), {"--dtype", "i64"}) == Array{i64, {3}, {1, 1, 2}});
+  CHECK(scan(fixture("scalar"), {}) == Array{f32, {1}, {2.5}});
+  CHECK(scan(fixture("empty"), {"--axis", "1"}) == Array{f32, {4, 0}, {}});
+}
+
+TEST_CASE_FIXTURE(Fixture, "an array is flat, in C order, unless an axis is given") {
+  const Array flat = scan(fixture("fortran"), {});
+  CHECK(flat.shape == std::vector<std::int64_t>{24});
+  CHECK(flat.values.at(4) == 10);
+  const Array rows = scan(fixture("fortran"), {"--axis", "-1"});
+  CHECK(rows.shape == std::vector<std::int64_t>{2, 3, 4});
+  CHECK(rows.values.at(5) == 9);
+}
+
+TEST_CASE_FIXTURE(Fixture, "reduce") {
+  CHECK(output_of({"reduce", in}) == "15\n");
+  CHECK(output_of({"reduce", in, "--block", "02", "--init", "-4"}) == "-1\n3\n1\n");
+  CHECK(output_of({"reduce", in, "--op", "and", "--dtype", "u64", "--init", "0xff", "--block",
+                   "010"}) == "0\n");
+  CHECK(output_of({"reduce", fixture("big_endian"), "--axis", "2"}) == "6 22 38\n54 70 86\n");
+  CHECK(output_of({"reduce", fixture("version2"), "--axis", "1,2", "--init", "0.1"}) ==
+        "66.1\n210.1\n");
+  CHECK(output_of({"reduce", fixture("empty"), "--op", "max", "--dtype", "bf16"}) == "-inf\n");
+  CHECK(output_of({"reduce", fixture("empty"), "--init", "-0"}) == "-0\n");
+  CHECK(output_of({"reduce", fixture("mask"), "--op", "xor"}) == "false\n");
+  CHECK(output_of({"reduce", in, "-o", out}).empty());
+  CHECK(load(out) == Array{i32, {}, {15}});
+}
+
+TEST_CASE_FIXTURE(Fixture, "wrong usage exits with 2") {
+  check_fails({}, 2, "scan");
+  check_fails({"sacn"}, 2, "sacn");
+  check_fails({"cache"}, 2, "path, list and clear");
+  check_fails({"scan", in}, 2, "--output");
+  check_fails({"reduce", in, "--exclusive"}, 2, "--exclusive");
+  check_fails({"scan", in, "-o", out, "--op", "mode"}, 2, "unknown operator 'mode'");
+  check_fails({"scan", in, "-o", out, "--block", "0"}, 2, "block size is 0");
+  check_fails({"scan", in, "-o", out, "--block", "2", "--axis", "0"}, 2, "excludes");
+  check_fails({"scan", in, "-o", out, "--axis", "0,1"}, 2, "'0,1' is not a 64-bit integer");
+  check_fails({"scan", in, "-o", out, "--init", "1,5"}, 2, "'1,5' is not a number");
+  check_fails({"scan", in, "-o", out, "--dtype", "f8"}, 2, "unknown type 'f8'");
+  check_fails({"scan", in, "-o", out, "--device", "tpu"}, 2, "unknown device 'tpu'");
+  const ScopedVariable level("WARPFOLD_LOG", "loud");
+  check_fails({"reduce", in}, 2, "WARPFOLD_LOG");
+}
+
+TEST_CASE_FIXTURE(Fixture, "a failure exits with 1 and writes nothing") {
+  check_fails({"scan", in + "x", "-o", out}, 1, "No such file");
+  check_fails({"scan", in, "-o", out + "/missing/out.npy"}, 1, "cannot write");
+  check_fails({"scan", in, "-o", directory.path()}, 1, "Is a directory");
+  check_fails({"scan", in, "-o", out, "--init", "0.5"}, 1, "init 0.5");
+  check_fails({"scan", in, "-o", out, "--dtype", "bf16"}, 1, "cannot hold bf16");
+  check_fails({"scan", fixture("scalar"), "-o", out, "--op", "or"}, 1, "needs integers");
+  check_fails({"scan", fixture("version1"), "-o", out, "--axis", "0"}, 1, "only the last axes");
+  const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "-1");
+  check_fails({"scan", in, "-o", out, "--device", "cuda"}, 1, "NVIDIA driver");
+}
+
+TEST_CASE_FIXTURE(Fixture, "a write that fails half way leaves the old file") {
+  cli::NpyWriter(in, u8, {300'000}).write(std::string(300'000, '\1'));
+  runtime::write_file_atomically(out, {"old"});
+  const runtime::ProcessResult result = runtime::run_process(
+      {"sh", "-c", R"(ulimit -f 256 && exec "$0" scan "$1" -o "$2")", WF_COMMAND, in, out});
+  CHECK(result.exit_code == 1);
+  CHECK(contains(result.errors, "out.npy: File too large"));
+  CHECK(read_file(out) == "old");
+  CHECK(std::distance(fs::directory_iterator(directory.path()), {}) == 2);
+}
+
+TEST_CASE_FIXTURE(Fixture, "with no GPU, auto says that it uses the emulator") {
+  const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "-1");
+  const runtime::ProcessResult automatic = command({"reduce", in, "--device", "auto"});
+  CHECK(automatic.output == "15\n");
+  CHECK(contains(automatic.errors, "using the emulator"));
+  const ScopedVariable chosen("WARPFOLD_DEVICE", "emulator");
+  CHECK(command({"reduce", in}).errors.empty());
+}
+
+TEST_CASE_FIXTURE(Fixture, "cache path, list and clear, around a compile and a hit") {
+  const std::string cache = directory.path() / "cache";
+  const ScopedVariable location("WARPFOLD_CACHE_DIR", cache);
+  const ScopedVariable level("WARPFOLD_LOG", "info");
+  CHECK(output_of({"cache", "path"}) == cache + "\n");
+  CHECK(output_of({"cache", "list"}).empty());
+  CHECK(contains(command({"reduce", in}).errors, "compiled reduce sum i32"));
+  CHECK(contains(command({"reduce", in}).errors, "disk cache hit"));
+  CHECK(contains(output_of({"cache", "list"}), "reduce sum i32"));
+  CHECK(contains(output_of({"cache", "clear"}), "removed 1 kernel from"));
+  CHECK(fs::is_empty(cache));
+}
+
+TEST_CASE_FIXTURE(Fixture, "doctor says what to do about what is missing") {
+  CHECK(contains(output_of({"doctor"}), "NVRTC     ok"));
+  const ScopedVariable nvrtc("WARPFOLD_NVRTC", directory.path());
+  const ScopedVariable cache("WARPFOLD_CACHE_DIR", in + "/cache");
+  const runtime::ProcessResult result = command({"doctor", "--device", "cuda"});
+  CHECK(result.exit_code == 1);
+  CHECK(contains(result.output, "set WARPFOLD_NVRTC"));
+  CHECK(contains(result.output, "set WARPFOLD_CACHE_DIR"));
+  CHECK(contains(result.output, "Kernels cannot run"));
+}
+
+}  // namespace
+}  // namespace warpfold::test

@@ -1,0 +1,112 @@
+// What a call costs: compiles, allocations and launches.
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+#include "tests/support/cases.h"
+
+namespace {
+
+thread_local std::size_t host_allocations = 0;
+
+}  // namespace
+
+// Counted for the whole test program.
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
+  ++host_allocations;
+  if (void* memory = std::malloc(bytes + (bytes == 0 ? 1 : 0))) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+  std::free(memory);
+}
+
+namespace warpfold::test {
+namespace {
+
+constexpr std::size_t kSize = 100'000;
+
+std::uint64_t kernels_built(const Engine& on) { return on.stats().compiles + on.stats().disk_hits; }
+
+TEST_CASE("a plan launches once, and compiles and allocates nothing") {
+  std::optional<Engine> fresh{Engine({.device = device()})};
+  const View shape{nullptr, i32, {kSize}};
+  const Plan scan = fresh->plan_scan(shape, shape, ops::sum);
+  const Plan reduce = fresh->plan_reduce(shape, {nullptr, i32, {}}, ops::max);
+  const EngineStats before = fresh->stats();
+  CHECK(before.launches == 0);
+  CHECK(scan.scratch_bytes() > 0);
+  CHECK(scan.scratch_bytes() <= before.scratch_bytes);
+
+  Buffer data = to_device(std::vector<int>(kSize + 1, 1));
+  Buffer top = engine().allocate(sizeof(int));
+  const View shifted{static_cast<int*>(data.data()) + 1, i32, {kSize}};
+  scan.launch(shifted, shifted);
+  CHECK(fresh->stats().launches == 1);
+  CHECK(kernels_built(*fresh) == 2);
+  CHECK(fresh->stats().scratch_allocations == before.scratch_allocations);
+
+  fresh.reset();
+  reduce.launch(shifted, {top.data(), i32, {}});
+  CHECK(to_host<int>(top)[0] == kSize);
+
+  check_error([&] { scan.launch(view_of(data, i32), shifted); }, ErrorCode::kInvalidArgument,
+              "scan: input is i32 (100001,), but the plan is for i32 (100000,)");
+  check_error(
+      [&] {
+        scan.launch(shifted, {data.data(), f32, {kSize}});
+      },
+      ErrorCode::kInvalidArgument, "output is f32");
+  check_error(
+      [&] {
+        scan.launch(shifted, {data.data(), i32, {kSize}});
+      },
+      ErrorCode::kInvalidArgument, "overlaps");
+}
+
+TEST_CASE("a warm call allocates nothing") {
+  const Engine fresh({.device = device()});
+  Buffer data = to_device(std::vector<int>(kSize, 0));
+  const View x = view_of(data, i32);
+  fresh.scan(x, x, ops::sum);
+  const std::size_t before = host_allocations;
+  for (int call = 0; call < 10; ++call) fresh.scan(x, x, ops::sum, {.init = call});
+  const std::size_t after = host_allocations;
+  CHECK(fresh.stats().scratch_allocations == 1);
+  // The emulator's scheduler does use the heap.
+  if (on_gpu()) CHECK(after == before);
+}
+
+TEST_CASE("a thousand lengths and seeds need few kernels, and a second pass none") {
+  const Engine fresh({.device = device()});
+  Buffer ones = to_device(std::vector<int>(12'000, 1));
+  Buffer total = engine().allocate(sizeof(int));
+  for (int pass = 0; pass < 2; ++pass) {
+    int wrong = 0;
+    for (int seed = 1; seed <= 1000; ++seed) {
+      const int length = seed <= 500 ? seed : 23 * seed - 11'000;
+      fresh.reduce({ones.data(), i32, {length}}, {total.data(), i32, {}}, ops::sum, {.init = seed});
+      wrong += to_host<int>(total)[0] != length + seed ? 1 : 0;
+    }
+    CHECK(wrong == 0);
+    CHECK(kernels_built(fresh) == 8);
+  }
+}
+
+TEST_CASE("many threads on one cold engine build a kernel once") {
+  const Engine cold({.device = device(), .cache = {.on_disk = false}});
+  in_parallel(
+      16,
+      [&](std::size_t index) {
+        std::mt19937_64 random(index);
+        const Values input = exact_input({}, kSize / 2 + 5000 * index, random);
+        require_same({}, run({}, input, {}, cold), reference({}, input));
+      },
+      8);
+  CHECK(cold.stats().compiles == 1);
+  CHECK(cold.stats().launches == 16);
+}
+
+}  // namespace
+}  // namespace warpfold::test

@@ -1,0 +1,104 @@
+// The planner alone, with no device.
+#include "engine/planner.h"
+
+#include <map>
+#include <set>
+
+#include "tests/support/cases.h"
+
+namespace warpfold::test {
+namespace {
+
+using detail::RowClass;
+using detail::Schedule;
+
+constexpr runtime::DeviceProperties kH100{90, 50 << 20};
+
+Schedule plan(bool is_scan, DType input, DType output, std::int64_t rows, std::int64_t length,
+              const runtime::DeviceProperties& on = kH100) {
+  const View x{nullptr, input, {rows, length}};
+  const detail::Problem problem =
+      is_scan ? detail::describe_scan(x, {nullptr, output, x.shape()}, ops::sum, {.over = axis(1)})
+              : detail::describe_reduce(x, {nullptr, output, {rows}}, ops::sum, {.over = axis(1)});
+  return detail::plan_schedule(problem, on, false, {});
+}
+
+auto grouping_of(const Schedule& schedule) {
+  const device::Arguments& arguments = schedule.arguments;
+  return std::tuple(schedule.spec.row_class, schedule.spec.pack, arguments.piece,
+                    arguments.lane_bits, arguments.rounds);
+}
+
+// Calls `holds(is_scan, input, output, length)` for each width of type and many lengths.
+template <class Property>
+void check_everywhere(Property holds) {
+  std::string failure;
+  for (const bool is_scan : {true, false}) {
+    for (const DType input : {u8, u16, u32, u64}) {
+      for (const DType output : {u8, u16, u32, u64}) {
+        for (std::int64_t length = 1; length < 1LL << 36; length += 1 + length / 200) {
+          if (holds(is_scan, input, output, length) || !failure.empty()) continue;
+          failure = std::string(is_scan ? "scan " : "reduce ") + std::string(name_of(input)) +
+                    " to " + std::string(name_of(output)) + " of " + std::to_string(length);
+        }
+      }
+    }
+  }
+  CHECK_MESSAGE(failure.empty(), failure);
+}
+
+TEST_CASE("each class of row is reached") {
+  CHECK(plan(true, f32, f32, 1000, 4).spec.row_class == RowClass::kThread);
+  CHECK(plan(true, f32, f32, 1000, 1024).spec.row_class == RowClass::kLanes);
+  CHECK(plan(true, f32, f32, 1000, 8192).spec.row_class == RowClass::kBlock);
+  CHECK(plan(true, f32, f32, 1000, 8192).scratch_bytes == 0);
+  CHECK(plan(true, f32, f32, 1, 1 << 20).spec.row_class == RowClass::kLookBack);
+}
+
+TEST_CASE("grouping depends on neither the device nor the number of rows") {
+  check_everywhere([](bool is_scan, DType input, DType output, std::int64_t length) {
+    return grouping_of(plan(is_scan, input, output, 1, length, {75, 4 << 20})) ==
+           grouping_of(plan(is_scan, input, output, kMaxItems / length, length));
+  });
+}
+
+TEST_CASE("the threads cover each row, in the shared memory that every GPU grants") {
+  check_everywhere([](bool is_scan, DType input, DType output, std::int64_t length) {
+    const Schedule schedule = plan(is_scan, input, output, kMaxItems / length, length);
+    const device::Arguments& arguments = schedule.arguments;
+    const std::uint64_t pieces =
+        schedule.spec.row_class < RowClass::kBlock
+            ? 1U << arguments.lane_bits
+            : std::uint64_t{device::kThreads} * arguments.rounds * arguments.tiles_per_row;
+    return pieces * arguments.piece >= arguments.row_length &&
+           arguments.piece % schedule.spec.pack == 0 && schedule.shared_bytes <= 48 << 10;
+  });
+}
+
+TEST_CASE("scratch is under a thousandth of a large input") {
+  check_everywhere([](bool is_scan, DType input, DType output, std::int64_t length) {
+    const Schedule schedule = plan(is_scan, input, output, (1 << 24) / length + 1, length);
+    return 1000 * schedule.scratch_bytes < schedule.arguments.size * size_of(input);
+  });
+}
+
+TEST_CASE("short rows of 4- and 8-byte items meet no bank conflict") {
+  for (const DType type : {f32, f64}) {
+    int worst = 0;
+    for (std::size_t length = 1; length * size_of(type) <= detail::Tuning{}.short_row_bytes;
+         ++length) {
+      const Schedule schedule = plan(true, type, type, 1 << 20, static_cast<std::int64_t>(length));
+      const std::size_t pack_bytes = schedule.spec.pack * size_of(type);
+      const std::size_t lanes = std::size_t{1} << schedule.arguments.lane_bits;
+      std::map<std::size_t, int> hits;
+      for (std::size_t lane = 0; lane < 128 / pack_bytes; ++lane) {
+        const std::size_t first = lane / lanes * length + lane % lanes * schedule.arguments.piece;
+        worst = std::max(worst, ++hits[first * size_of(type) % 128]);
+      }
+    }
+    CHECK(worst == 1);
+  }
+}
+
+}  // namespace
+}  // namespace warpfold::test

@@ -1,0 +1,126 @@
+// Real NVRTC, which needs no GPU.
+#include <csignal>
+
+#include "engine/planner.h"
+#include "runtime/cuda/nvrtc_compiler.h"
+#include "runtime/files.h"
+#include "tests/support/cases.h"
+
+namespace warpfold::test {
+namespace {
+
+constexpr std::array kArchitectures{75, 80, 90, 120};
+
+runtime::KernelSource source_for(const Request& request, int architecture) {
+  const View x{nullptr, request.input, {1 << 20}};
+  const Partition over = request.block != 0 ? blocks(request.block) : Partition{};
+  const View y{nullptr, request.output,
+               request.is_scan ? x.shape() : reduced_shape(x.shape(), over)};
+  const Op op = op_named(request.op);
+  const detail::Problem problem =
+      request.is_scan ? detail::describe_scan(x, y, op, {over, request.exclusive, request.reverse})
+                      : detail::describe_reduce(x, y, op, {over});
+  return detail::generate_source(detail::plan_schedule(problem, {architecture, 0}, false, {}).spec);
+}
+
+std::string ptx_of(const Request& request, int architecture) {
+  const runtime::NvrtcCompiler compiler(std::nullopt);
+  runtime::Recipe recipe = compiler.recipe(architecture);
+  recipe.target = "compute_" + std::to_string(architecture);
+  recipe.options[0] = "--gpu-architecture=" + recipe.target;
+  return compiler.compile(source_for(request, architecture), recipe);
+}
+
+// First in the file: only a process's first compile disturbs the handlers.
+TEST_CASE("a compile leaves the host's signal handlers as they were") {
+  struct sigaction ours {};
+  struct sigaction old {};
+  ours.sa_sigaction = [](int, siginfo_t*, void*) {};
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  ::sigaction(SIGTERM, &ours, &old);
+  ptx_of({}, 90);
+  struct sigaction after {};
+  ::sigaction(SIGTERM, &old, &after);
+  CHECK((after.sa_sigaction == ours.sa_sigaction));
+  CHECK((after.sa_flags & ours.sa_flags) == ours.sa_flags);
+}
+
+TEST_CASE("every kernel, type and operator compiles for each architecture, without spills") {
+  constexpr std::array kOps{"sum", "min", "prod", "max", "and", "or", "xor"};
+  constexpr std::array<std::int64_t, 4> kBlocks{0, 3, 1000, 3000};
+  std::vector<Request> requests{{.input = u8, .output = i64},
+                                {.input = f64, .output = bf16},
+                                {.op = "min", .input = f32},
+                                {.op = "max", .input = f64}};
+  for (std::size_t i = 0; i < kAllTypes.size(); ++i) {
+    const bool is_scan = i / 4 % 2 == 0;
+    requests.push_back(
+        {.is_scan = is_scan,
+         .op = kOps[i % (is_real(kAllTypes[i]) ? 4 : 7)],
+         .input = kAllTypes[i],
+         .block = kBlocks[i % 4] * (i % 4 == 3 ? 8 / static_cast<int>(size_of(kAllTypes[i])) : 1),
+         .exclusive = is_scan && i % 3 == 0,
+         .reverse = is_scan && i % 2 == 0});
+  }
+  const runtime::NvrtcCompiler compiler(std::nullopt);
+  in_parallel(requests.size() * kArchitectures.size(), [&](std::size_t index) {
+    const int architecture = kArchitectures[index % kArchitectures.size()];
+    runtime::Recipe recipe = compiler.recipe(architecture);
+    recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
+    recipe.options.emplace_back("--ptxas-options=--warning-as-error");
+    const std::string cubin =
+        compiler.compile(source_for(requests[index / kArchitectures.size()], architecture), recipe);
+    if (recipe.target != "sm_" + std::to_string(architecture) || !cubin.starts_with("\177ELF")) {
+      throw std::runtime_error("no cubin for " + recipe.target);
+    }
+  });
+}
+
+TEST_CASE("each architecture polls at device scope, and uses bulk copies only if it has them") {
+  for (const int architecture : kArchitectures) {
+    CAPTURE(architecture);
+    const std::string ptx = ptx_of({.input = f32}, architecture);
+    CHECK(contains(ptx, "ld.relaxed.gpu"));
+    CHECK(contains(ptx, "st.relaxed.gpu"));
+    CHECK(contains(ptx, "ld.shared.v4"));
+    CHECK(contains(ptx, "cp.async.bulk.prefetch") == (architecture >= 90));
+    CHECK(contains(ptx, "griddepcontrol.wait") == (architecture >= 90));
+  }
+}
+
+TEST_CASE("a compile error carries the compiler's log") {
+  const runtime::NvrtcCompiler compiler(std::nullopt);
+  const runtime::KernelSource broken{"kernel", "a broken kernel", "int x = no_such_name;"};
+  check_error([&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90))); },
+              ErrorCode::kCompileFailed, "no_such_name");
+}
+
+TEST_CASE("the target is an exact cubin, else a lower minor's, else PTX") {
+  const std::vector supported{75, 80, 86, 90};
+  CHECK(runtime::choose_target(90, supported, 12080, 12020) == "sm_90");
+  CHECK(runtime::choose_target(89, supported, 12080, 13000) == "sm_86");
+  CHECK(runtime::choose_target(120, supported, 12040, 12080) == "compute_90");
+  check_error([&] { runtime::choose_target(90, supported, 13000, 12080); }, ErrorCode::kNoCompiler,
+              "NVRTC 13.0 cannot build for an sm_90 GPU under a CUDA 12.8 driver");
+  check_error([&] { runtime::choose_target(120, supported, 12090, 12080); }, ErrorCode::kNoCompiler,
+              "sm_120");
+}
+
+TEST_CASE("WARPFOLD_NVRTC is obeyed, and a wrong one is named") {
+  const std::filesystem::path real = runtime::load_nvrtc(std::nullopt).path;
+  for (const std::filesystem::path& path : {real, real.parent_path()}) {
+    const ScopedVariable chosen("WARPFOLD_NVRTC", path);
+    CHECK(std::filesystem::equivalent(runtime::load_nvrtc(std::nullopt).path, real));
+  }
+  const runtime::TemporaryDirectory empty;
+  for (const auto& [value, text] :
+       {std::pair<std::string, const char*>{empty.path(), "no NVRTC found"},
+        {empty.path() / "libnvrtc.so", "no NVRTC at WARPFOLD_NVRTC"},
+        {"libm.so.6", "has no nvrtcVersion"}}) {
+    const ScopedVariable chosen("WARPFOLD_NVRTC", value);
+    check_error([] { runtime::load_nvrtc(std::nullopt); }, ErrorCode::kNoCompiler, text);
+  }
+}
+
+}  // namespace
+}  // namespace warpfold::test

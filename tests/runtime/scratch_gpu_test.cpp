@@ -1,0 +1,73 @@
+#include "runtime/cuda/scratch.h"
+
+#include <chrono>
+#include <thread>
+
+#include "tests/support/gpu.h"
+
+namespace warpfold::test {
+namespace {
+
+struct Fixture {
+  runtime::ContextScope scope{primary_context()};
+  runtime::ScratchCounters counters;
+  // No real context has this id, so no other test's spare slabs are in play.
+  runtime::ScratchPool pool{~0ULL, counters, {.streams = 4, .launches_between_clears = 3}};
+  std::shared_ptr<CUstream_st> stream = make_stream();
+
+  // Gives the first word of the scratch, and leaves `next` there.
+  std::uint32_t exchange(void* scratch, std::uint32_t next) const {
+    const auto address = reinterpret_cast<CUdeviceptr>(scratch);
+    std::uint32_t word = 0;
+    DRIVER_CALL(cuMemcpyDtoHAsync, 3020, &word, address, sizeof(word), stream.get());
+    DRIVER_CALL(cuMemsetD32Async, 3020, address, next, 1, stream.get());
+    engine().synchronize(stream.get());
+    return word;
+  }
+};
+
+GPU_TEST_CASE("a stream's scratch is zeroed again before its count of launches can wrap") {
+  Fixture fixture;
+  std::vector<std::uint32_t> seen(7);
+  for (std::uint32_t& word : seen) {
+    word = fixture.exchange(fixture.pool.for_stream(fixture.stream.get(), 100).get(), 9);
+  }
+  CHECK(seen == std::vector<std::uint32_t>{0, 9, 9, 0, 9, 9, 0});
+  CHECK(fixture.counters.allocations == 1);
+}
+
+GPU_TEST_CASE("streams that come and go hold a bounded amount") {
+  Fixture fixture;
+  for (int round = 0; round < 50; ++round) {
+    fixture.pool.for_stream(fixture.stream.get(), 4096);
+    fixture.pool.for_stream(make_stream().get(), 4096);
+    CHECK(fixture.counters.bytes <= 4 * 4096);
+  }
+  CHECK(fixture.counters.allocations == 51);  // the stream in steady use kept its own
+}
+
+GPU_TEST_CASE("a graph's scratch is its own while it lives, and is then used again, zeroed") {
+  Fixture fixture;
+  void* latest = nullptr;
+  const auto capture_one = [&] {
+    return capture(fixture.stream.get(),
+                   [&] { latest = fixture.pool.for_capture(fixture.stream.get(), 100); });
+  };
+  auto first = capture_one();
+  void* original = latest;
+  CHECK(fixture.exchange(original, 9) == 0);
+  std::vector<std::shared_ptr<CUgraph_st>> others{capture_one()};
+  CHECK(latest != original);
+
+  // The driver gives the slab back on a thread of its own.
+  first.reset();
+  while (latest != original && others.size() < 500) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    others.push_back(capture_one());
+  }
+  CHECK(latest == original);
+  CHECK(fixture.exchange(latest, 0) == 0);
+}
+
+}  // namespace
+}  // namespace warpfold::test

@@ -1,0 +1,70 @@
+// The device under test, and the small helpers that most tests use.
+#pragma once
+
+#include <doctest/doctest.h>
+#include <warpfold/warpfold.h>
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpfold::test {
+
+// WARPFOLD_DEVICE, else a GPU if there is one, else the emulator.
+Device device();
+bool on_gpu();
+
+// Shared by the tests, on that device.
+const Engine& engine();
+const Engine& portable_engine();
+
+template <class T>
+Buffer to_device(const std::vector<T>& values, const Engine& owner = engine()) {
+  Buffer buffer = owner.allocate(values.size() * sizeof(T));
+  buffer.upload(values.data(), buffer.size_bytes());
+  return buffer;
+}
+
+template <class T>
+std::vector<T> to_host(const Buffer& buffer, Stream stream = nullptr) {
+  std::vector<T> values(buffer.size_bytes() / sizeof(T));
+  buffer.download(values.data(), buffer.size_bytes(), stream);
+  return values;
+}
+
+// The whole buffer, in one dimension.
+inline View view_of(Buffer& buffer, DType type) {
+  return {buffer.data(), type, {buffer.size_bytes() / size_of(type)}};
+}
+
+// Checks that `call` throws an Error with that code and that text in its message.
+void check_error(const std::function<void()>& call, ErrorCode code, std::string_view text);
+
+bool contains(std::string_view text, std::string_view part);
+
+// Runs `task(0)` to `task(count - 1)`, and fails the test for each that throws. With no number of
+// threads it uses every core, so that kernels compile side by side.
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task,
+                 std::size_t threads = 0);
+
+std::string read_file(const std::filesystem::path& path);
+
+// Sets an environment variable, or with no value unsets it, until the end of the scope.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::optional<std::string>& value);
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable();
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+}  // namespace warpfold::test
+
+#define GPU_TEST_CASE(name) TEST_CASE((name)*doctest::skip(!::warpfold::test::on_gpu()))

@@ -1,0 +1,28 @@
+// .npy files for tests.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "engine/cli/npy.h"
+#include "tests/support/reference.h"
+
+namespace warpfold::test {
+
+// One that NumPy wrote. Most hold 0 to 23 in the shape (2, 3, 4).
+inline std::string fixture(const std::string& name) { return WF_FIXTURES "/" + name + ".npy"; }
+
+struct Array {
+  DType type;
+  std::vector<std::int64_t> shape;
+  Values values;
+
+  friend bool operator==(const Array&, const Array&) = default;
+};
+
+inline Array load(const std::filesystem::path& path) {
+  cli::NpyReader reader(path);
+  return {reader.dtype(), reader.shape(), decode(reader.read_data(), reader.dtype())};
+}
+
+}  // namespace warpfold::test

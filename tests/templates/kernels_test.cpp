@@ -1,0 +1,95 @@
+// Each kernel's geometry: pieces, rows, warps, tiles and alignment.
+#include <set>
+
+#include "tests/support/cases.h"
+
+namespace warpfold::test {
+namespace {
+
+constexpr Request kAffineScan{.op = kAffine, .input = u64};
+
+// A forward inclusive scan, a reverse exclusive seeded one, and a reduce.
+void add_variants(std::vector<Case>& cases, Case base) {
+  cases.push_back(base);
+  base.request.exclusive = base.request.reverse = true;
+  base.request.init = 5;
+  cases.push_back(base);
+  base.request.is_scan = base.request.exclusive = base.request.reverse = false;
+  base.placement.in_place = false;
+  cases.push_back(base);
+}
+
+// The case that compute-sanitizer runs: every kernel, on both paths, aligned or not.
+TEST_CASE("a small run of each kernel") {
+  std::vector<Case> cases;
+  for (const Engine* on : {&engine(), &portable_engine()}) {
+    for (const auto& [input, output] : {std::pair{f32, f32}, {u8, i32}}) {
+      for (const std::int64_t block : {3, 100, 3001, 0}) {
+        const Request request{.input = input, .output = output, .block = block};
+        const std::size_t size = block == 0 ? 70'003 : 7'001;
+        add_variants(cases, {request, size, {.in_place = input == output}, on});
+        add_variants(cases, {request, size, {1, 3}, on});
+      }
+    }
+  }
+  check_cases(cases);
+}
+
+TEST_CASE("every short block size keeps the order of operands") {
+  std::vector<Case> cases;
+  for (std::int64_t block = 1; block <= 140; ++block) {
+    Request request = kAffineScan;
+    request.block = block;
+    add_variants(cases, {request, static_cast<std::size_t>(block * 70 + block / 3)});
+  }
+  check_cases(cases);
+}
+
+TEST_CASE("sizes around each warp, row class and tile") {
+  // In units of 16 bytes: a lane, a warp, a block, the longest short row, tiles and single tiles.
+  const std::set<std::size_t> edges{1, 17, 32, 128, 544, 1920, 2176, 2 * 1920, 3 * 2176};
+  std::vector<Case> cases;
+  for (Request request : {kAffineScan, Request{.input = f32}, Request{.input = u8}}) {
+    const std::size_t pack = 16 / size_of(request.input);
+    for (const std::size_t edge : edges) {
+      for (const std::size_t length : {edge * pack - 1, edge * pack, edge * pack + 1}) {
+        request.block = 0;
+        add_variants(cases, {request, length});
+        request.block = static_cast<std::int64_t>(length);
+        add_variants(cases, {request, 2 * length + length / 2 + 1, {.in_place = true}});
+      }
+    }
+  }
+  check_cases(cases);
+}
+
+TEST_CASE("every alignment of input and output") {
+  std::vector<Case> cases;
+  for (const Engine* on : {&engine(), &portable_engine()}) {
+    for (int input = 0; input < 16; ++input) {
+      for (int output = 0; output < 16; ++output) {
+        cases.push_back({{.input = u8},
+                         16 * static_cast<std::size_t>(input + output) + 3,
+                         {input, output},
+                         on});
+      }
+      cases.push_back({{.input = u8}, 40'001, {input, 15 - input}, on});
+      cases.push_back({{.input = u8}, 5, {input, input}, on});
+    }
+  }
+  check_cases(cases);
+}
+
+TEST_CASE("results wider or narrower than the input, over several rounds and tiles") {
+  std::vector<Case> cases;
+  for (const auto& [input, output] : {std::pair{u8, u64}, {i32, i64}, {f16, f32}, {f64, f32}}) {
+    for (const std::size_t size : {900, 2'305, 5'000, 27'649, 70'001}) {
+      add_variants(cases, {{.input = input, .output = output}, size, {1, 1}});
+      add_variants(cases, {{.input = input, .output = output, .block = 30'001}, size});
+    }
+  }
+  check_cases(cases);
+}
+
+}  // namespace
+}  // namespace warpfold::test
