@@ -3,7 +3,8 @@
 
 #include "types.cuh"
 
-#define WF_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads)
+// With no least number of blocks named, ptxas spills a register or two to fit one block more.
+#define WF_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 1024 / (threads))
 #define WF_EXPORT_KERNEL(name)
 
 namespace warpfold::device {
