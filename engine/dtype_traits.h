@@ -46,4 +46,7 @@ inline const TypeTraits& traits_of(DType type) {
 
 inline bool is_float(DType type) { return traits_of(type).kind == TypeKind::kFloat; }
 
+// The type that values of `type` are computed in.
+inline DType arithmetic_type(DType type) { return type == f16 || type == bf16 ? f32 : type; }
+
 }  // namespace warpfold::detail

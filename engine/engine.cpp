@@ -12,7 +12,7 @@ struct PlanState {
   Dims input_shape;
   Dims output_shape;
   Stream stream;
-  std::size_t scratch_bytes;
+  EngineState::Reservation reservation;
 };
 
 Engine make_tuned_engine(const EngineOptions& options, const Tuning& tuning) {
@@ -92,6 +92,6 @@ void Plan::launch(const View& input, const View& output) const {
   launch(input, output, state_->stream);
 }
 
-std::size_t Plan::scratch_bytes() const noexcept { return state_->scratch_bytes; }
+std::size_t Plan::scratch_bytes() const noexcept { return state_->reservation.scratch_bytes; }
 
 }  // namespace warpfold

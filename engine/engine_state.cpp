@@ -29,12 +29,12 @@ runtime::Kernel EngineState::kernel_for(const KernelSpec& spec) {
   return slot.kernel;
 }
 
-std::size_t EngineState::prepare(const Problem& problem, Stream stream) {
-  if (problem.results() == 0) return 0;
+EngineState::Reservation EngineState::prepare(const Problem& problem, Stream stream) {
+  if (problem.results() == 0) return {};
   const runtime::Queue queue = backend_->queue(stream);
   const Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
-  backend_->prepare(queue, kernel_for(schedule.spec), schedule.scratch_bytes);
-  return schedule.scratch_bytes;
+  return {schedule.scratch_bytes,
+          backend_->prepare(queue, kernel_for(schedule.spec), schedule.scratch_bytes)};
 }
 
 void EngineState::run(const Problem& problem, const View& input, const View& output,

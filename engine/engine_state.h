@@ -21,8 +21,13 @@ class EngineState {
 
   runtime::Backend& backend() { return *backend_; }
 
-  // Does all that run() would, bar the launch. Returns the scratch that the problem needs.
-  std::size_t prepare(const Problem& problem, Stream stream);
+  struct Reservation {
+    std::size_t scratch_bytes = 0;
+    std::shared_ptr<void> hold;  // must not outlive the engine
+  };
+
+  // Does all that run() would, bar the launch.
+  Reservation prepare(const Problem& problem, Stream stream);
   void run(const Problem& problem, const View& input, const View& output, Stream stream);
 
   [[nodiscard]] EngineStats stats() const;

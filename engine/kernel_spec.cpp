@@ -20,7 +20,6 @@ struct Operator {{
   using State = device::State;
   static constexpr bool kExact = {exact};
   WF_DEVICE static State identity() {{ return static_cast<State>({identity}); }}
-  WF_DEVICE static State empty() {{ return static_cast<State>({empty}); }}
   WF_DEVICE static State combine(State l, State r) {{ return static_cast<State>({combine}); }}
 }};
 
@@ -36,6 +35,10 @@ struct Spec {{
   static constexpr u32 kPack = {pack};
   WF_DEVICE static State load(Input item) {{ return convert<State>(item); }}
   WF_DEVICE static Output store(State state) {{ return convert<Output>(state); }}
+  WF_DEVICE static Output of_nothing() {{
+    using State = {output_arithmetic};
+    return convert<Output>(static_cast<State>({empty}));
+  }}
 }};
 
 WF_KERNEL(kThreads) void {symbol}(Arguments arguments, State seed) {{
@@ -94,6 +97,7 @@ runtime::KernelSource generate_source(const KernelSpec& spec) {
                       arg("symbol", symbol), arg("accumulator", name_of(operation.accumulator)),
                       arg("input", storage_name(operation.input)),
                       arg("output", storage_name(operation.output)),
+                      arg("output_arithmetic", name_of(arithmetic_type(operation.output))),
                       arg("exact", !(op.rounds_floats && is_float(operation.accumulator))),
                       arg("identity", op.identity), arg("empty", op.empty),
                       arg("combine", op.combine), arg("scan", operation.is_scan()),

@@ -14,9 +14,11 @@ using detail::OpDefinition;
 // A sum's identity is -0, since +0 would turn a sum of -0 into +0.
 constexpr OpDefinition kSum{"sum", "add(l, r)", "-0.0F", "0", true, true};
 constexpr OpDefinition kProd{"prod", "multiply(l, r)", "1", "1", true, true};
-constexpr OpDefinition kMin{"min", "minimum(l, r)", "highest<State>()", "identity()", false, true};
-constexpr OpDefinition kMax{"max", "maximum(l, r)", "lowest<State>()", "identity()", false, true};
-constexpr OpDefinition kAnd{"and", "l & r", "-1", "identity()", false, false};
+constexpr OpDefinition kMin{"min", "minimum(l, r)", "highest<State>()", "highest<State>()", false,
+                            true};
+constexpr OpDefinition kMax{"max", "maximum(l, r)", "lowest<State>()", "lowest<State>()", false,
+                            true};
+constexpr OpDefinition kAnd{"and", "l & r", "-1", "-1", false, false};
 constexpr OpDefinition kOr{"or", "l | r", "0", "0", false, false};
 constexpr OpDefinition kXor{"xor", "l ^ r", "0", "0", false, false};
 

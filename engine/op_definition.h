@@ -10,7 +10,7 @@ struct OpDefinition {
   std::string_view name;
   std::string_view combine;   // of `l` and `r`
   std::string_view identity;  // changes no value that it is combined with, not even a -0
-  std::string_view empty;     // the result for no items
+  std::string_view empty;     // the result for no items; here `State` is the output's type
   bool rounds_floats;         // so grouping matters
   bool takes_floats;
 };

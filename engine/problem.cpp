@@ -18,8 +18,10 @@ static_assert(std::endian::native == std::endian::little, "a seed is passed by i
 
 DType choose_accumulator(DType input, DType output, std::optional<DType> chosen) {
   const auto width = [](DType type) { return type == boolean ? 0 : traits_of(type).size; };
-  const DType type = chosen.value_or(width(input) > width(output) ? input : output);
-  return type == f16 || type == bf16 ? f32 : type;
+  DType wider = width(input) > width(output) ? input : output;
+  // An integer would wrap where the float output has room.
+  if (is_float(output) && !is_float(wider)) wider = width(wider) == 8 ? f64 : f32;
+  return arithmetic_type(chosen.value_or(wider));
 }
 
 Operation describe_operation(Primitive primitive, const View& input, const View& output,
@@ -125,9 +127,9 @@ Problem describe_reduce(const View& input, const View& output, const Op& op,
                         const ReduceOptions& options) {
   const Operation operation =
       describe_operation(Primitive::kReduce, input, output, op, options.accumulator);
+  const Rows rows = cut_into_rows("reduce", input.shape(), options.over);
   check_reduced_shape(input.shape(), output.shape(), options.over);
-  return {operation, cut_into_rows("reduce", input.shape(), options.over),
-          encode_seed(operation, options.init)};
+  return {operation, rows, encode_seed(operation, options.init)};
 }
 
 void check_memory(const Problem& problem, const View& input, const View& output) {
@@ -143,8 +145,8 @@ void check_memory(const Problem& problem, const View& input, const View& output)
       in.first == out.first && in.end == out.end && problem.results() == problem.rows.size;
   if (!in_place && in.first < out.end && out.first < in.end) {
     fail(ErrorCode::kInvalidArgument,
-         "{}: output [{:#x}, {:#x}) overlaps input [{:#x}, {:#x}); use separate memory, or exactly "
-         "the same",
+         "{}: output [{:#x}, {:#x}) overlaps input [{:#x}, {:#x}); that is allowed only where each "
+         "result takes exactly the bytes of its own item",
          call, out.first, out.end, in.first, in.end);
   }
 }

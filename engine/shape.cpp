@@ -31,8 +31,7 @@ AxisSet combined_axes(std::string_view call, const Dims& shape, const Partition&
 }
 
 Dims shape_after_reduce(const Dims& shape, const Partition& over, bool keep_axes) {
-  const Rows rows = cut_into_rows("reduce", shape, over);
-  if (Access::kind(over) == Kind::kBlocks) return {rows.count};
+  if (Access::kind(over) == Kind::kBlocks) return {cut_into_rows("reduce", shape, over).count};
   const AxisSet axes = combined_axes("reduce", shape, over);
   std::array<std::int64_t, kMaxRank> extents{};
   std::size_t rank = 0;
@@ -110,9 +109,8 @@ Rows cut_into_rows(std::string_view call, const Dims& shape, const Partition& ov
     const auto extent = static_cast<std::uint64_t>(shape[axis]);
     if (!axes[axis] && extent > 1 && rows.length > 1 && size != 0) {
       fail(ErrorCode::kUnsupported,
-           "{}: only the last axes can be combined, and axis {} of shape {} comes after one that "
-           "is; transpose the array first",
-           call, axis, shape_text(shape));
+           "{}: only the last axes can be combined, not {} of shape {}; transpose the array first",
+           call, shape_text(Access::values(over)), shape_text(shape));
     }
     (axes[axis] ? rows.length : rows.count) *= extent;
   }
@@ -137,6 +135,7 @@ Dims::Dims(std::span<const std::int64_t> values) : size_(values.size()) {
 }
 
 Dims reduced_shape(const Dims& shape, const Partition& over) {
+  detail::count_items("reduce", "input", shape);
   return detail::shape_after_reduce(shape, over, false);
 }
 

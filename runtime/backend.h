@@ -62,8 +62,10 @@ class Backend {
   virtual const Compiler& compiler() = 0;
   virtual Kernel load(const std::string& binary, const std::string& symbol) = 0;
 
-  // Does ahead of time whatever the first such launch on `queue` would have to.
-  virtual void prepare(const Queue& queue, Kernel kernel, std::size_t scratch_bytes) = 0;
+  // Does ahead of time whatever the first such launch on `queue` would have to. The stream keeps
+  // its scratch while the result is held, which must end before the backend does.
+  virtual std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel,
+                                        std::size_t scratch_bytes) = 0;
   virtual void launch(const Queue& queue, Kernel kernel, const Launch& launch) = 0;
   virtual void synchronize(const Queue& queue) = 0;
 

@@ -46,6 +46,8 @@ std::vector<std::int64_t> parse_axes(const std::string& text) {
 
 std::string parse_path(const std::string& text) {
   if (text.empty()) runtime::fail(ErrorCode::kInvalidArgument, "the path is empty");
+  if (text == "-")
+    runtime::fail(ErrorCode::kInvalidArgument, "'-' is not a stream here; name a file");
   return text;
 }
 
@@ -78,8 +80,18 @@ CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::s
 
 void add_device(CLI::App& command, std::optional<Device>& device) {
   add_parsed(command, "--device", "D", device, parse_device_or_auto,
-             "auto (the default: a GPU, else the emulator), cuda, cuda:N or emulator")
-      ->envname("WARPFOLD_DEVICE");
+             "auto (a GPU, else the emulator), cuda, cuda:N or emulator; by default "
+             "WARPFOLD_DEVICE, else auto");
+}
+
+// CLI11 would apply a variable for every command that has the flag, and so override the one in use.
+void default_device(const CLI::App& command, std::optional<Device>& device) {
+  if (command.count("--device") != 0) return;
+  try {
+    device = parse_device_or_auto(runtime::environment("WARPFOLD_DEVICE").value_or("auto"));
+  } catch (const Error& error) {
+    throw CLI::ValidationError("WARPFOLD_DEVICE", error.what());
+  }
 }
 
 void add_compute_command(CLI::App& app, bool is_scan, ComputeRequest& request) {
@@ -109,7 +121,8 @@ void add_compute_command(CLI::App& app, bool is_scan, ComputeRequest& request) {
   add_parsed(command, "--dtype", "T", request.dtype, parse_dtype,
              "The output's type, such as i64 or float32; the input's by default");
   add_device(command, request.device);
-  command.callback([&request, is_scan] {
+  command.callback([&command, &request, is_scan] {
+    default_device(command, request.device);
     request.is_scan = is_scan;
     request.log_level = log_level_from_environment();
     compute(request);
@@ -139,7 +152,10 @@ int run(int argc, char** argv) {
   bool succeeded = true;
   CLI::App& check = *app.add_subcommand("doctor", "Check the driver, GPU, NVRTC and cache");
   add_device(check, request.device);
-  check.callback([&] { succeeded = doctor(request.device); });
+  check.callback([&] {
+    default_device(check, request.device);
+    succeeded = doctor(request.device);
+  });
   add_cache_command(app);
 
   try {

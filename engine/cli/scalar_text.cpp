@@ -42,7 +42,8 @@ std::string float_text(T value) {
 Seed parse_seed(std::string_view text) {
   if (text == "true" || text == "True") return true;
   if (text == "false" || text == "False") return false;
-  const std::string_view number = text.substr(text.starts_with('+') ? 1 : 0);
+  const std::string_view number =
+      text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
   if (number.starts_with("0x")) {
     if (const auto bits = parse_whole<std::uint64_t>(number.substr(2), 16)) return *bits;
   }

@@ -72,7 +72,11 @@ void KernelStore::store(const Entry& entry) {
 }
 
 void KernelStore::log(LogLevel level, const std::string& message) const {
-  if (logger_) logger_(level, message);
+  try {
+    if (logger_) logger_(level, message);
+  } catch (...) {
+    return;  // a message that cannot be delivered is no reason to fail the call
+  }
 }
 
 }  // namespace warpfold::runtime

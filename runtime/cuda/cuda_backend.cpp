@@ -25,6 +25,11 @@ bool is_default_stream(CUstream stream) {
   return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
+bool is_running(CUcontext context) {
+  unsigned long long id = 0;
+  return driver().context_id(context, &id) == CUDA_SUCCESS;
+}
+
 bool is_capturing(const Driver& cuda, CUstream stream) {
   CUstreamCaptureStatus status{};
   cuda.check(cuda.stream_is_capturing(stream, &status), "use the stream");
@@ -104,13 +109,13 @@ class CudaBackend final : public Backend {
     return kernel;
   }
 
-  void prepare(const Queue& queue, Kernel kernel, std::size_t scratch_bytes) override {
+  std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel,
+                                std::size_t scratch_bytes) override {
     Context& context = context_of(queue);
     const ContextScope scope(context.handle());
     context.function(kernel);
-    if (scratch_bytes != 0 && !is_capturing(driver(), queue.stream)) {
-      context.scratch().for_stream(queue.stream, scratch_bytes);
-    }
+    if (scratch_bytes == 0 || is_capturing(driver(), queue.stream)) return nullptr;
+    return context.scratch().for_stream(queue.stream, scratch_bytes);
   }
 
   void launch(const Queue& queue, Kernel kernel, const Launch& launch) override {
@@ -145,6 +150,7 @@ class CudaBackend final : public Backend {
 
   void synchronize(const Queue& queue) override {
     const ContextScope scope(context_of(queue).handle());
+    const RelaxedCaptureScope relaxed;
     driver().check(driver().stream_synchronize(queue.stream), "finish the stream's work");
   }
 
@@ -156,6 +162,7 @@ class CudaBackend final : public Backend {
 
   void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) override {
     const ContextScope scope(context_of(queue).handle());
+    const RelaxedCaptureScope relaxed;
     driver().check(
         driver().memory_upload(reinterpret_cast<CUdeviceptr>(to), host, bytes, queue.stream),
         "copy to the GPU");
@@ -164,6 +171,7 @@ class CudaBackend final : public Backend {
 
   void download(const Queue& queue, void* host, const void* from, std::size_t bytes) override {
     const ContextScope scope(context_of(queue).handle());
+    const RelaxedCaptureScope relaxed;
     driver().check(
         driver().memory_download(host, reinterpret_cast<CUdeviceptr>(from), bytes, queue.stream),
         "copy from the GPU");
@@ -177,7 +185,7 @@ class CudaBackend final : public Backend {
     Context& context = record_of(handle);
     if (!is_on_own_gpu(context)) {
       fail(ErrorCode::kInvalidArgument, "the stream is on GPU {}, but the engine is for GPU {}",
-           context.gpu().handle, *ordinal_);
+           context.gpu().handle, ordinal_.value_or(0));
     }
     return context;
   }
@@ -186,6 +194,8 @@ class CudaBackend final : public Backend {
     CUcontext handle = nullptr;
     driver().check(driver().context_current(&handle), "find the current context");
     if (handle != nullptr) {
+      // A reset leaves the primary context current, but stopped.
+      if (!is_running(handle)) primary_context();
       Context& context = record_of(handle);
       if (is_on_own_gpu(context)) return context;
     }
@@ -200,8 +210,7 @@ class CudaBackend final : public Backend {
     const Driver& cuda = driver();
     const std::lock_guard lock(primary_mutex_);
     // The host may have reset it since, and only a retain starts it again.
-    unsigned long long id = 0;
-    if (primary_ != nullptr && cuda.context_id(primary_, &id) == CUDA_SUCCESS) return primary_;
+    if (primary_ != nullptr && is_running(primary_)) return primary_;
     primary_device_ = gpu_handle(ordinal_.value_or(0));
     cuda.check(cuda.primary_context_retain(&primary_, primary_device_), "start a CUDA context");
     if (release_primary_ != nullptr) release_primary_(primary_device_);

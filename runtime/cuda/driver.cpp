@@ -36,7 +36,8 @@ Driver load_driver() {
   return loaded;
 }
 
-const Driver& initialise(const Driver& loaded) {
+const Driver& initialise() {
+  const Driver& loaded = loaded_driver();
   const CUresult result = loaded.init(0);
   if (result == CUDA_ERROR_NO_DEVICE) {
     fail(ErrorCode::kNoDevice,
@@ -86,7 +87,7 @@ const Driver& driver() {
          "CUDA cannot be used in a process that was forked after its first use; fork earlier, or "
          "spawn a new process");
   }
-  static const Driver& initialised = initialise(loaded_driver());
+  static const Driver& initialised = initialise();
   return initialised;
 }
 

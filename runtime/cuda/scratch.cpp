@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <list>
-#include <vector>
+#include <map>
 
 namespace warpfold::runtime {
 namespace {
@@ -111,20 +111,25 @@ ScratchPool::~ScratchPool() {
   if (!is_forked_child()) SpareSlabs::instance().take(context_id_, 0, SIZE_MAX);
 }
 
+std::vector<std::shared_ptr<ScratchPool::StreamScratch>> ScratchPool::evict() {
+  std::map<std::uint64_t, unsigned long long> idle;  // streams by time of last use
+  for (const auto& [id, use] : streams_) {
+    if (use.scratch.use_count() == 1) idle.emplace(use.time, id);
+  }
+  std::vector<std::shared_ptr<StreamScratch>> evicted;
+  if (idle.size() < limits_.streams) return evicted;
+  for (auto oldest = idle.begin(); evicted.size() < idle.size() / 2; ++oldest) {
+    evicted.push_back(streams_.extract(oldest->second).mapped().scratch);
+  }
+  return evicted;
+}
+
 std::shared_ptr<ScratchPool::StreamScratch> ScratchPool::find(unsigned long long stream_id) {
   std::vector<std::shared_ptr<StreamScratch>> evicted;  // freed after the lock is released
   const std::lock_guard lock(mutex_);
   auto found = streams_.find(stream_id);
   if (found == streams_.end()) {
-    if (streams_.size() >= limits_.streams) {
-      while (streams_.size() > limits_.streams / 2) {
-        const auto oldest = std::min_element(
-            streams_.begin(), streams_.end(),
-            [](const auto& a, const auto& b) { return a.second.time < b.second.time; });
-        evicted.push_back(oldest->second.scratch);
-        streams_.erase(oldest);
-      }
-    }
+    if (streams_.size() >= limits_.streams) evicted = evict();
     found = streams_.emplace(stream_id, Use{std::make_shared<StreamScratch>(counters_)}).first;
   }
   found->second.time = ++clock_;
@@ -160,7 +165,7 @@ void* ScratchPool::for_capture(CUstream stream, std::size_t bytes) {
   cuda.check(cuda.user_object_create(&owner, slabs.get(), &SpareSlabs::give_back, 1,
                                      CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
              "tie scratch memory to the graph");
-  static_cast<void>(slabs.release());
+  slabs.release();  // NOLINT(bugprone-unused-return-value): the user object has them now
   const CUresult tied = cuda.graph_retain_user_object(graph, owner, 1, CU_GRAPH_USER_OBJECT_MOVE);
   if (tied != CUDA_SUCCESS) cuda.user_object_release(owner, 1);
   cuda.check(tied, "tie scratch memory to the graph");

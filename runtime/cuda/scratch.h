@@ -1,7 +1,8 @@
 // Scratch memory for the launches in one context.
 //
 // Launches on one stream run in turn, so they share a slab. A graph may replay on any stream beside
-// other work, so each captured launch gets a slab of its own.
+// other work, so each captured launch gets a slab of its own. CUDA runs the launches of one
+// executable in turn, but not those of two made from one capture: those the caller must keep apart.
 //
 // Kernels tell fresh scratch from stale by a 32-bit count of launches. A stream's slab is zeroed
 // again long before that wraps. A graph's slab need not be: every replay rewrites all that it
@@ -12,6 +13,7 @@
 #include <memory>
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
 #include "runtime/backend.h"
 #include "runtime/cuda/memory.h"
@@ -19,8 +21,9 @@
 namespace warpfold::runtime {
 
 struct ScratchLimits {
-  // Nothing announces a stream's end, so past this many the least recently used half is freed.
-  std::size_t streams = 256;
+  // Nothing announces a stream's end, so past this many the least recently used half is freed,
+  // bar those that someone holds. Freeing waits for the device.
+  std::size_t streams = 1024;
   std::uint64_t launches_between_clears = kLaunchesBetweenClears;
 };
 
@@ -45,6 +48,7 @@ class ScratchPool {
     std::uint64_t time = 0;
   };
 
+  std::vector<std::shared_ptr<StreamScratch>> evict();
   std::shared_ptr<StreamScratch> find(unsigned long long stream_id);
 
   unsigned long long context_id_;

@@ -50,9 +50,11 @@ class EmulatorBackend final : public Backend {
     return kernel;
   }
 
-  void prepare(const Queue& /*queue*/, Kernel /*kernel*/, std::size_t scratch_bytes) override {
+  std::shared_ptr<void> prepare(const Queue& /*queue*/, Kernel /*kernel*/,
+                                std::size_t scratch_bytes) override {
     const std::lock_guard lock(launch_mutex_);
     reserve_scratch(scratch_bytes);
+    return nullptr;
   }
 
   // One launch at a time, so all of them share scratch as the launches on one stream do.

@@ -50,7 +50,7 @@ WF_DEVICE void short_rows(const Arguments& arguments, const typename Op::State& 
       const State total = warp_reduce<Op>(fold_piece<Spec>(items, count), lanes);
       if (rank == 0 && row < rows) {
         static_cast<typename Spec::Output*>(arguments.output)[first_row + row] =
-            Spec::store(length == 0 && !seeded ? Op::empty() : Op::combine(seed, total));
+            length == 0 && !seeded ? Spec::of_nothing() : Spec::store(Op::combine(seed, total));
       }
     }
   }

@@ -1,7 +1,8 @@
 // One thread's serial work on its piece: consecutive staged items that start on a pack boundary.
 //
 // `Spec` is the stub's struct. It names the Input and Output types and the Op, maps an item to a
-// state (`load`) and a state to an item (`store`), and gives kPack, kReverse and kExclusive.
+// state (`load`) and a state to an item (`store`), and gives the result for no items
+// (`of_nothing`) and the kernel's constants.
 #pragma once
 
 #include "thread/thread.cuh"
@@ -68,7 +69,7 @@ WF_DEVICE void scan_piece(typename Spec::Output* results, const typename Spec::I
   // An operator that rounds keeps the piece apart from the prefix. Otherwise each small item
   // would be rounded to the precision of a large prefix.
   typename Op::State running = Op::kExact ? prefix : Op::identity();
-  typename Spec::Output previous = Spec::store(from_nothing ? Op::empty() : prefix);
+  typename Spec::Output previous = from_nothing ? Spec::of_nothing() : Spec::store(prefix);
   for_each_pack<Spec>(count, [&](auto width, u32 first) {
     constexpr u32 kItems = decltype(width)::kItems;
     const auto pack = *reinterpret_cast<const Pack<typename Spec::Input, kItems>*>(items + first);

@@ -89,6 +89,8 @@ TEST_CASE_FIXTURE(Fixture, "wrong usage exits with 2") {
   check_fails({"scan", in, "-o", out, "--block", "2", "--axis", "0"}, 2, "excludes");
   check_fails({"scan", in, "-o", out, "--axis", "0,1"}, 2, "'0,1' is not a 64-bit integer");
   check_fails({"scan", in, "-o", out, "--init", "1,5"}, 2, "'1,5' is not a number");
+  check_fails({"scan", in, "-o", out, "--init", "+-3"}, 2, "'+-3' is not a number");
+  check_fails({"scan", in, "-o", "-"}, 2, "name a file");
   check_fails({"scan", in, "-o", out, "--dtype", "f8"}, 2, "unknown type 'f8'");
   check_fails({"scan", in, "-o", out, "--device", "tpu"}, 2, "unknown device 'tpu'");
   const ScopedVariable level("WARPFOLD_LOG", "loud");
@@ -125,6 +127,13 @@ TEST_CASE_FIXTURE(Fixture, "with no GPU, auto says that it uses the emulator") {
   CHECK(contains(automatic.errors, "using the emulator"));
   const ScopedVariable chosen("WARPFOLD_DEVICE", "emulator");
   CHECK(command({"reduce", in}).errors.empty());
+}
+
+TEST_CASE_FIXTURE(Fixture, "--device wins over WARPFOLD_DEVICE") {
+  const ScopedVariable chosen("WARPFOLD_DEVICE", "tpu");
+  CHECK(output_of({"reduce", in, "--device", "emulator"}) == "15\n");
+  CHECK(!output_of({"cache", "path"}).empty());
+  check_fails({"reduce", in}, 2, "WARPFOLD_DEVICE: unknown device 'tpu'");
 }
 
 TEST_CASE_FIXTURE(Fixture, "cache path, list and clear, around a compile and a hit") {

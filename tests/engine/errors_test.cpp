@@ -124,6 +124,9 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK_NOTHROW(memory.upload(host.data(), 1024));
 }
 
+static_assert(!std::is_constructible_v<View, float*, DType, int, int>);
+static_assert(!std::is_constructible_v<Dims, double>);
+
 TEST_CASE("names") {
   CHECK(parse_dtype("bfloat16") == bf16);
   CHECK(parse_dtype("u64") == u64);

@@ -77,7 +77,7 @@ TEST_CASE_FIXTURE(Fixture, "bad headers are named") {
         {start + "(0,), 'more\x1b': 1}", "unknown key 'more?'"},
         {"{'descr': '<f8'}", "it needs descr, fortran_order and shape"},
         {"{'descr", "expected '"}}) {
-    check_error([&, header = header] { static_cast<void>(load_header(header)); },
+    check_error([this, bad = header] { static_cast<void>(load_header(bad)); },
                 ErrorCode::kInvalidArgument, text);
   }
   check_error(

@@ -39,6 +39,8 @@ TEST_CASE("the accumulator is the wider type unless it is set") {
   check_gives({.input = u8, .output = u64, .accumulator = u8}, {200, 100, 250}, {200, 44, 38});
   check_gives({.input = f64, .output = i32}, {0.5, 0.75, 0.75}, {0, 1, 2});
   check_gives({.input = f32, .accumulator = f64}, {0x1p24L, 1, 1}, {0x1p24L, 0x1p24L, 0x1p24L + 2});
+  check_gives({.input = i64, .output = f32}, {0x1p62L, 0x1p62L, 0x1p62L},
+              {0x1p62L, 0x1p63L, 0x3p62L});
   check_gives({.input = f16}, {2048, 1, 1}, {2048, 2048, 2050});
   check_gives({.is_scan = false, .input = bf16}, Values(4096, 1), {4096});
   check_gives({.input = boolean}, {0, 1, 1, 0}, {0, 1, 1, 1});
@@ -103,6 +105,8 @@ TEST_CASE("a reduce of nothing gives the identity, or the seed") {
   check_gives({.is_scan = false, .op = "min", .input = f16}, {}, {INFINITY});
   check_gives({.is_scan = false, .op = "max", .input = i8}, {}, {-128});
   check_gives({.is_scan = false, .op = "and", .input = u16}, {}, {65535});
+  check_gives({.is_scan = false, .op = "min", .input = i32, .output = i8}, {}, {127});
+  check_gives({.op = "max", .input = i32, .output = i16, .exclusive = true}, {5, 6}, {-32768, 5});
   check_gives({.is_scan = false, .block = 4}, {}, {});
 
   Buffer sums = to_device<int>({7, 7, 7, 7});
@@ -129,6 +133,7 @@ TEST_CASE("the last axes of an array") {
   Buffer pair = engine().allocate(2 * sizeof(int));
   engine().reduce(x, {pair.data(), i32, {2}}, ops::sum, {.over = axes({-1, 1})});
   CHECK(to_host<int>(pair) == std::vector{21, 57});
+  CHECK(reduced_shape(x.shape(), axis(0)) == Dims{2, 3});
   // An axis is last if only extents of 1 follow it.
   engine().reduce({input.data(), i32, {2, 6, 1}}, {pair.data(), i32, {2, 1, 1}}, ops::max,
                   {.over = axis(1)});

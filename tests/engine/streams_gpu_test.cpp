@@ -156,11 +156,13 @@ GPU_TEST_CASE("a first call and an engine's end leave another thread's capture i
   Ramp outside(100'000);
   const auto graph = capture(captured.get(), [&] {
     inside.scan(engine(), captured.get());
-    in_parallel(1, [&](std::size_t) { outside.scan(Engine({.device = device()}), other.get()); });
+    in_parallel(1, [&](std::size_t) {
+      outside.scan(Engine({.device = device()}), other.get());
+      if (!outside.holds_multiples_of(1, other.get())) throw std::runtime_error("wrong sums");
+    });
   });
   replay(instantiate(graph), captured.get());
   CHECK(inside.holds_multiples_of(1, captured.get()));
-  CHECK(outside.holds_multiples_of(1, other.get()));
 }
 
 GPU_TEST_CASE("one compile serves any context, and the current one is left alone") {
@@ -201,6 +203,19 @@ GPU_TEST_CASE("an engine may end while its work is queued") {
   const runtime::ContextScope scope(primary_context());
   CHECK_NOTHROW(DRIVER_CALL(cuStreamQuery, 2000, stream.get()));
   CHECK(ramp.holds_multiples_of(1, stream.get()));
+}
+
+GPU_TEST_CASE("work goes on after the host resets the primary context") {
+  for (const bool is_current : {false, true}) {
+    std::optional<runtime::ContextScope> scope;
+    if (is_current) scope.emplace(primary_context());
+    Ramp(100'000).scan(engine(), nullptr);
+    DRIVER_CALL(cuDevicePrimaryCtxReset, 11000,
+                runtime::gpu_handle(device().ordinal().value_or(0)));
+    Ramp ramp(100'000);
+    ramp.scan(engine(), nullptr);
+    CHECK(ramp.holds_multiples_of(1, nullptr));
+  }
 }
 
 GPU_TEST_CASE("a forked child gets an error that names the fork") {

@@ -65,9 +65,10 @@ TEST_CASE("format version 1, built from its specification, is read") {
   const std::string body =
       "\3\0\0\0key\1\0\0\0k"s + "\5\0\0\0later\2\0\0\0??"s + "\6\0\0\0binary\3\0\0\0bin"s;
   const auto entry = runtime::decode_entry("WARPFOLD\1\0\0\0"s + runtime::digest_of(body) + body);
-  REQUIRE(entry.has_value());
-  CHECK(entry->key == "k");
-  CHECK(entry->binary == "bin");
+  Entry expected;
+  expected.key = "k";
+  expected.binary = "bin";
+  CHECK(entry == expected);
   CHECK(runtime::digest_of("") == "99aa06d3014798d86001c324468d497f");
 }
 

@@ -38,12 +38,15 @@ GPU_TEST_CASE("a stream's scratch is zeroed again before its count of launches c
 
 GPU_TEST_CASE("streams that come and go hold a bounded amount") {
   Fixture fixture;
+  const auto planned = make_stream();
+  const auto held = fixture.pool.for_stream(planned.get(), 4096);
   for (int round = 0; round < 50; ++round) {
     fixture.pool.for_stream(fixture.stream.get(), 4096);
     fixture.pool.for_stream(make_stream().get(), 4096);
-    CHECK(fixture.counters.bytes <= 4 * 4096);
+    CHECK(fixture.counters.bytes <= 5 * 4096);
   }
-  CHECK(fixture.counters.allocations == 51);  // the stream in steady use kept its own
+  CHECK(fixture.pool.for_stream(planned.get(), 4096) == held);
+  CHECK(fixture.counters.allocations == 52);  // the held stream and the busy one kept their own
 }
 
 GPU_TEST_CASE("a graph's scratch is its own while it lives, and is then used again, zeroed") {

@@ -15,7 +15,7 @@ constexpr std::size_t kTrailerBytes = 64;
 
 constexpr detail::OpDefinition kAffineDefinition{
     kAffine,      "(l >> 32) * (r >> 32) << 32 | u32((r >> 32) * u32(l) + u32(r))",
-    "1ULL << 32", "identity()",
+    "1ULL << 32", "1ULL << 32",
     false,        false};
 
 Seed seed_of(const Request& request) {

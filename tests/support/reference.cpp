@@ -158,6 +158,9 @@ bool same(Value a, Value b) {
 }
 
 DType accumulator_of(const Request& request) {
+  if (!request.accumulator && !is_real(request.input) && is_real(request.output)) {
+    return size_of(request.input) == 8 || request.output == f64 ? f64 : f32;
+  }
   const bool input_is_wider =
       request.output == boolean || size_of(request.input) > size_of(request.output);
   const DType type = request.accumulator.value_or(input_is_wider ? request.input : request.output);
@@ -167,7 +170,7 @@ DType accumulator_of(const Request& request) {
 Values reference(const Request& request, const Values& input) {
   const DType type = accumulator_of(request);
   const auto result = [&](const std::optional<Value>& total) {
-    return cast(total ? *total : of_nothing(request.op, type), type, request.output);
+    return total ? cast(*total, type, request.output) : of_nothing(request.op, request.output);
   };
   if (!request.is_scan && request.block == 0 && input.empty()) return {result(request.init)};
 

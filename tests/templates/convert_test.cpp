@@ -51,7 +51,7 @@ TEST_CASE("16-bit floats widen exactly and round once, on both paths") {
 
 TEST_CASE("a long integer just past a tie rounds away from it") {
   const Value tie = 0x1p62L + 0x1p54L;
-  check_gives({.op = "max", .input = i64, .output = bf16, .block = 1},
+  check_gives({.op = "max", .input = i64, .output = bf16, .accumulator = i64, .block = 1},
               {tie, tie + 1, -tie - 1, -tie + 1},
               {0x1p62L, 0x1p62L + 0x1p55L, -0x1p62L - 0x1p55L, -0x1p62L});
 }

@@ -10,7 +10,6 @@ struct Sum {
   using State = T;
   static constexpr bool kExact = !kIsFloat<T>;
   static State identity() { return {}; }
-  static State empty() { return {}; }
   static State combine(State l, State r) { return add(l, r); }
 };
 
@@ -27,6 +26,7 @@ struct Sample {
   static constexpr u32 kPack = 2;
   static State load(Input item) { return convert<State>(item); }
   static Output store(State state) { return convert<Output>(state); }
+  static Output of_nothing() { return {}; }
 };
 
 WF_KERNEL(kThreads) void all_kernels(Arguments arguments) {

@@ -58,10 +58,10 @@ struct EngineStats {
 };
 
 // Safe to use from many threads. Copies share their kernels and scratch. Making one touches neither
-// the driver nor the disk. Destroying the last copy and its plans frees the scratch, which waits
-// for the work queued on the device.
+// the driver nor the disk. Once the last copy and its plans and buffers are gone the scratch is
+// freed, which waits for the work queued on the device.
 //
-// Every failure is an Error. A call that throws has launched nothing.
+// Every failure is an Error, bar std::bad_alloc. A call that throws has launched nothing.
 class Engine {
  public:
   Engine();
@@ -75,8 +75,8 @@ class Engine {
   // Each queues one kernel on the stream, or none for an empty output, and does not wait for it.
   // The first use of a kernel compiles it or loads it from the disk cache.
   //
-  // A scan's output has the input's shape; for a reduce's see reduced_shape(). It may be exactly
-  // the input's memory, but may not overlap it in any other way.
+  // A scan's output has the input's shape; for a reduce's see reduced_shape(). The output may not
+  // overlap the input, unless each result takes exactly the bytes of its own item.
   void scan(const View& input, const View& output, const Op& op,
             const ScanOptions& options = {}) const;
   void reduce(const View& input, const View& output, const Op& op,

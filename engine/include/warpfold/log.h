@@ -12,7 +12,8 @@ enum class LogLevel {
   kWarning = 2,  // work goes on, but someone should look: a cache that cannot be written, say
 };
 
-// Called from whichever thread uses the engine. It must not call back into that engine.
+// Called from whichever thread uses the engine. It must not call back into that engine. Whatever it
+// throws is dropped.
 using Logger = std::function<void(LogLevel level, std::string_view message)>;
 
 }  // namespace warpfold

@@ -13,6 +13,7 @@ struct OpDefinition;
 // An associative operator. Cheap to copy.
 class Op {
  public:
+  // Valid while this Op lives.
   [[nodiscard]] std::string_view name() const noexcept;
 
  private:

@@ -25,7 +25,8 @@ class Partition {
  private:
   friend struct detail::Access;
   friend Partition axes(const Dims& indices);
-  friend Partition blocks(std::int64_t size);
+  template <Integer Size>
+  friend Partition blocks(Size size);
   enum class Kind { kFlat, kAxes, kBlocks };
 
   Partition(Kind kind, const Dims& values) : kind_(kind), values_(values) {}
@@ -34,14 +35,21 @@ class Partition {
   Dims values_;
 };
 
-// Several axes at once, for a reduce. Negative indices count from the end. This release takes only
-// axes whose items are contiguous, such as the last ones.
+// Several axes at once, for a reduce. Negative indices count from the end. With none, as in NumPy,
+// each item stands alone. This release takes only axes whose items are contiguous, such as the
+// last.
 inline Partition axes(const Dims& indices) { return {Partition::Kind::kAxes, indices}; }
 
-inline Partition axis(std::int64_t index) { return axes({index}); }
+template <Integer Index>
+Partition axis(Index index) {
+  return axes({index});
+}
 
 // Consecutive runs of `size` items, in row-major order. The last may be short.
-inline Partition blocks(std::int64_t size) { return {Partition::Kind::kBlocks, {size}}; }
+template <Integer Size>
+Partition blocks(Size size) {
+  return {Partition::Kind::kBlocks, {size}};
+}
 
 // A value that comes before the first item of each row or block. By default there is none.
 //
@@ -70,7 +78,7 @@ struct ScanOptions {
   bool reverse = false;    // from the last item of each row or block to its first
   Seed init = {};
   // By default the wider of the input's and the output's type, or the output's if they are as wide.
-  // f16 and bf16 stand for f32.
+  // For a float output it is a float of that width. f16 and bf16 stand for f32.
   std::optional<DType> accumulator = {};
   Stream stream = nullptr;
 };

@@ -23,9 +23,10 @@ class Plan {
   Plan& operator=(const Plan&) = default;
   ~Plan() = default;
 
-  // The views must have the planned types and shapes; any alignment will do. On the planned stream
-  // this compiles nothing, allocates nothing and never waits. Another stream may need scratch
-  // allocated on its first launch, and so does each launch that is captured in a graph.
+  // The views must have the planned types and shapes. On the planned stream, in the planned
+  // context, this compiles nothing, allocates nothing and never waits. Elsewhere it costs what a
+  // call of the Engine would. So does a launch that is captured in a graph, and the first after a
+  // plan was made during a capture.
   void launch(const View& input, const View& output, Stream stream) const;
 
   // On the stream that was in the plan's options.

@@ -17,13 +17,16 @@ inline constexpr std::size_t kMaxRank = 8;
 // The most items that an array may have.
 inline constexpr std::int64_t kMaxItems = std::int64_t{1} << 40;
 
+template <class T>
+concept Integer = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
+
 // Up to kMaxRank extents, strides or axes: `{rows, columns}`, of any integer types.
 class Dims {
  public:
   Dims() = default;
 
-  template <std::integral... Values>
-  Dims(Values... values)
+  template <Integer... Values>
+  Dims(Values... values) requires(sizeof...(Values) <= kMaxRank)
       : values_{static_cast<std::int64_t>(values)...}, size_(sizeof...(Values)) {}
 
   // Throws if there are more than kMaxRank.
@@ -60,6 +63,10 @@ class View {
   // For an empty array, or to make a plan before there is any data.
   View(std::nullptr_t, DType dtype, const Dims& shape, const Dims& strides = {})
       : shape_(shape), strides_(strides), dtype_(dtype) {}
+
+  // A shape needs its braces: without them `rows, columns` would be a shape and a stride.
+  template <class Pointer, Integer Extent, class... Rest>
+  View(Pointer, DType, Extent, Rest...) = delete;
 
   [[nodiscard]] const void* data() const noexcept { return data_; }
   [[nodiscard]] DType dtype() const noexcept { return dtype_; }
