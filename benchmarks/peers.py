@@ -25,7 +25,7 @@ NUMPY_NAMES = {
 }
 CHECKED_ITEMS = 4096
 SAMPLES = 7
-SLOW_SECONDS = 0.02
+SLOW_SECONDS = 0.01
 BATCH_CALLS = 20
 
 
@@ -179,8 +179,9 @@ def measure(framework: Framework, work: Workload) -> float:
     x = framework.random(work)[work.offset :].reshape(work.shape)
     call = framework.call(work, x)
     check(framework, work, x, call())
-    if batch_seconds(framework, call, 1) > SLOW_SECONDS:
-        return 1e6 * statistics.median(batch_seconds(framework, call, 1) for _ in range(3))
+    singles = [batch_seconds(framework, call, 1) for _ in range(3)]
+    if min(singles) > SLOW_SECONDS:
+        return 1e6 * statistics.median(singles)
     long, short = (
         statistics.median(batch_seconds(framework, call, calls) for _ in range(SAMPLES))
         for calls in (BATCH_CALLS + 2, 2)
@@ -196,7 +197,7 @@ def main() -> None:
     for row_id, fields in json.load(sys.stdin).items():
         try:
             times[row_id] = measure(framework, Workload(**fields))
-        except (TypeError, ValueError, RuntimeError, MemoryError) as error:
+        except Exception as error:  # each framework has its own kinds of refusal
             left_out[row_id] = str(error).partition("\n")[0]
     json.dump({"version": framework.version, "us": times, "left_out": left_out}, sys.stdout)
 
