@@ -20,18 +20,13 @@ using Json = nlohmann::ordered_json;
 Tuning parse_tuning(const std::string& text) {
   const std::map<std::string, std::uint32_t Tuning::*> fields{
       {"short_row_bytes", &Tuning::short_row_bytes},
+      {"row_round_bytes", &Tuning::row_round_bytes},
       {"single_tile_packs", &Tuning::single_tile_packs},
-      {"scan_tile_packs", &Tuning::scan_tile_packs},
-      {"reduce_tile_packs", &Tuning::reduce_tile_packs},
+      {"tile_packs", &Tuning::tile_packs},
       {"round_packs", &Tuning::round_packs},
       {"rounds_input_bytes", &Tuning::rounds_input_bytes},
       {"short_rows_warp_bytes", &Tuning::short_rows_warp_bytes},
-      {"spread_warps", &Tuning::spread_warps},
-      {"scan_prefetch_bytes", &Tuning::scan_prefetch_bytes},
-      {"reduce_prefetch_bytes", &Tuning::reduce_prefetch_bytes},
-      {"rows_prefetch_bytes", &Tuning::rows_prefetch_bytes},
-      {"early_start", &Tuning::early_start},
-      {"experiment", &Tuning::experiment},
+      {"prefetch_bytes", &Tuning::prefetch_bytes},
   };
   Tuning tuning;
   std::istringstream items(text);

@@ -47,15 +47,14 @@ void EngineState::run(const Problem& problem, const View& input, const View& out
   schedule.arguments.output = const_cast<void*>(output.data());  // it was not made from const data
   std::uint64_t seed = problem.seed.value_or(0);
   std::array<void*, 2> arguments{&schedule.arguments, &seed};
-  backend_->launch(
-      queue, kernel_for(schedule.spec),
-      {.blocks = schedule.blocks,
-       .threads = device::kThreads,
-       .shared_bytes = schedule.shared_bytes,
-       .may_start_early = schedule.spec.feature_level >= 90 && tuning_.early_start != 0,
-       .scratch_bytes = schedule.scratch_bytes,
-       .scratch = &schedule.arguments.scratch,
-       .arguments = arguments.data()});
+  backend_->launch(queue, kernel_for(schedule.spec),
+                   {.blocks = schedule.blocks,
+                    .threads = device::kThreads,
+                    .shared_bytes = schedule.shared_bytes,
+                    .may_start_early = schedule.spec.feature_level >= 90,
+                    .scratch_bytes = schedule.scratch_bytes,
+                    .scratch = &schedule.arguments.scratch,
+                    .arguments = arguments.data()});
   launches_.fetch_add(1, std::memory_order_relaxed);
 }
 

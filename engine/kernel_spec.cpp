@@ -9,7 +9,7 @@
 namespace warpfold::detail {
 namespace {
 
-constexpr std::string_view kStub = R"({experiment}#define WF_FEATURE_LEVEL {feature_level}
+constexpr std::string_view kStub = R"(#define WF_FEATURE_LEVEL {feature_level}
 #include "kernels/{kernel}.cuh"
 
 namespace warpfold::device {{
@@ -86,14 +86,8 @@ runtime::KernelSource generate_source(const KernelSpec& spec) {
   const OpDefinition& op = *operation.op;
   const std::string_view kernel = spec.row_class < RowClass::kBlock ? "short_rows" : "long_rows";
   const std::string symbol = fmt::format("warpfold_{}_{}", operation.call(), kernel);
-  std::string experiment;
-  if (spec.experiment & 1) experiment += "#define X_LOADHINT 1\n";
-  if (spec.experiment & 2) experiment += "#define X_STOREHINT 1\n";
-  if (spec.experiment & 4) experiment += "#define X_UNROLL 1\n";
-  if (spec.experiment & 8) experiment += "#define X_UNROLL 4\n";
   return {symbol, describe(spec),
-          fmt::format(kStub, arg("experiment", experiment),
-                      arg("feature_level", spec.feature_level), arg("kernel", kernel),
+          fmt::format(kStub, arg("feature_level", spec.feature_level), arg("kernel", kernel),
                       arg("symbol", symbol), arg("accumulator", name_of(operation.accumulator)),
                       arg("input", storage_name(operation.input)),
                       arg("output", storage_name(operation.output)),

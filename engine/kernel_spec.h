@@ -18,7 +18,6 @@ struct KernelSpec {
   std::uint8_t pack = 1;  // items in one access to shared memory
   int architecture = 0;
   int feature_level = 0;  // the newest architecture whose instructions it uses
-  std::uint32_t experiment = 0;
 
   friend bool operator==(const KernelSpec&, const KernelSpec&) = default;
 };

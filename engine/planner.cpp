@@ -90,17 +90,16 @@ void plan_short_rows(Schedule& schedule, const ItemBytes& item, const Tuning& tu
   const uint32_t length = std::max(1U, static_cast<uint32_t>(arguments.row_length));
   const uint32_t row_bytes = length * (item.input + item.output);
   const uint32_t pack = std::min(item.full_pack(), 1U << std::countr_zero(length));
-  const uint32_t fitting = std::min(kWarpSize, std::bit_floor(tuning.short_row_bytes / row_bytes));
+  const uint32_t fitting =
+      std::clamp(std::bit_floor(tuning.row_round_bytes / row_bytes), 1U, kWarpSize);
   const RowShare share = share_row(length / pack, pack * item.widest(), kWarpSize / fitting);
 
   // A warp takes whole rounds of rows, and where it can a number that keeps the next warp aligned.
   const uint32_t round_rows = kWarpSize / share.lanes;
   const uint32_t aligned_rows = std::max(round_rows, item.full_pack() / pack);
-  const uint32_t most = std::max(round_rows, tuning.short_rows_warp_bytes / row_bytes);
-  const uint32_t step = aligned_rows <= most ? aligned_rows : round_rows;
-  const auto spread = static_cast<uint32_t>(
-      std::min<uint64_t>(most, divide_up(arguments.rows, tuning.spread_warps)));
-  const uint32_t rows_per_warp = std::min(round_up(spread, step), most & ~(step - 1));
+  const uint32_t step =
+      aligned_rows * row_bytes <= tuning.short_row_bytes ? aligned_rows : round_rows;
+  const uint32_t rows_per_warp = round_up(divide_up(tuning.short_rows_warp_bytes, row_bytes), step);
 
   schedule.spec.row_class = share.lanes == 1 ? RowClass::kThread : RowClass::kLanes;
   schedule.spec.pack = static_cast<std::uint8_t>(pack);
@@ -124,7 +123,7 @@ void plan_long_rows(Schedule& schedule, const ItemBytes& item, const Tuning& tun
   const uint32_t pack = item.full_pack();
   const uint64_t row_packs = divide_up(arguments.row_length, uint64_t{kThreads} * pack);
 
-  uint32_t most_packs = operation.is_scan() ? tuning.scan_tile_packs : tuning.reduce_tile_packs;
+  uint32_t most_packs = tuning.tile_packs;
   uint32_t most_rounds = 1;
   if (item.output != 0) {
     most_packs = tuning.round_packs;
@@ -159,6 +158,15 @@ void plan_long_rows(Schedule& schedule, const ItemBytes& item, const Tuning& tun
   }
 }
 
+uint32_t prefetch_distance(const Problem& problem, const ItemBytes& item,
+                           const runtime::DeviceProperties& device, const Tuning& tuning) {
+  uint64_t distance = std::min<uint64_t>(tuning.prefetch_bytes, device.l2_bytes / 8);
+  // Wider results pass through L2 meanwhile, and would push the input out again.
+  if (item.output > item.input) distance = 2 * distance * item.input / (item.input + item.output);
+  // All the tiles of a smaller input start at once.
+  return problem.rows.size * item.input > 2 * distance ? static_cast<uint32_t>(distance) : 0;
+}
+
 int feature_level(int architecture, bool portable) {
   if (portable || architecture < 80) return 75;
   return architecture < 90 ? 80 : 90;
@@ -172,7 +180,6 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
   schedule.spec.operation = problem.operation;
   schedule.spec.architecture = device.architecture;
   schedule.spec.feature_level = feature_level(device.architecture, portable);
-  schedule.spec.experiment = tuning.experiment;
   schedule.arguments.size = problem.rows.size;
   schedule.arguments.rows = problem.rows.count;
   schedule.arguments.row_length = problem.rows.length;
@@ -184,12 +191,7 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
   } else {
     plan_long_rows(schedule, item, tuning);
   }
-  const uint32_t distance = schedule.spec.row_class != RowClass::kLookBack
-                                ? tuning.rows_prefetch_bytes
-                            : problem.operation.is_scan() ? tuning.scan_prefetch_bytes
-                                                          : tuning.reduce_prefetch_bytes;
-  schedule.arguments.prefetch_distance =
-      static_cast<uint32_t>(std::min<std::size_t>(distance, device.l2_bytes / 8));
+  schedule.arguments.prefetch_distance = prefetch_distance(problem, item, device, tuning);
   return schedule;
 }
 

@@ -13,27 +13,25 @@ struct Tuning {
 
   // Rows up to this many staged bytes are packed several to a thread block.
   std::uint32_t short_row_bytes = 8704;
-  // A row that needs no more packs a thread than this is one tile, with no look-back.
-  std::uint32_t single_tile_packs = 17;
-  // The most packs a thread in a tile of a longer row. 15 makes a tile of 30 KiB.
-  std::uint32_t scan_tile_packs = 15;
-  std::uint32_t reduce_tile_packs = 15;
+  // A warp works on as many of them side by side as fit in this.
+  std::uint32_t row_round_bytes = 4352;
+  // A row that needs no more packs a thread than this is one tile, with no look-back. 23 is the
+  // most that fits in the 48 KiB of shared memory which every GPU grants.
+  std::uint32_t single_tile_packs = 23;
+  // The most packs a thread in a tile of a longer row. An H100 holds five such tiles of 42 KiB on
+  // each SM, and scans 1% faster than with seven of 30 KiB.
+  std::uint32_t tile_packs = 21;
   // The same for a scan whose results are staged apart from its input, a round at a time.
-  std::uint32_t round_packs = 9;
-  std::uint32_t rounds_input_bytes = 28672;
+  std::uint32_t round_packs = 5;
+  std::uint32_t rounds_input_bytes = 30720;
 
   // These change no result.
 
-  // What a warp stages of short rows, when there are enough of them.
-  std::uint32_t short_rows_warp_bytes = 8704;
-  // Fewer rows than that are spread over this many warps.
-  std::uint32_t spread_warps = 2048;
-  // How far ahead L2 is asked to load, if that is at most an eighth of it.
-  std::uint32_t scan_prefetch_bytes = 4 << 20;
-  std::uint32_t reduce_prefetch_bytes = 0;
-  std::uint32_t rows_prefetch_bytes = 0;
-  std::uint32_t early_start = 1;
-  std::uint32_t experiment = 0;
+  // The least that a warp stages of short rows. Four times as much is 1% slower on an H100.
+  std::uint32_t short_rows_warp_bytes = 2048;
+  // How far ahead L2 is asked to load, if that is at most an eighth of it. On an H100 half as far
+  // costs a flat scan 2%, and 6 MB costs it 1%.
+  std::uint32_t prefetch_bytes = 4 << 20;
 };
 
 }  // namespace warpfold::detail

@@ -61,9 +61,8 @@ u64 atomic_load(const u64* address) {
   return *address;
 }
 
-u64 atomic_poll(const u64* address, u64 seen) {
+void expect_change(const u64* address, u64 seen) {
   if (*address == seen) Scheduler::active().wait_for_write(address);
-  return *address;
 }
 
 void atomic_store(u64* address, u64 word) {
@@ -131,9 +130,10 @@ void bulk_prefetch(const void* global, u32 bytes) {
   [[maybe_unused]] const u8 ends = first[0] ^ first[bytes - 1];
 }
 
-constexpr device::EmulatorHooks kHooks{
-    place,      sync_block, sync_warp,      shuffle,    atomic_load,     atomic_poll,  atomic_store,
-    atomic_add, bulk_load,  bulk_load_wait, bulk_store, bulk_store_wait, bulk_prefetch};
+constexpr device::EmulatorHooks kHooks{place,        sync_block,     sync_warp,    shuffle,
+                                       atomic_load,  expect_change,  atomic_store, atomic_add,
+                                       bulk_load,    bulk_load_wait, bulk_store,   bulk_store_wait,
+                                       bulk_prefetch};
 
 }  // namespace
 

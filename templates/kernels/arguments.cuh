@@ -5,10 +5,7 @@
 
 namespace warpfold::device {
 
-#ifndef X_WARPS
-#define X_WARPS 4
-#endif
-inline constexpr u32 kWarps = X_WARPS;
+inline constexpr u32 kWarps = 4;
 inline constexpr u32 kThreads = kWarps * kWarpSize;
 
 // Shared memory is a header, then for each warp its staged input and its staged output.
@@ -22,10 +19,9 @@ struct Arguments {
   u64 size;
   u64 rows;
   u64 row_length;
-  u32 piece;              // consecutive items that one thread combines serially
-  u32 warp_bytes;         // shared memory for each warp
-  u32 warp_input_bytes;   // where the staged output starts in it, unless it replaces the input
-  u32 prefetch_distance;  // in bytes; 0 for none
+  u32 piece;             // consecutive items that one thread combines serially
+  u32 warp_bytes;        // shared memory for each warp
+  u32 warp_input_bytes;  // where the staged output starts in it, unless it replaces the input
   u32 seeded;
 
   // Short rows only.
@@ -36,6 +32,7 @@ struct Arguments {
   u32 rounds;  // a warp's part of a tile is this many times 32 pieces
   u32 tiles_per_row;
   u32 slots_per_row;
+  u32 prefetch_distance;  // in bytes; 0 for none
 };
 
 }  // namespace warpfold::device

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "convert.cuh"
+#include "kernels/prefetch.cuh"
 #include "kernels/warp_buffer.cuh"
 #include "tile/look_back.cuh"
 #include "tile/piece.cuh"
@@ -86,20 +87,23 @@ WF_DEVICE void long_rows(const Arguments& arguments, const typename Op::State& g
   static_assert(sizeof(TileHeader<State>) <= kHeaderBytes);
   auto& header = *reinterpret_cast<TileHeader<State>*>(shared_memory());
   auto* scratch = static_cast<u64*>(arguments.scratch);
-  await_earlier_kernels();
-  Ticket ticket{block_index(), 0};
-  if constexpr (Spec::kLooksBack) {
-    if (thread_index() == 0) header.ticket = draw_ticket(scratch);
-    sync_block();
-    ticket = header.ticket;
-  }
-
   // Results of another size are staged a round at a time, so that they do not shrink the tile.
   constexpr bool kHasRounds = Spec::kScan && !WarpBuffer<Spec>::kOverwrites;
   const u32 rounds = kHasRounds ? arguments.rounds : 1;
   const u32 round_items = kWarpSize * arguments.piece;
+  const Prefetcher<Spec> prefetcher(arguments);
+
+  await_earlier_kernels();
+  Ticket ticket{block_index(), 0};
+  if constexpr (Spec::kLooksBack) {
+    if (thread_index() == 0) header.ticket = draw_ticket(scratch);
+    if (thread_index() == kWarpSize) prefetcher.start(kWarps * rounds * round_items);
+    sync_block();
+    ticket = header.ticket;
+  }
   const Span span = locate_span<Spec>(arguments, ticket.tile, rounds * round_items);
-  const WarpBuffer<Spec> buffer(arguments, span.first, span.count, header.barrier + warp_index());
+  const WarpBuffer<Spec> buffer(arguments, span.first, span.count, header.barrier + warp_index(),
+                                [&] { prefetcher.ahead_of(span.first, span.count); });
 
   const u32 offset = in_scan_order<Spec>(lane_index(), kWarpSize) * arguments.piece;
   const auto round_start = [&](u32 round) {
@@ -133,7 +137,10 @@ WF_DEVICE void long_rows(const Arguments& arguments, const typename Op::State& g
     carry = Op::combine(seed, carry);
     WF_UNROLL(1)
     for (u32 round = 0; round < rounds; ++round) {
-      if constexpr (kHasRounds) through_lane = scan_lanes(round);
+      if constexpr (kHasRounds) {
+        through_lane = scan_lanes(round);
+        warp_store_wait();
+      }
       const u32 start = round_start(round);
       const u32 first = start + offset;
       const u32 count = items_before(span.count, first, arguments.piece);
@@ -144,6 +151,7 @@ WF_DEVICE void long_rows(const Arguments& arguments, const typename Op::State& g
       buffer.store(start, items_before(span.count, start, round_items));
       if constexpr (kHasRounds) carry = Op::combine(carry, shuffle(through_lane, kWarpSize - 1));
     }
+    warp_store_wait();
   } else if (warp_index() == 0) {
     State total = total_of_warps<Op>(header, kWarps);
     if constexpr (Spec::kLooksBack) {

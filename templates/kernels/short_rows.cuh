@@ -21,7 +21,7 @@ WF_DEVICE void short_rows(const Arguments& arguments, const typename Op::State& 
   const u32 length = static_cast<u32>(arguments.row_length);
   const u32 staged = items_before(arguments.size, first_row * length, rows * length);
   u64* barrier = reinterpret_cast<u64*>(shared_memory()) + warp_index();
-  const WarpBuffer<Spec> buffer(arguments, first_row * length, staged, barrier);
+  const WarpBuffer<Spec> buffer(arguments, first_row * length, staged, barrier, [] {});
 
   const bool seeded = arguments.seeded != 0;
   const State seed = seeded ? given_seed : Op::identity();
@@ -54,7 +54,10 @@ WF_DEVICE void short_rows(const Arguments& arguments, const typename Op::State& 
       }
     }
   }
-  if constexpr (Spec::kScan) buffer.store(0, staged);
+  if constexpr (Spec::kScan) {
+    buffer.store(0, staged);
+    warp_store_wait();
+  }
 }
 
 }  // namespace warpfold::device

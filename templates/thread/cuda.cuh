@@ -38,20 +38,44 @@ WF_DEVICE void await_earlier_kernels() {
 #endif
 }
 
-// Relaxed atomics on global memory, at device scope.
+// Relaxed atomics on global memory, at device scope. A pack of two words moves in one access, but
+// only each word is atomic.
 
-WF_DEVICE u64 atomic_load(const u64* address) {
-  u64 word;
-  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");
-  return word;
+WF_DEVICE Pack<u64, 1> atomic_load(const Pack<u64, 1>* address) {
+  Pack<u64, 1> words;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];"
+               : "=l"(words.item[0])
+               : "l"(address)
+               : "memory");
+  return words;
 }
 
-// One step of a polling loop that last read `seen`. It may return `seen` again.
-WF_DEVICE u64 atomic_poll(const u64* address, u64 /*seen*/) { return atomic_load(address); }
+WF_DEVICE Pack<u64, 2> atomic_load(const Pack<u64, 2>* address) {
+  Pack<u64, 2> words;
+  asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+               : "=l"(words.item[0]), "=l"(words.item[1])
+               : "l"(address)
+               : "memory");
+  return words;
+}
 
 WF_DEVICE void atomic_store(u64* address, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
+
+WF_DEVICE void atomic_store(Pack<u64, 1>* address, Pack<u64, 1> words) {
+  atomic_store(address->item, words.item[0]);
+}
+
+WF_DEVICE void atomic_store(Pack<u64, 2>* address, Pack<u64, 2> words) {
+  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(words.item[0]),
+               "l"(words.item[1])
+               : "memory");
+}
+
+// Says that a polling loop has read `seen` and has nothing to do until that changes. A GPU just
+// polls again: sleeping gained nothing.
+WF_DEVICE void expect_change(const u64* /*address*/, u64 /*seen*/) {}
 
 WF_DEVICE u64 atomic_add(u64* address, u64 amount) {
   u64 old;
@@ -60,10 +84,6 @@ WF_DEVICE u64 atomic_add(u64* address, u64 amount) {
                : "l"(address), "l"(amount)
                : "memory");
   return old;
-}
-
-WF_DEVICE void prefetch_line(const void* global) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
 
 // The bulk copy engine, from sm_90. Addresses and sizes are multiples of 16 bytes.
@@ -84,21 +104,11 @@ WF_DEVICE void bulk_load(void* shared, const void* global, u32 bytes, u64* barri
   fence_for_bulk_copy();
   asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(signal), "r"(bytes)
                : "memory");
-#if defined(X_LOADHINT) && X_LOADHINT
-  u64 policy;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-  asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], "
-      "[%1], %2, [%3], %4;" ::"r"(shared_address(shared)),
-      "l"(global), "r"(bytes), "r"(signal), "l"(policy)
-      : "memory");
-#else
   asm volatile(
       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
           "r"(shared_address(shared)),
       "l"(global), "r"(bytes), "r"(signal)
       : "memory");
-#endif
 }
 
 WF_DEVICE void bulk_load_wait(u64* barrier) {
@@ -113,19 +123,9 @@ WF_DEVICE void bulk_load_wait(u64* barrier) {
 }
 
 WF_DEVICE void bulk_store(void* global, const void* shared, u32 bytes) {
-#if defined(X_STOREHINT) && X_STOREHINT
-  u64 policy;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-  asm volatile(
-      "cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, %3;" ::"l"(
-          global),
-      "r"(shared_address(shared)), "r"(bytes), "l"(policy)
-      : "memory");
-#else
   asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(global),
                "r"(shared_address(shared)), "r"(bytes)
                : "memory");
-#endif
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
 

@@ -53,13 +53,22 @@ inline u32 shuffle_word_down(u32 word, u32 by) {
 
 inline void await_earlier_kernels() {}  // emulated launches never overlap
 
-inline u64 atomic_load(const u64* address) { return hooks->atomic_load(address); }
-inline u64 atomic_poll(const u64* address, u64 seen) { return hooks->atomic_poll(address, seen); }
+inline void expect_change(const u64* address, u64 seen) { hooks->expect_change(address, seen); }
 inline void atomic_store(u64* address, u64 word) { hooks->atomic_store(address, word); }
 inline u64 atomic_add(u64* address, u64 amount) { return hooks->atomic_add(address, amount); }
 
-// A real read, so that a prefetch outside the array meets a guard page or a sanitizer.
-inline void prefetch_line(const void* global) { (void)*static_cast<const volatile u8*>(global); }
+// A word at a time, with other threads running in between.
+template <u32 Count>
+Pack<u64, Count> atomic_load(const Pack<u64, Count>* address) {
+  Pack<u64, Count> words;
+  for (u32 i = 0; i < Count; ++i) words.item[i] = hooks->atomic_load(address->item + i);
+  return words;
+}
+
+template <u32 Count>
+void atomic_store(Pack<u64, Count>* address, Pack<u64, Count> words) {
+  for (u32 i = 0; i < Count; ++i) atomic_store(address->item + i, words.item[i]);
+}
 
 inline void fence_for_bulk_copy() {}
 

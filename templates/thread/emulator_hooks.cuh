@@ -20,7 +20,7 @@ struct EmulatorHooks {
   void (*sync_warp)();
   u32 (*shuffle)(u32 word, u32 lane);
   u64 (*atomic_load)(const u64* address);
-  u64 (*atomic_poll)(const u64* address, u64 seen);
+  void (*expect_change)(const u64* address, u64 seen);
   void (*atomic_store)(u64* address, u64 word);
   u64 (*atomic_add)(u64* address, u64 amount);
   void (*bulk_load)(void* shared, const void* global, u32 bytes, u64* barrier);

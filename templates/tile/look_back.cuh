@@ -39,7 +39,7 @@ class LookBack {
 
   // The tile is the `position`th of `tiles` in the order of the scan.
   WF_DEVICE LookBack(u64* scratch, u64 first_slot, u32 tag, u32 position, u32 tiles)
-      : slots_(scratch + kCounterWords + first_slot * kWords),
+      : slots_(reinterpret_cast<Slot*>(scratch + kCounterWords) + first_slot),
         tag_(tag),
         position_(position),
         tiles_(tiles) {}
@@ -56,52 +56,59 @@ class LookBack {
   WF_DEVICE void climb(bool publishes, State total, Wants wants, Use use) const {
     const u32 lane = lane_index();
     bool completes = publishes && !is_last();
-    u64* slots = slots_;
+    Slot* slots = slots_;
     u32 node = position_;
     u32 nodes = tiles_ - 1;
     WF_UNROLL(1)
     for (u32 level = 0; completes || node != 0; ++level) {
-      if (completes && lane == 0) post(slots + node * kWords, total);
+      if (completes && lane == 0) post(slots + node, total);
       const u32 digit = node % kWarpSize;
       completes = completes && digit == kWarpSize - 1;
       if (completes || wants(level)) {
         State before = Op::identity();
-        if (lane < digit) before = await(slots + (node - digit + lane) * kWords);
+        if (lane < digit) before = await(slots + (node - digit + lane));
         before = warp_reduce<Op>(before);
         if (lane == 0 && completes) total = Op::combine(before, total);
         if (lane == 0 && wants(level)) use(level, before);
       }
-      slots += nodes * kWords;
+      slots += nodes;
       node >>= kRadixBits;
       nodes >>= kRadixBits;
     }
   }
 
  private:
-  static constexpr u64 kWords = Words<State>::kCount;
+  static constexpr u32 kWords = Words<State>::kCount;
+  // One access for the whole slot. Polling its words in turn cost a 64-bit scan a tenth of its
+  // speed.
+  using Slot = Pack<u64, kWords>;
 
-  WF_DEVICE void post(u64* words, const State& value) const {
+  WF_DEVICE void post(Slot* slot, const State& value) const {
     const Words<State> bits = to_words(value);
+    Slot words;
     WF_UNROLL(kWords)
-    for (u32 i = 0; i < kWords; ++i) {
-      atomic_store(words + i, static_cast<u64>(tag_) << 32 | bits.word[i]);
-    }
+    for (u32 i = 0; i < kWords; ++i) words.item[i] = static_cast<u64>(tag_) << 32 | bits.word[i];
+    atomic_store(slot, words);
   }
 
-  [[nodiscard]] WF_DEVICE State await(const u64* words) const {
-    u64 seen[kWords];
-    WF_UNROLL(kWords)
-    for (u32 i = 0; i < kWords; ++i) seen[i] = atomic_load(words + i);
+  [[nodiscard]] WF_DEVICE State await(const Slot* slot) const {
     Words<State> bits;
-    WF_UNROLL(kWords)
-    for (u32 i = 0; i < kWords; ++i) {
-      while (static_cast<u32>(seen[i] >> 32) != tag_) seen[i] = atomic_poll(words + i, seen[i]);
-      bits.word[i] = static_cast<u32>(seen[i]);
-    }
+    bool is_fresh;
+    do {
+      const Slot words = atomic_load(slot);
+      is_fresh = true;
+      WF_UNROLL(kWords)
+      for (u32 i = 0; i < kWords; ++i) {
+        bits.word[i] = static_cast<u32>(words.item[i]);
+        if (static_cast<u32>(words.item[i] >> 32) == tag_) continue;
+        is_fresh = false;
+        expect_change(slot->item + i, words.item[i]);
+      }
+    } while (!is_fresh);
     return from_words(bits);
   }
 
-  u64* slots_;
+  Slot* slots_;
   u32 tag_;
   u32 position_;
   u32 tiles_;

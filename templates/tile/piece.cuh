@@ -9,10 +9,6 @@
 
 namespace warpfold::device {
 
-#ifndef X_UNROLL
-#define X_UNROLL 2
-#endif
-
 // Where the `step`th of `count` things lies in memory, going in the direction of the scan.
 template <class Spec>
 WF_DEVICE u32 in_scan_order(u32 step, u32 count) {
@@ -33,10 +29,10 @@ WF_DEVICE void for_each_pack(u32 count, Visitor visit) {
   if constexpr (Spec::kReverse) {
     WF_UNROLL(1)
     for (u32 end = count; end > packed; --end) visit(Width<1>{}, end - 1);
-    WF_UNROLL(X_UNROLL)
+    WF_UNROLL(2)
     for (u32 end = packed; end > 0; end -= kPack) visit(Width<kPack>{}, end - kPack);
   } else {
-    WF_UNROLL(X_UNROLL)
+    WF_UNROLL(2)
     for (u32 first = 0; first < packed; first += kPack) visit(Width<kPack>{}, first);
     WF_UNROLL(1)
     for (u32 first = packed; first < count; ++first) visit(Width<1>{}, first);

@@ -68,20 +68,6 @@ WF_DEVICE void shift_down(Vector* staged, u32 bytes, u32 shift) {
   sync_warp();
 }
 
-// Asks L2 for the whole vectors of a run.
-WF_DEVICE void warp_prefetch(const u8* global, u32 bytes) {
-  const Run run(global, bytes);
-  if constexpr (kHasBulkCopy) {
-    if (run.body != 0 && lane_index() == 0) bulk_prefetch(global + run.head, run.body);
-  } else {
-    constexpr u32 kLineBytes = 128;
-    WF_UNROLL(1)
-    for (u32 at = lane_index() * kLineBytes; at < run.body; at += kWarpSize * kLineBytes) {
-      prefetch_line(global + run.head + at);
-    }
-  }
-}
-
 // The portable way in. Loads go out in batches, so that a warp has several in flight.
 WF_DEVICE void load_vectors(Vector* staged, const Vector* global, u32 count) {
   constexpr u32 kBatch = 9;
@@ -99,8 +85,8 @@ WF_DEVICE void load_vectors(Vector* staged, const Vector* global, u32 count) {
   }
 }
 
-// On return every lane may read all `count` items. `barrier` serves one call. `meanwhile` runs
-// before the wait for the data.
+// On return every lane may read all `count` items. `barrier` serves one call. A lane that starts a
+// bulk copy then calls `meanwhile`.
 template <class T, class Work>
 WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier, Work meanwhile) {
   // The run arrives as misaligned as it is in global memory, and is then shifted into place.
@@ -111,10 +97,9 @@ WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier, Wo
   if constexpr (kHasBulkCopy) {
     if (run.body != 0 && lane_index() == 0) {
       bulk_load(to + run.head, from + run.head, run.body, barrier);
+      meanwhile();
     }
-    meanwhile();
   } else {
-    meanwhile();
     load_vectors(reinterpret_cast<Vector*>(to + run.head),
                  reinterpret_cast<const Vector*>(from + run.head), run.body / kVectorBytes);
   }
@@ -126,7 +111,8 @@ WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier, Wo
   if (shift != 0) shift_down<sizeof(T)>(reinterpret_cast<Vector*>(staged), run.bytes, shift);
 }
 
-// Stores what the lanes have written to `staged`. On return they may write there again.
+// Stores what the lanes have written to `staged`. They may not write there again, nor end, before
+// warp_store_wait.
 template <class T>
 WF_DEVICE void warp_store(T* global, const T* staged, u32 count) {
   const Run run(global, count * sizeof(T));
@@ -142,11 +128,12 @@ WF_DEVICE void warp_store(T* global, const T* staged, u32 count) {
           read_shifted<sizeof(T)>(vectors + index, run.head);
     }
   } else if constexpr (kHasBulkCopy) {
-    if (run.body != 0 && lane_index() == 0) {
-      bulk_store(to, staged, run.body);
-      bulk_store_wait();
-    }
+    if (run.body != 0 && lane_index() == 0) bulk_store(to, staged, run.body);
   }
+}
+
+WF_DEVICE void warp_store_wait() {
+  if constexpr (kHasBulkCopy) bulk_store_wait();
   sync_warp();
 }
 

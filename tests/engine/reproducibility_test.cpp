@@ -6,7 +6,7 @@ namespace warpfold::test {
 namespace {
 
 // One for each class of row, and for each way that lanes share one.
-constexpr std::array<std::size_t, 9> kLengths{7, 32, 100, 333, 1024, 3001, 8192, 10'007, 300'001};
+constexpr std::array<std::size_t, 9> kLengths{7, 32, 100, 333, 1024, 3001, 8192, 12'007, 300'001};
 
 const std::array<Request, 3> kRequests{
     {{.input = f32},

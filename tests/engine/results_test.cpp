@@ -7,7 +7,7 @@
 namespace warpfold::test {
 namespace {
 
-constexpr std::size_t kLong = 5 * 7680 + 3;  // several tiles of 4-byte items
+constexpr std::size_t kLong = 5 * 10'752 + 3;  // several tiles of 4-byte items
 
 Values counting(std::size_t size, Value first) {
   Values values(size);

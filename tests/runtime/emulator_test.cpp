@@ -43,7 +43,7 @@ TEST_CASE("a deadlock is an error that names the barrier") {
   check_faults("if (thread_index() < 40) sync_block();", "40 of 64 threads wait at sync_block");
   check_faults("if (thread_index() != 3) shuffle_word(1, 0);",
                "31 of 64 threads wait at a shuffle");
-  check_faults("while (atomic_poll(data, 0) == 0) {}", "wait at a poll of global memory");
+  check_faults("expect_change(data, 0);", "wait at a poll of global memory");
   check_faults("if (lane_index() == 0) sync_warp(); else shuffle_word(1, 0);",
                "different kind of barrier");
 }
@@ -91,7 +91,7 @@ TEST_CASE("the order of blocks follows the options and the seed") {
 TEST_CASE("waiting for the block before deadlocks when blocks start in reverse") {
   const std::string chain = R"(
     if (thread_index() != 0) return;
-    while (atomic_poll(data + block_index(), 0) == 0) {}
+    expect_change(data + block_index(), 0);
     atomic_store(data + block_index() + 1, 1);)";
   CHECK(emulate(chain, {1, 0, 0, 0, 0}, 4, {0, 2, BlockOrder::kForward}).back() == 1);
   check_error(

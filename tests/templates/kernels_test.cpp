@@ -1,6 +1,7 @@
 // Each kernel's geometry: pieces, rows, warps, tiles and alignment.
 #include <set>
 
+#include "engine/tuning.h"
 #include "tests/support/cases.h"
 
 namespace warpfold::test {
@@ -47,7 +48,9 @@ TEST_CASE("every short block size keeps the order of operands") {
 
 TEST_CASE("sizes around each warp, row class and tile") {
   // In units of 16 bytes: a lane, a warp, a block, the longest short row, tiles and single tiles.
-  const std::set<std::size_t> edges{1, 17, 32, 128, 544, 1920, 2176, 2 * 1920, 3 * 2176};
+  constexpr std::size_t kTile = std::size_t{128} * detail::Tuning{}.tile_packs;
+  constexpr std::size_t kSingleTile = std::size_t{128} * detail::Tuning{}.single_tile_packs;
+  const std::set<std::size_t> edges{1, 9, 32, 128, 272, 544, kSingleTile, 2 * kTile, 3 * kTile};
   std::vector<Case> cases;
   for (Request request : {kAffineScan, Request{.input = f32}, Request{.input = u8}}) {
     const std::size_t pack = 16 / size_of(request.input);
@@ -73,7 +76,7 @@ TEST_CASE("every alignment of input and output") {
                          {input, output},
                          on});
       }
-      cases.push_back({{.input = u8}, 40'001, {input, 15 - input}, on});
+      cases.push_back({{.input = u8}, 50'001, {input, 15 - input}, on});
       cases.push_back({{.input = u8}, 5, {input, input}, on});
     }
   }
@@ -83,9 +86,9 @@ TEST_CASE("every alignment of input and output") {
 TEST_CASE("results wider or narrower than the input, over several rounds and tiles") {
   std::vector<Case> cases;
   for (const auto& [input, output] : {std::pair{u8, u64}, {i32, i64}, {f16, f32}, {f64, f32}}) {
-    for (const std::size_t size : {900, 2'305, 5'000, 27'649, 70'001}) {
+    for (const std::size_t size : {900, 1'281, 5'000, 30'721, 70'001}) {
       add_variants(cases, {{.input = input, .output = output}, size, {1, 1}});
-      add_variants(cases, {{.input = input, .output = output, .block = 30'001}, size});
+      add_variants(cases, {{.input = input, .output = output, .block = 31'001}, size});
     }
   }
   check_cases(cases);
