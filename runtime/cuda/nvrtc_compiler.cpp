@@ -86,8 +86,9 @@ Recipe NvrtcCompiler::recipe(int architecture) const {
   // NVRTC's own cache would initialise the driver, and hold a second copy of every kernel.
   if (nvrtc_.version >= 12090) recipe.options.emplace_back("--no-cache");
   // The templates need none of the passes that this skips. The next level up leaves arrays in local
-  // memory.
-  if (nvrtc_.version >= 13000) recipe.options.emplace_back("--Ofast-compile=min");
+  // memory, and from sm_100 so does this one.
+  if (nvrtc_.version >= 13000 && architecture < 100)
+    recipe.options.emplace_back("--Ofast-compile=min");
   return recipe;
 }
 

@@ -88,6 +88,13 @@ WF_DEVICE u64 atomic_add(u64* address, u64 amount) {
 
 // The bulk copy engine, from sm_90. Addresses and sizes are multiples of 16 bytes.
 
+// Older NVRTC knows only the cluster form, and for sm_120 that form compiles to a function call.
+#if __CUDA_ARCH__ >= 1000
+#define WF_OWN_SHARED "shared::cta"
+#else
+#define WF_OWN_SHARED "shared::cluster"
+#endif
+
 WF_DEVICE u32 shared_address(const void* shared) {
   return static_cast<u32>(__cvta_generic_to_shared(shared));
 }
@@ -105,8 +112,8 @@ WF_DEVICE void bulk_load(void* shared, const void* global, u32 bytes, u64* barri
   asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(signal), "r"(bytes)
                : "memory");
   asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
-          "r"(shared_address(shared)),
+      "cp.async.bulk." WF_OWN_SHARED
+      ".global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(shared)),
       "l"(global), "r"(bytes), "r"(signal)
       : "memory");
 }

@@ -70,10 +70,10 @@ WF_DEVICE void shift_down(Vector* staged, u32 bytes, u32 shift) {
 
 // The portable way in. Loads go out in batches, so that a warp has several in flight.
 WF_DEVICE void load_vectors(Vector* staged, const Vector* global, u32 count) {
-  constexpr u32 kBatch = 9;
+  constexpr u32 kBatch = 7;
   WF_UNROLL(1)
   for (u32 first = lane_index(); first < count; first += kBatch * kWarpSize) {
-    Vector batch[kBatch];
+    Vector batch[kBatch] = {};  // left undefined, it would stay live across turns, and spill
     WF_UNROLL(kBatch)
     for (u32 i = 0; i < kBatch; ++i) {
       if (first + i * kWarpSize < count) batch[i] = global[first + i * kWarpSize];
