@@ -22,8 +22,8 @@ struct Tuning {
   // each SM, and scans 1% faster than with seven of 30 KiB.
   std::uint32_t tile_packs = 21;
   // The same for a scan whose results are staged apart from its input, a round at a time.
-  std::uint32_t round_packs = 5;
-  std::uint32_t rounds_input_bytes = 30720;
+  std::uint32_t round_packs = 7;
+  std::uint32_t rounds_input_bytes = 28672;
 
   // These change no result.
 

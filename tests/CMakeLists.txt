@@ -14,6 +14,7 @@ set(suites
   runtime/cache_test.cpp
   runtime/emulator_test.cpp
   runtime/nvrtc_test.cpp
+  runtime/ptx_gpu_test.cpp
   runtime/scratch_gpu_test.cpp
   templates/convert_test.cpp
   templates/kernels_test.cpp

@@ -96,8 +96,8 @@ WF_DEVICE void long_rows(const Arguments& arguments, const typename Op::State& g
   await_earlier_kernels();
   Ticket ticket{block_index(), 0};
   if constexpr (Spec::kLooksBack) {
+    if (lane_index() == 0) prefetcher.start(rounds * round_items);
     if (thread_index() == 0) header.ticket = draw_ticket(scratch);
-    if (thread_index() == kWarpSize) prefetcher.start(kWarps * rounds * round_items);
     sync_block();
     ticket = header.ticket;
   }

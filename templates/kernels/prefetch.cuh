@@ -15,18 +15,19 @@ class Prefetcher {
         size_(arguments.size * kItemBytes),
         distance_(arguments.prefetch_distance) {}
 
-  // The first stretch, which lies ahead of no tile. It needs no ticket, so DRAM starts at once.
-  WF_DEVICE void start(u32 tile_items) const {
-    const u32 bytes = tile_items * kItemBytes;
-    const u64 at = static_cast<u64>(block_index()) * bytes;
-    if (at < distance_) request(Spec::kReverse ? size_ - at - bytes : at, bytes);
+  // A warp's share of the first two distances of input. Asked for before tickets are drawn, it
+  // arrives before the rest of the first wave, so early tiles finish while later ones still load.
+  WF_DEVICE void start(u32 span_items) const {
+    const u32 bytes = span_items * kItemBytes;
+    const u64 at = (static_cast<u64>(block_index()) * kWarps + warp_index()) * bytes;
+    if (at / 2 < distance_) request(Spec::kReverse ? size_ - at - bytes : at, bytes);
   }
 
   // As many items as these, a fixed distance ahead of them.
   WF_DEVICE void ahead_of(u64 first, u32 count) const {
+    if (distance_ == 0) return;
     const u64 at = first * kItemBytes;
-    if (distance_ != 0)
-      request(Spec::kReverse ? at - distance_ : at + distance_, count * kItemBytes);
+    request(Spec::kReverse ? at - distance_ : at + distance_, count * kItemBytes);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/files.h"
 #include "tests/support/cases.h"
+#include "tests/support/ptx.h"
 
 namespace warpfold::test {
 namespace {
@@ -24,11 +25,7 @@ runtime::KernelSource source_for(const Request& request, int architecture) {
 }
 
 std::string ptx_of(const Request& request, int architecture) {
-  const runtime::NvrtcCompiler compiler(std::nullopt);
-  runtime::Recipe recipe = compiler.recipe(architecture);
-  recipe.target = "compute_" + std::to_string(architecture);
-  recipe.options[0] = "--gpu-architecture=" + recipe.target;
-  return compiler.compile(source_for(request, architecture), recipe);
+  return compile_to_ptx(source_for(request, architecture), architecture);
 }
 
 // First in the file: only a process's first compile disturbs the handlers.

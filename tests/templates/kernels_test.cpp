@@ -25,7 +25,7 @@ TEST_CASE("a small run of each kernel") {
   std::vector<Case> cases;
   for (const Engine* on : {&engine(), &portable_engine()}) {
     for (const auto& [input, output] : {std::pair{f32, f32}, {u8, i32}}) {
-      for (const std::int64_t block : {3, 100, 3001, 0}) {
+      for (const std::int64_t block : {3, 100, 2501, 0}) {
         const Request request{.input = input, .output = output, .block = block};
         const std::size_t size = block == 0 ? 70'003 : 7'001;
         add_variants(cases, {request, size, {.in_place = input == output}, on});
@@ -33,6 +33,8 @@ TEST_CASE("a small run of each kernel") {
       }
     }
   }
+  // Long enough to prefetch.
+  add_variants(cases, {{.input = f64}, on_gpu() ? 1'100'003U : 20'003U, {1, 0}});
   check_cases(cases);
 }
 
@@ -86,7 +88,7 @@ TEST_CASE("every alignment of input and output") {
 TEST_CASE("results wider or narrower than the input, over several rounds and tiles") {
   std::vector<Case> cases;
   for (const auto& [input, output] : {std::pair{u8, u64}, {i32, i64}, {f16, f32}, {f64, f32}}) {
-    for (const std::size_t size : {900, 1'281, 5'000, 30'721, 70'001}) {
+    for (const std::size_t size : {900, 1'793, 5'000, 28'673, 70'001}) {
       add_variants(cases, {{.input = input, .output = output}, size, {1, 1}});
       add_variants(cases, {{.input = input, .output = output, .block = 31'001}, size});
     }
