@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import os
+import re
 import statistics
 import sys
 import time
@@ -198,7 +199,8 @@ def main() -> None:
         try:
             times[row_id] = measure(framework, Workload(**fields))
         except Exception as error:  # each framework has its own kinds of refusal
-            left_out[row_id] = str(error).partition("\n")[0]
+            # The first line, less the temporary file that a compiler's message starts with.
+            left_out[row_id] = re.sub(r"^/\S+ ", "", str(error).partition("\n")[0])
     json.dump({"version": framework.version, "us": times, "left_out": left_out}, sys.stdout)
 
 

@@ -3,7 +3,6 @@
 
 #include "engine/cli/commands.h"
 #include "runtime/cache/disk_cache.h"
-#include "runtime/cuda/cuda_backend.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/emulator/host_compiler.h"
