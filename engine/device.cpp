@@ -1,7 +1,6 @@
 #include <warpfold/device.h>
 
-#include <charconv>
-
+#include "engine/parse_number.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/emulator/host_compiler.h"
 #include "runtime/fail.h"
@@ -13,11 +12,8 @@ Device parse_device(std::string_view name) {
   if (name == "cuda") return Device::cuda();
   constexpr std::string_view kPrefix = "cuda:";
   if (name.starts_with(kPrefix)) {
-    const char* end = name.data() + name.size();
-    int ordinal = -1;
-    if (std::from_chars(name.data() + kPrefix.size(), end, ordinal).ptr == end && ordinal >= 0) {
-      return Device::cuda(ordinal);
-    }
+    const int ordinal = detail::parse_number<int>(name.substr(kPrefix.size())).value_or(-1);
+    if (ordinal >= 0) return Device::cuda(ordinal);
   }
   runtime::fail(ErrorCode::kInvalidArgument,
                 "unknown device '{}'; the devices are cuda, cuda:N and emulator", name);

@@ -16,12 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_with_errno(std::string_view action, const fs::path& path,
-                                  int error = errno) {
-  fail(ErrorCode::kIo, "cannot {} {}: {}", action, path.string(),
-       std::generic_category().message(error));
-}
-
 // Leaves the cause of a failure in errno.
 bool write_and_close(FileDescriptor& file, std::initializer_list<std::string_view> parts) {
   for (std::string_view rest : parts) {
@@ -35,6 +29,11 @@ bool write_and_close(FileDescriptor& file, std::initializer_list<std::string_vie
 }
 
 }  // namespace
+
+void fail_with_errno(std::string_view action, const fs::path& path, int error) {
+  fail(ErrorCode::kIo, "cannot {} {}: {}", action, path.string(),
+       std::generic_category().message(error));
+}
 
 bool FileDescriptor::close() {
   return descriptor_ < 0 || ::close(std::exchange(descriptor_, -1)) == 0;

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <filesystem>
 #include <initializer_list>
@@ -11,6 +12,10 @@
 #include <string_view>
 
 namespace warpfold::runtime {
+
+// Throws "cannot ACTION PATH: REASON".
+[[noreturn]] void fail_with_errno(std::string_view action, const std::filesystem::path& path,
+                                  int error = errno);
 
 class FileDescriptor {
  public:

@@ -6,9 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
 
-#include "runtime/fail.h"
 #include "runtime/files.h"
 
 namespace warpfold::runtime {
@@ -34,9 +32,7 @@ ProcessResult run_process(std::vector<std::string> command) {
   const int error =
       posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    fail(ErrorCode::kIo, "cannot run {}: {}", command[0], std::generic_category().message(error));
-  }
+  if (error != 0) fail_with_errno("run", command[0], error);
 
   int status = 0;
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {

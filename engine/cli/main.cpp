@@ -2,12 +2,12 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <csignal>
 #include <cstdio>
 
 #include "engine/cli/commands.h"
 #include "engine/cli/scalar_text.h"
+#include "engine/parse_number.h"
 #include "runtime/environment.h"
 #include "runtime/fail.h"
 
@@ -19,12 +19,8 @@ constexpr int kWrongUsage = 2;
 
 // CLI11's own conversion would read 010 as eight.
 std::int64_t parse_integer(std::string_view text) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) {
-    runtime::fail(ErrorCode::kInvalidArgument, "'{}' is not a 64-bit integer", text);
-  }
-  return value;
+  if (const auto value = detail::parse_number<std::int64_t>(text)) return *value;
+  runtime::fail(ErrorCode::kInvalidArgument, "'{}' is not a 64-bit integer", text);
 }
 
 std::int64_t parse_block_size(std::string_view text) {

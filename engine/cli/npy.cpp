@@ -93,10 +93,7 @@ void check_writable(const fs::path& path) {
              (::access(path.c_str(), W_OK) != 0 && errno != ENOENT)) {
     error = errno;
   }
-  if (error != 0) {
-    fail(ErrorCode::kIo, "cannot write {}: {}", path.string(),
-         std::generic_category().message(error));
-  }
+  if (error != 0) runtime::fail_with_errno("write", path, error);
 }
 
 }  // namespace

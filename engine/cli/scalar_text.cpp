@@ -1,26 +1,17 @@
 #include "engine/cli/scalar_text.h"
 
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstring>
-#include <limits>
-#include <optional>
 
 #include "engine/dtype_traits.h"
+#include "engine/parse_number.h"
 #include "runtime/fail.h"
 
 namespace warpfold::cli {
 namespace {
 
-template <class T, class... Format>
-std::optional<T> parse_whole(std::string_view text, Format... format) {
-  T value{};
-  const auto [end, error] =
-      std::from_chars(text.data(), text.data() + text.size(), value, format...);
-  return error == std::errc{} && end == text.data() + text.size() ? std::optional(value)
-                                                                  : std::nullopt;
-}
+using detail::parse_number;
 
 float widen_f16(std::uint64_t bits) {
   const auto exponent = static_cast<int>(bits >> 10 & 31);
@@ -45,12 +36,12 @@ Seed parse_seed(std::string_view text) {
   const std::string_view number =
       text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
   if (number.starts_with("0x")) {
-    if (const auto bits = parse_whole<std::uint64_t>(number.substr(2), 16)) return *bits;
+    if (const auto bits = parse_number<std::uint64_t>(number.substr(2), 16)) return *bits;
   }
-  if (const auto natural = parse_whole<std::uint64_t>(number)) return *natural;
+  if (const auto natural = parse_number<std::uint64_t>(number)) return *natural;
   // "-0" is left to be a float, which keeps its sign.
-  if (const auto negative = parse_whole<std::int64_t>(text).value_or(0)) return negative;
-  if (const auto real = parse_whole<double>(number)) return *real;
+  if (const auto negative = parse_number<std::int64_t>(text).value_or(0)) return negative;
+  if (const auto real = parse_number<double>(number)) return *real;
   runtime::fail(ErrorCode::kInvalidArgument,
                 "'{}' is not a number in the range of f64; write it as 3, -0.5, 1e6, 0xff or inf",
                 text);

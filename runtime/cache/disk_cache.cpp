@@ -91,9 +91,7 @@ void DiskCache::create() const {
     path /= part;
     std::error_code ignored;
     if (!fs::is_directory(path, ignored) && ::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
-      const int error = errno;
-      fail(ErrorCode::kIo, "cannot make {}: {}", directory_.string(),
-           std::generic_category().message(error));
+      fail_with_errno("make", directory_);
     }
   }
 }
