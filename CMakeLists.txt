@@ -30,11 +30,27 @@ add_library(warpfold STATIC
   engine/dtype.cpp
   engine/engine.cpp
   engine/engine_state.cpp
-  engine/kernel_spec.cpp
-  engine/op.cpp
-  engine/planner.cpp
-  engine/problem.cpp
-  engine/shape.cpp
+  engine/operators/built_in.cpp
+  engine/operators/definition.cpp
+  engine/operators/names.cpp
+  engine/operators/op.cpp
+  engine/plan.cpp
+  engine/planner/columns.cpp
+  engine/planner/operand_words.cpp
+  engine/planner/planner.cpp
+  engine/planner/rows.cpp
+  engine/planner/segments.cpp
+  engine/planner/staging.cpp
+  engine/problem/layout.cpp
+  engine/problem/memory.cpp
+  engine/problem/overlap.cpp
+  engine/problem/problem.cpp
+  engine/problem/request.cpp
+  engine/problem/shape.cpp
+  engine/problem/types.cpp
+  engine/stub/diagnostics.cpp
+  engine/stub/operator_text.cpp
+  engine/stub/stub.cpp
   runtime/cache/disk_cache.cpp
   runtime/cache/entry.cpp
   runtime/cache/kernel_store.cpp

@@ -8,8 +8,7 @@
 #include <cub/device/device_segmented_reduce.cuh>
 #include <type_traits>
 
-#include "benchmarks/cub_peers.h"
-#include "benchmarks/cuda_support.h"
+#include "benchmarks/cub_support.cuh"
 #include "benchmarks/typed_job.cuh"
 
 namespace warpfold::bench {
@@ -18,29 +17,10 @@ namespace {
 // With no more rows than this, one device-wide call for each is worth trying.
 constexpr int kFewRows = 64;
 
-struct RowOfItem {
-  unsigned length;
-  int shift;  // if the length is a power of two, else -1
-  __host__ __device__ unsigned operator()(unsigned item) const {
-    return shift >= 0 ? item >> shift : item / length;
-  }
-};
-
 struct StartOfRow {
   int length;
   __host__ __device__ int operator()(int row) const { return row * length; }
 };
-
-// `call(storage, bytes)` follows CUB's habit: with no storage it only reports the size.
-template <class Call>
-Peer make_peer(std::string usage, Call call) {
-  std::size_t bytes = 0;
-  call(nullptr, bytes);
-  return {std::move(usage), [call, bytes, storage = device_bytes(bytes)] {
-            std::size_t size = bytes;
-            call(storage.get(), size);
-          }};
-}
 
 template <class In, class Out>
 cudaError_t scan_row(void* storage, std::size_t& bytes, In* input, Out* output, int count,
@@ -70,9 +50,7 @@ std::vector<Peer> peers_for(const Job& job, In* input, Out* output) {
   const int length = static_cast<int>(job.workload.length);
   const bool is_scan = job.workload.is_scan;
   cudaStream_t stream = job.stream;
-  const int shift = (length & (length - 1)) == 0 ? __builtin_ctz(length) : -1;
-  const auto keys = thrust::make_transform_iterator(thrust::make_counting_iterator(0U),
-                                                    RowOfItem{unsigned(length), shift});
+  const auto keys = row_keys(length);
   std::vector<Peer> peers;
   const auto add_row_by_row = [&](const char* usage, auto call) {
     if (rows > kFewRows) return;
@@ -123,6 +101,10 @@ __global__ void do_nothing() {}
 }  // namespace
 
 std::vector<Peer> cub_peers(const Job& job) {
+  const Workload& work = job.workload;
+  if (work.columns != 1 || work.strides != Strides::kRowMajor) return {};
+  const bool is_sum = work.task == Task::kSum || work.task == Task::kUserSum;
+  if (!is_sum || work.ragged != Ragged::kNo) return cub_task_peers(job);
   return with_types(job, [&](auto* input, auto* output) { return peers_for(job, input, output); });
 }
 

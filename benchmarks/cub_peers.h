@@ -14,7 +14,7 @@ struct Peer {
   std::function<void()> run;  // its temporary storage is already allocated
 };
 
-// The benchmark times them all and counts the fastest.
+// The benchmark times them all and counts the fastest. CUB has none for columns or strides.
 std::vector<Peer> cub_peers(const Job& job);
 
 std::string cub_version();

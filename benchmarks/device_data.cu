@@ -1,43 +1,68 @@
 #include <type_traits>
 
 #include "benchmarks/cuda_support.h"
+#include "benchmarks/serial_models.cuh"
 #include "benchmarks/typed_job.cuh"
 
 namespace warpfold::bench {
 namespace {
 
+using std::int64_t;
+
 constexpr int kThreads = 128;
-constexpr std::int64_t kChunk = 8192;  // items that one thread sums
+constexpr int64_t kChunk = 8192;  // items that one thread takes
 
-template <class T>
-using Wide = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
-
+// A line is a row's column. Threads that are neighbours take neighbouring columns.
 struct Layout {
-  std::int64_t rows;
-  std::int64_t length;
-  std::int64_t chunks;  // in a row
+  int64_t lines;
+  int64_t length;
+  int64_t columns;
+  int64_t chunks;  // in a line
+  Workload::Steps steps;
   bool is_scan;
   bool reverse;
+  const std::int32_t* offsets;
+  int64_t segments;
 
-  // Calls `visit` with the place of each of a chunk's items, in the order of the scan.
+  // Calls `visit(input place, index, result place, starts, ends)` on each of a chunk's items, in
+  // the order of the scan. The last two are said of the item's segment, or else of its line.
   template <class Visitor>
-  __device__ void for_each(std::int64_t chunk, Visitor visit) const {
-    const std::int64_t row_start = chunk / chunks * length;
-    const std::int64_t first = chunk % chunks * kChunk;
-    for (std::int64_t i = first; i < length && i < first + kChunk; ++i) {
-      visit(row_start + (reverse ? length - 1 - i : i));
+  __device__ void for_each(int64_t chunk, Visitor visit) const {
+    const int64_t line = chunk % lines;
+    const int64_t row = line / columns;
+    const int64_t first = chunk / lines * kChunk;
+    int64_t segment = 0;
+    for (int64_t jump = int64_t{1} << 30; offsets != nullptr && jump != 0; jump /= 2) {
+      if (segment + jump < segments && offsets[segment + jump] <= first) segment += jump;
+    }
+    for (int64_t i = first; i < length && i < first + kChunk; ++i) {
+      const int64_t index = reverse ? length - 1 - i : i;
+      const int64_t place = steps.first + row * steps.row + index * steps.step + line % columns;
+      const int64_t item = (row * length + index) * columns + line % columns;
+      if (offsets == nullptr) {
+        visit(place, index, is_scan ? item : line, i == 0, i == length - 1);
+      } else {
+        while (offsets[segment + 1] <= i) ++segment;
+        visit(place, index, is_scan ? item : segment, offsets[segment] == i, offsets[segment + 1] == i + 1);
+      }
     }
   }
 };
 
-unsigned blocks_for(std::int64_t threads) { return (threads + kThreads - 1) / kThreads; }
+template <class Model>
+struct Chunk {
+  typename Model::State state;
+  bool restarts;
+};
 
-__device__ std::int64_t global_index() { return std::int64_t{blockIdx.x} * kThreads + threadIdx.x; }
+unsigned blocks_for(int64_t threads) { return (threads + kThreads - 1) / kThreads; }
+
+__device__ int64_t global_index() { return int64_t{blockIdx.x} * kThreads + threadIdx.x; }
 
 template <class T>
-__global__ void fill(T* items, std::int64_t count) {
+__global__ void fill(T* items, int64_t count, int64_t seed) {
   if (global_index() >= count) return;
-  std::uint64_t bits = global_index() + 1;
+  std::uint64_t bits = global_index() + 1 + (seed << 40);
   for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93;
   if constexpr (std::is_integral_v<T>) {
     items[global_index()] = static_cast<T>(bits ^ bits >> 32);
@@ -46,82 +71,98 @@ __global__ void fill(T* items, std::int64_t count) {
   }
 }
 
-template <class T>
-__device__ bool matches(T got, Wide<T> expected) {
-  if constexpr (std::is_integral_v<T>) {
-    return got == static_cast<T>(expected);
-  } else {
-    return fabs(static_cast<double>(got) - expected) <= (sizeof(T) == 2 ? 4.1e-3 : 5e-5) * expected;
-  }
-}
-
-template <class In>
-__global__ void sum_chunks(Layout layout, const In* input, Wide<In>* totals) {
-  if (global_index() >= layout.rows * layout.chunks) return;
-  Wide<In> total = 0;
-  layout.for_each(global_index(),
-                  [&](std::int64_t i) { total += static_cast<Wide<In>>(input[i]); });
-  totals[global_index()] = total;
-}
-
-// Turns each chunk's total into the total of the chunks before it.
-template <class Sum>
-__global__ void chain_chunks(Layout layout, Sum* totals) {
-  if (global_index() >= layout.rows) return;
-  Sum before = 0;
-  for (std::int64_t chunk = 0; chunk < layout.chunks; ++chunk) {
-    Sum& slot = totals[global_index() * layout.chunks + chunk];
-    const Sum total = slot;
-    slot = before;
-    before += total;
-  }
-}
-
-template <class In, class Out>
-__global__ void compare(Layout layout, const In* input, const Out* output, const Wide<In>* before,
-                        unsigned long long* wrong) {
-  const std::int64_t chunk = global_index();
-  if (chunk >= layout.rows * layout.chunks) return;
-  Wide<In> total = before[chunk];
-  unsigned long long misses = 0;
-  layout.for_each(chunk, [&](std::int64_t i) {
-    total += static_cast<Wide<In>>(input[i]);
-    if (layout.is_scan && !matches(output[i], total)) ++misses;
+template <class Model>
+__global__ void total_chunks(Layout layout, Model model, Chunk<Model>* chunks) {
+  if (global_index() >= layout.lines * layout.chunks) return;
+  Chunk<Model> chunk{Model::nothing(), false};
+  layout.for_each(global_index(), [&](int64_t place, int64_t index, int64_t, bool starts, bool) {
+    if (starts) chunk = {Model::nothing(), true};
+    chunk.state = Model::join(chunk.state, model.of(place, index));
   });
-  const bool ends_row = chunk % layout.chunks == layout.chunks - 1;
-  if (!layout.is_scan && ends_row && !matches(output[chunk / layout.chunks], total)) ++misses;
+  chunks[global_index()] = chunk;
+}
+
+// Turns each chunk's state into the state before it.
+template <class Model>
+__global__ void chain_chunks(Layout layout, Chunk<Model>* chunks) {
+  if (global_index() >= layout.lines) return;
+  auto before = Model::nothing();
+  for (int64_t step = 0; step < layout.chunks; ++step) {
+    Chunk<Model>& slot = chunks[step * layout.lines + global_index()];
+    const Chunk<Model> own = slot;
+    slot.state = before;
+    before = own.restarts ? own.state : Model::join(before, own.state);
+  }
+}
+
+template <class Model>
+__global__ void compare(Layout layout, Model model, const Chunk<Model>* chunks, unsigned long long* wrong) {
+  if (global_index() >= layout.lines * layout.chunks) return;
+  auto state = chunks[global_index()].state;
+  unsigned long long misses = 0;
+  layout.for_each(global_index(), [&](int64_t place, int64_t index, int64_t result, bool starts, bool ends) {
+    state = Model::join(starts ? Model::nothing() : state, model.of(place, index));
+    if ((layout.is_scan || ends) && !model.is_right(result, state)) ++misses;
+  });
   if (misses != 0) atomicAdd(wrong, misses);
+}
+
+template <class Model>
+__global__ void compare_empty_segments(Layout layout, Model model, unsigned long long* wrong) {
+  const int64_t segment = global_index();
+  if (segment >= layout.segments || layout.offsets[segment] != layout.offsets[segment + 1]) return;
+  if (!model.is_right(segment, Model::nothing())) atomicAdd(wrong, 1);
+}
+
+template <class Model>
+std::uint64_t count_wrong(const Job& job, Model model) {
+  const Workload& work = job.workload;
+  const Layout layout{work.rows * work.columns, work.length, work.columns, (work.length + kChunk - 1) / kChunk,
+                      work.steps(), work.is_scan, work.reverse, job.offsets, job.segments};
+  const int64_t count = layout.lines * layout.chunks;
+  const auto memory = device_bytes(16 + sizeof(Chunk<Model>) * count);
+  auto* wrong = reinterpret_cast<unsigned long long*>(memory.get());
+  auto* chunks = reinterpret_cast<Chunk<Model>*>(memory.get() + 16);
+  check(cudaMemsetAsync(wrong, 0, sizeof(*wrong), job.stream));
+  total_chunks<<<blocks_for(count), kThreads, 0, job.stream>>>(layout, model, chunks);
+  chain_chunks<<<blocks_for(layout.lines), kThreads, 0, job.stream>>>(layout, chunks);
+  compare<<<blocks_for(count), kThreads, 0, job.stream>>>(layout, model, chunks, wrong);
+  if (job.offsets != nullptr && !work.is_scan) {
+    compare_empty_segments<<<blocks_for(job.segments), kThreads, 0, job.stream>>>(layout, model, wrong);
+  }
+  check(cudaGetLastError());
+  std::uint64_t misses = 0;
+  check(cudaMemcpyAsync(&misses, wrong, sizeof(misses), cudaMemcpyDeviceToHost, job.stream));
+  check(cudaStreamSynchronize(job.stream));
+  return misses;
 }
 
 }  // namespace
 
-void fill_random(const Job& job) {
-  const std::int64_t count = job.workload.size();
+void fill_random(void* items, DType type, int64_t count, int seed, cudaStream_t stream) {
+  const Job job{{"", true, 1, count, 1, type, type == i32 ? i64 : type}, items, nullptr, stream};
   with_types(job, [&](auto* input, auto* /*output*/) {
-    fill<<<blocks_for(count), kThreads, 0, job.stream>>>(input, count);
+    fill<<<blocks_for(count), kThreads, 0, stream>>>(input, count, seed);
   });
   check(cudaGetLastError());
 }
 
 std::uint64_t count_wrong_results(const Job& job) {
-  const Workload& work = job.workload;
-  const Layout layout{work.rows, work.length, (work.length + kChunk - 1) / kChunk, work.is_scan,
-                      work.reverse};
-  const std::int64_t chunks = layout.rows * layout.chunks;
-  const auto memory = device_bytes(8 * (chunks + 1));
-  auto* wrong = reinterpret_cast<unsigned long long*>(memory.get());
-  check(cudaMemsetAsync(wrong, 0, sizeof(*wrong), job.stream));
-  with_types(job, [&](auto* input, auto* output) {
-    auto* totals = reinterpret_cast<Wide<std::remove_pointer_t<decltype(input)>>*>(wrong + 1);
-    sum_chunks<<<blocks_for(chunks), kThreads, 0, job.stream>>>(layout, input, totals);
-    chain_chunks<<<blocks_for(layout.rows), kThreads, 0, job.stream>>>(layout, totals);
-    compare<<<blocks_for(chunks), kThreads, 0, job.stream>>>(layout, input, output, totals, wrong);
-  });
-  check(cudaGetLastError());
-  std::uint64_t count = 0;
-  check(cudaMemcpyAsync(&count, wrong, sizeof(count), cudaMemcpyDeviceToHost, job.stream));
-  check(cudaStreamSynchronize(job.stream));
-  return count;
+  const SumModel<float, float> floats{static_cast<const float*>(job.input), static_cast<const float*>(job.output)};
+  switch (job.workload.task) {
+    case Task::kArgmax:
+      return count_wrong(job, MaxModel{{floats.input, nullptr}, static_cast<const int64_t*>(job.output)});
+    case Task::kMaxWithIndex: return count_wrong(job, MaxModel{floats, job.indices});
+    case Task::kVar: return count_wrong(job, VarModel{floats});
+    case Task::kLogSumExp: return count_wrong(job, LogSumExpModel{floats});
+    case Task::kRecurrence: return count_wrong(job, RecurrenceModel{floats, job.gains});
+    case Task::kSelect: return count_wrong(job, SelectModel{floats, job.indices, job.workload.size()});
+    default:
+      return with_types(job, [&](auto* input, auto* output) {
+        using Model = SumModel<std::remove_pointer_t<decltype(input)>, std::remove_pointer_t<decltype(output)>>;
+        return count_wrong(job, Model{input, output});
+      });
+  }
 }
 
 }  // namespace warpfold::bench

@@ -25,6 +25,11 @@ Tuning parse_tuning(const std::string& text) {
       {"tile_packs", &Tuning::tile_packs},
       {"round_packs", &Tuning::round_packs},
       {"rounds_input_bytes", &Tuning::rounds_input_bytes},
+      {"column_tile_bytes", &Tuning::column_tile_bytes},
+      {"column_line_bytes", &Tuning::column_line_bytes},
+      {"segment_tile_bytes", &Tuning::segment_tile_bytes},
+      {"short_columns_bytes", &Tuning::short_columns_bytes},
+      {"segment_prefetch_bytes", &Tuning::segment_prefetch_bytes},
       {"short_rows_warp_bytes", &Tuning::short_rows_warp_bytes},
       {"prefetch_bytes", &Tuning::prefetch_bytes},
   };
@@ -32,11 +37,14 @@ Tuning parse_tuning(const std::string& text) {
   std::istringstream items(text);
   for (std::string name, value;
        std::getline(items, name, '=') && std::getline(items, value, ',');) {
-    if (!fields.contains(name)) throw std::invalid_argument("engine/tuning.h has no " + name);
+    if (!fields.contains(name)) throw std::invalid_argument("engine/planner/tuning.h has no " + name);
     tuning.*fields.at(name) = static_cast<std::uint32_t>(std::stoul(value));
   }
   return tuning;
 }
+
+constexpr std::array kRaggedNames{"no", "tiny", "mid", "skew", "sparse"};
+constexpr std::array kStrideNames{"row-major", "sliced", "reversed", "transposed"};
 
 Json row_json(const Workload& work, const Measurement& measured,
               const std::vector<std::string>& variants) {
@@ -45,20 +53,42 @@ Json row_json(const Workload& work, const Measurement& measured,
             {{"scan", work.is_scan},
              {"rows", work.rows},
              {"length", work.length},
+             {"columns", work.columns},
+             {"task", name_of(work.task)},
+             {"ragged", kRaggedNames.at(static_cast<std::size_t>(work.ragged))},
+             {"strides", kStrideNames.at(static_cast<std::size_t>(work.strides))},
              {"input", name_of(work.input)},
              {"output", name_of(work.output)},
              {"reverse", work.reverse},
              {"offset", work.offset}}},
            {"us", measured.microseconds[0]},
            {"scratch_bytes", measured.scratch_bytes},
-           {"peer_us", {{measured.peer.name, measured.peer.microseconds}}}};
-  if (work.method == Method::kBandwidth) {
-    row["bytes"] = work.size() * size_of(work.input) + work.results() * size_of(work.output);
-  }
+           {"peer_us", Json::object()}};
+  if (measured.peer) row["peer_us"][measured.peer->name] = measured.peer->microseconds;
+  if (work.method == Method::kBandwidth) row["bytes"] = measured.bytes;
   for (std::size_t i = 0; i < variants.size(); ++i) {
     row["tuned_us"][variants[i]] = measured.microseconds[i + 1];
   }
   return row;
+}
+
+// For each shape, the share of copy speed of a scan and a sum along each axis, for each tuning.
+Json sweep_json(const std::vector<Tuning>& tunings, double copy_speed, cudaStream_t stream) {
+  Json shapes = Json::array();
+  for (const auto& [height, width] : sweep_shapes()) {
+    Json& shape = shapes.emplace_back(Json{{"shape", {height, width}}});
+    for (const bool is_scan : {true, false}) {
+      for (const int along : {0, 1}) {
+        const std::string id = std::string(is_scan ? "scan" : "sum") + "-axis-" + std::to_string(along);
+        const Workload work = along == 0 ? Workload{id, is_scan, 1, height, width} : Workload{id, is_scan, height, width};
+        const Measurement measured = measure(work, tunings, false, stream);
+        for (const double microseconds : measured.microseconds) {
+          shape[id].push_back(std::round(1e3 * static_cast<double>(measured.bytes) / microseconds / copy_speed) / 1e3);
+        }
+      }
+    }
+  }
+  return shapes;
 }
 
 int run(int argc, char** argv) {
@@ -72,6 +102,7 @@ int run(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   if (list) {
     for (const Workload& work : workloads()) std::cout << work.id << '\n';
+    std::cout << "sweep\n";
     return 0;
   }
   std::vector<Tuning> tunings(1);
@@ -84,10 +115,12 @@ int run(int argc, char** argv) {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   result["copy_bytes_per_us"] = measure_copy(stream);
+  const auto wants = [&](const std::string& id) { return ids.empty() || std::ranges::count(ids, id) != 0; };
   for (const Workload& work : workloads()) {
-    if (!ids.empty() && std::find(ids.begin(), ids.end(), work.id) == ids.end()) continue;
-    result["rows"].push_back(row_json(work, measure(work, tunings, stream), variants));
+    if (!wants(work.id)) continue;
+    result["rows"].push_back(row_json(work, measure(work, tunings, true, stream), variants));
   }
+  if (wants("sweep")) result["sweep"] = sweep_json(tunings, result["copy_bytes_per_us"], stream);
   std::cout << result << '\n';
   return 0;
 }

@@ -5,6 +5,7 @@
 #include "benchmarks/compile_time.h"
 #include "benchmarks/cub_peers.h"
 #include "benchmarks/cuda_support.h"
+#include "benchmarks/job_memory.h"
 #include "benchmarks/timing.h"
 #include "engine/engine_state.h"
 #include "runtime/cuda/driver.h"
@@ -16,25 +17,50 @@ namespace {
 
 constexpr int kCompiles = 5;
 
-std::size_t output_bytes(const Workload& work) { return work.results() * size_of(work.output); }
+Partition partition_of(const Job& job) {
+  const Workload& work = job.workload;
+  if (work.by_flags) return head_flags({job.flags, u8, {1, work.size(), 1}});
+  return job.offsets != nullptr ? segments({job.offsets, i32, {job.segments + 1}}) : axis(1);
+}
+
+Op operator_of(Task task) {
+  if (task != Task::kUserSum) return parse_op(name_of(task));
+  return Op({.state = {{"total"}}, .identity = "{-0.0f}", .combine = "return {l.total + r.total};"});
+}
 
 // Views and options are built in each call, as a user's would be.
 Call warpfold_call(const Engine& engine, const Job& job) {
-  return [engine, job] {
+  if (job.workload.task == Task::kSelect) {
+    return [engine, job, low = Predicate({.inputs = {{"x"}}, .keep = "return x < 0.5f;"})] {
+      const Dims shape{job.workload.size()};
+      engine.select({job.input, f32, shape}, {job.output, f32, shape}, {job.indices, i64, {}}, low,
+                    {.stream = job.stream});
+    };
+  }
+  return [engine, job, op = operator_of(job.workload.task)] {
     const Workload& work = job.workload;
-    const View input{job.input, work.input, {work.rows, work.length}};
+    const Dims shape{work.rows, work.length, work.columns};
+    const Workload::Steps steps = work.steps();
+    Views inputs;
+    if (job.gains != nullptr) inputs.push_back({job.gains, f32, shape});
+    inputs.push_back({static_cast<char*>(job.input) + steps.first * size_of(work.input), work.input,
+                      shape, {steps.row, steps.step, 1}});
     if (work.is_scan) {
-      engine.scan(input, {job.output, work.output, input.shape()}, ops::sum,
-                  {.over = axis(1), .reverse = work.reverse, .stream = job.stream});
+      Views outputs{job.output, work.output, shape};
+      if (job.indices != nullptr) outputs.push_back({job.indices, i64, shape});
+      engine.scan(inputs, outputs, op,
+                  {.over = partition_of(job), .reverse = work.reverse, .stream = job.stream});
     } else {
-      engine.reduce(input, {job.output, work.output, {work.rows}}, ops::sum,
-                    {.over = axis(1), .stream = job.stream});
+      const Dims reduced = job.offsets != nullptr ? Dims{job.segments} : Dims{work.rows, work.columns};
+      engine.reduce(inputs, {job.output, work.output, reduced}, op,
+                    {.over = partition_of(job), .stream = job.stream});
     }
   };
 }
 
 void check_results(const Job& job, const std::string& who, const Call& call) {
-  check(cudaMemsetAsync(job.output, 0xff, output_bytes(job.workload), job.stream));
+  check(cudaMemsetAsync(job.output, 0xff, job.results() * size_of(job.workload.output), job.stream));
+  if (job.indices != nullptr) check(cudaMemsetAsync(job.indices, 0xff, 8, job.stream));
   call();
   if (const std::uint64_t wrong = count_wrong_results(job)) {
     runtime::fail(ErrorCode::kDevice, "{}: {} gave {} wrong results", job.workload.id, who, wrong);
@@ -78,7 +104,7 @@ Measurement measure_compile(const Job& job, const std::vector<detail::Tuning>& t
       });
     }
   }
-  Measurement result{{}, {"CUB through NVRTC", median(theirs)}};
+  Measurement result{.peer = Timing{"CUB through NVRTC", median(theirs)}};
   for (const auto& samples : ours) result.microseconds.push_back(median(samples));
   return result;
 }
@@ -98,7 +124,7 @@ double measure_copy(cudaStream_t stream) {
   constexpr std::size_t kBytes = std::size_t{1} << 30;
   const auto from = device_bytes(kBytes);
   const auto to = device_bytes(kBytes);
-  fill_random({{.id = "copy", .length = kBytes / 4}, from.get(), to.get(), stream});
+  fill_random(from.get(), f32, kBytes / 4, 0, stream);
   const auto copy = [&] {
     check(cudaMemcpyAsync(to.get(), from.get(), kBytes, cudaMemcpyDeviceToDevice, stream));
   };
@@ -107,16 +133,12 @@ double measure_copy(cudaStream_t stream) {
 }
 
 Measurement measure(const Workload& workload, const std::vector<detail::Tuning>& tunings,
-                    cudaStream_t stream) {
-  const std::size_t input_skip = workload.offset * size_of(workload.input);
-  const std::size_t output_skip = workload.offset * size_of(workload.output);
-  const auto input = device_bytes(input_skip + workload.size() * size_of(workload.input));
-  const auto output = device_bytes(output_skip + output_bytes(workload));
-  const Job job{workload, input.get() + input_skip, output.get() + output_skip, stream};
-  fill_random(job);
+                    bool with_peers, cudaStream_t stream) {
+  const JobMemory memory(workload, stream);
+  const Job& job = memory.job();
   if (workload.method == Method::kCompile) return measure_compile(job, tunings);
 
-  Measurement result;
+  Measurement result{.bytes = memory.least_bytes()};
   std::vector<Call> calls;
   for (const detail::Tuning& tuning : tunings) {
     const Engine engine =
@@ -124,14 +146,15 @@ Measurement measure(const Workload& workload, const std::vector<detail::Tuning>&
     check_results(job, "Warpfold", calls.emplace_back(warpfold_call(engine, job)));
     if (calls.size() == 1) result.scratch_bytes = engine.stats().scratch_bytes;
   }
-  const std::vector<Peer> peers = checked_peers(job);
+  const std::vector<Peer> peers = with_peers ? checked_peers(job) : std::vector<Peer>{};
   for (const Peer& peer : peers) calls.push_back(peer.run);
 
   const std::vector<double> times = time_calls(job, calls);
-  const auto theirs = times.begin() + std::ssize(tunings);
-  const auto fastest = std::min_element(theirs, times.end());
-  result.microseconds.assign(times.begin(), theirs);
-  result.peer = {peers.at(fastest - theirs).usage, *fastest};
+  result.microseconds.assign(times.begin(), times.begin() + std::ssize(tunings));
+  if (!peers.empty()) {
+    const auto fastest = std::min_element(times.end() - std::ssize(peers), times.end());
+    result.peer = {peers.at(peers.size() - (times.end() - fastest)).usage, *fastest};
+  }
   return result;
 }
 

@@ -3,11 +3,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "benchmarks/workloads.h"
-#include "engine/tuning.h"
+#include "engine/planner/tuning.h"
 
 namespace warpfold::bench {
 
@@ -17,8 +18,9 @@ struct Timing {
 };
 
 struct Measurement {
-  std::vector<double> microseconds;  // Warpfold's, for each tuning
-  Timing peer;
+  std::vector<double> microseconds = {};  // Warpfold's, for each tuning
+  std::optional<Timing> peer = {};  // the fastest way with CUB, if it has one
+  std::size_t bytes = 0;  // the least that the job must move
   std::size_t scratch_bytes = 0;  // held by the engine after the row, with the first tuning
 };
 
@@ -27,6 +29,6 @@ double measure_copy(cudaStream_t stream);
 
 // Throws if any result is wrong, Warpfold's or CUB's.
 Measurement measure(const Workload& workload, const std::vector<detail::Tuning>& tunings,
-                    cudaStream_t stream);
+                    bool with_peers, cudaStream_t stream);
 
 }  // namespace warpfold::bench

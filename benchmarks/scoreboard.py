@@ -15,6 +15,8 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 
+SWEEP_FLOOR = 0.4
+
 Json = dict[str, Any]
 
 
@@ -53,7 +55,8 @@ def add_framework(result: Json, name: str) -> None:
 
 def add_scores(result: Json) -> None:
     for row in result["rows"]:
-        row["speedup"] = round(min(row["peer_us"].values()) / row["us"], 3)
+        if row["peer_us"]:
+            row["speedup"] = round(min(row["peer_us"].values()) / row["us"], 3)
         if "bytes" in row:
             row["copy"] = round(row["bytes"] / row["us"] / result["copy_bytes_per_us"], 3)
 
@@ -65,9 +68,22 @@ def print_table(result: Json) -> None:
         peers = sorted(row["peer_us"].items(), key=lambda peer: float(peer[1]))
         listed = ", ".join(f"{name} {microseconds:.1f}" for name, microseconds in peers)
         share = f"{row['copy']:.3f}" if "copy" in row else ""
-        print(f"{row['id']:24}{row['us']:11.2f}{share:>9}{row['speedup']:9.2f}  {listed}")
+        speedup = f"{row['speedup']:.2f}" if "speedup" in row else ""
+        print(f"{row['id']:24}{row['us']:11.2f}{share:>9}{speedup:>9}  {listed}")
         for tuning, microseconds in row.get("tuned_us", {}).items():
             print(f"{'':24}{microseconds:11.2f}{row['us'] / microseconds - 1:+9.1%}  {tuning}")
+
+
+def print_sweep(shapes: list[Json], tunings: list[str]) -> bool:
+    """Returns whether every shape reaches the floor, with the default tuning."""
+    print(f"sweep of {len(shapes)} shapes, as shares of copy speed")
+    cases = [key for key in shapes[0] if key != "shape"]
+    for case in cases:
+        for which, tuning in enumerate(["", *tunings]):
+            shares = sorted((shape[case][which], tuple(shape["shape"])) for shape in shapes)
+            worst = ", ".join(f"{share:.2f} {shape}" for share, shape in shares[:3])
+            print(f"{case:14}median {shares[len(shares) // 2][0]:.2f}, worst {worst}  {tuning}")
+    return all(shape[case][0] >= SWEEP_FLOOR for shape in shapes for case in cases)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -81,7 +97,7 @@ def parse_arguments() -> argparse.Namespace:
         action="append",
         default=[],
         metavar="NAME=VALUE[,...]",
-        help="also time these values of engine/tuning.h; may be repeated",
+        help="also time these values of engine/planner/tuning.h; may be repeated",
     )
     parser.add_argument("--program", default=str(build / "warpfold_bench"))
     parser.add_argument("--commit", help="what to record, where git cannot say")
@@ -112,9 +128,14 @@ def main() -> int:
             add_framework(result, name)
     add_scores(result)
     print_table(result)
-    arguments.output.write_text(json.dumps(result, indent=1) + "\n")
+    holds = "sweep" not in result or print_sweep(result["sweep"], arguments.tune)
+    # Lists of numbers stay on one line.
+    text = re.sub(r"\[[\d\s.,]+\]", lambda m: str(json.loads(m[0])), json.dumps(result, indent=1))
+    arguments.output.write_text(text + "\n")
     print(f"wrote {arguments.output}", file=sys.stderr)
-    return 0
+    if not holds:
+        print(f"a shape of the sweep is below {SWEEP_FLOOR} of copy speed", file=sys.stderr)
+    return 0 if holds else 1
 
 
 if __name__ == "__main__":

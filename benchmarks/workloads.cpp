@@ -1,5 +1,10 @@
 #include "benchmarks/workloads.h"
 
+#include <algorithm>
+#include <array>
+#include <random>
+#include <set>
+
 namespace warpfold::bench {
 namespace {
 
@@ -12,7 +17,28 @@ Workload flat(const char* id, bool is_scan, int log2_length, Method method) {
   return {.id = id, .is_scan = is_scan, .length = std::int64_t{1} << log2_length, .method = method};
 }
 
+Workload along_axis(const char* id, bool is_scan, std::int64_t rows, std::int64_t columns) {
+  return {id, is_scan, rows, kItems / rows / columns, columns};
+}
+
+Workload ragged(const char* id, bool is_scan, Ragged lengths) {
+  return {.id = id, .is_scan = is_scan, .length = kItems, .ragged = lengths};
+}
+
+Workload of_task(const char* id, bool is_scan, Task task) {
+  return {.id = id, .is_scan = is_scan, .length = kItems, .task = task};
+}
+
+Workload strided(const char* id, bool is_scan, Strides strides) {
+  return {.id = id, .is_scan = is_scan, .rows = 16384, .length = 16384, .strides = strides};
+}
+
 }  // namespace
+
+std::string_view name_of(Task task) {
+  constexpr std::array kNames{"sum", "sum", "argmax", "var", "logsumexp", "max_with_index", "recurrence", "select"};
+  return kNames.at(static_cast<std::size_t>(task));
+}
 
 std::vector<Workload> workloads() {
   return {
@@ -40,6 +66,28 @@ std::vector<Workload> workloads() {
       flat("compile-cold", true, 20, Method::kCompile),
       flat("launch-overhead", true, 10, Method::kHostTime),
 
+      along_axis("scan-columns", true, 1, 16384),
+      along_axis("scan-tall-64", true, 1, 64),
+      along_axis("scan-tall-4", true, 1, 4),
+      along_axis("scan-middle", true, 64, 1024),
+      along_axis("sum-columns", false, 1, 16384),
+      along_axis("sum-tall-64", false, 1, 64),
+      along_axis("sum-tall-4", false, 1, 4),
+      along_axis("sum-middle", false, 64, 1024),
+      ragged("sum-ragged-tiny", false, Ragged::kTiny),
+      ragged("sum-ragged-mid", false, Ragged::kMid),
+      ragged("sum-ragged-skew", false, Ragged::kSkew),
+      ragged("scan-ragged-tiny", true, Ragged::kTiny),
+      ragged("scan-ragged-skew", true, Ragged::kSkew),
+      {.id = "argmax-flat", .is_scan = false, .length = kItems, .output = i64, .task = Task::kArgmax},
+      of_task("var-flat", false, Task::kVar),
+      of_task("logsumexp-flat", false, Task::kLogSumExp),
+      of_task("logcumsumexp-flat", true, Task::kLogSumExp),
+      {.id = "cummax-index", .length = 1 << 24, .task = Task::kMaxWithIndex},
+      of_task("select-half", true, Task::kSelect),
+      {.id = "recurrence-rows", .rows = 32768, .length = 8192, .task = Task::kRecurrence},
+      {.id = "recurrence-middle", .rows = 8, .length = 16384, .columns = 2048, .task = Task::kRecurrence},
+
       {.id = "also-scan-misaligned", .length = kItems - 3, .offset = 1},
       {.id = "also-scan-portable", .length = kItems, .portable = true},
       {.id = "also-scan-i32-to-i64", .length = kItems / 2, .input = i32, .output = i64},
@@ -55,7 +103,49 @@ std::vector<Workload> workloads() {
       sum("also-sum-blocks-333", 333),
       sum("also-sum-blocks-2501", 2501),
       sum("also-sum-blocks-10007", 10007),
+      of_task("also-scan-user-sum", true, Task::kUserSum),
+      strided("also-scan-sliced", true, Strides::kSliced),
+      strided("also-scan-negative", true, Strides::kReversed),
+      strided("also-scan-transposed", true, Strides::kTransposed),
+      strided("also-sum-sliced", false, Strides::kSliced),
+      {.id = "also-scan-columns-bf16", .length = 16384, .columns = 16384, .input = bf16},
+      {.id = "also-scan-tall-3-u8", .length = kItems / 3, .columns = 3, .input = u8},
+      along_axis("also-scan-middle-8-by-4", true, kItems / 32, 4),
+      along_axis("also-scan-middle-8-by-3", true, kItems / 24, 3),
+      ragged("also-scan-ragged-mid", true, Ragged::kMid),
+      {.id = "also-sum-ragged-sparse", .is_scan = false, .length = kItems / 256, .ragged = Ragged::kSparse},
+      {.id = "also-scan-flags", .length = kItems, .ragged = Ragged::kSkew, .by_flags = true},
   };
+}
+
+std::vector<std::pair<std::int64_t, std::int64_t>> sweep_shapes() {
+  constexpr std::int64_t kSweepItems = 1 << 26;
+  std::set<std::int64_t> sides{10, 11, 13, 21, 43, 50, 100, 101, 333, 1000, 2501, 3001, 5555};
+  for (std::int64_t power = 2; power <= 8192; power *= 2) {
+    sides.insert({power, power + 1, power * 2 - 1, power * 3 / 2, power * 3 / 2 + 1, power * 5 / 2,
+                  power * 5 / 2 + 1, power * 7 / 2, power * 7 / 2 - 1});
+  }
+  std::set<std::pair<std::int64_t, std::int64_t>> shapes;
+  for (const std::int64_t side : sides) {
+    shapes.insert({{side, kSweepItems / side}, {kSweepItems / side, side}});
+  }
+  return {shapes.begin(), shapes.end()};
+}
+
+std::vector<std::int32_t> ragged_offsets(const Workload& workload) {
+  std::mt19937_64 random(1);
+  const auto next_length = [&]() -> std::int64_t {
+    if (workload.ragged == Ragged::kTiny) return static_cast<std::int64_t>(random() % 17);
+    if (workload.ragged == Ragged::kMid) return static_cast<std::int64_t>(random() % 2049);
+    if (workload.ragged == Ragged::kSparse) return random() % 64 == 0 ? 1 : 0;
+    const double uniform = static_cast<double>((random() >> 11) + 1) * 0x1p-53;
+    return static_cast<std::int64_t>(std::min(1 / uniform, 1e8));
+  };
+  std::vector<std::int32_t> offsets{0};
+  while (workload.ragged != Ragged::kNo && offsets.back() < workload.size()) {
+    offsets.push_back(static_cast<std::int32_t>(std::min(offsets.back() + next_length(), workload.size())));
+  }
+  return offsets;
 }
 
 }  // namespace warpfold::bench

@@ -11,14 +11,35 @@ struct Access {
   using PartitionKind = Partition::Kind;
 
   template <class Public, class... Parts>
-  static constexpr Public make(Parts&&... parts) {
+  static Public make(Parts&&... parts) {
     return Public(std::forward<Parts>(parts)...);
   }
 
-  static const OpDefinition& definition(const Op& op) { return *op.definition_; }
+  template <class Public>
+  static constexpr Public built_in(int number) {
+    return Public(typename Public::BuiltIn{number});
+  }
+
+  static const DefinitionHandle& handle(const Op& op) { return op.handle_; }
+  static const DefinitionHandle& handle(const Predicate& keep) { return keep.handle_; }
+
   static PartitionKind kind(const Partition& partition) { return partition.kind_; }
   static const Dims& values(const Partition& partition) { return partition.values_; }
-  static const auto& value(const Seed& seed) { return seed.value_; }
+  static bool checks(const Partition& partition) { return partition.check_; }
+
+  // Null unless it has offsets or flags.
+  static const View* boundaries(const Partition& partition) {
+    return partition.boundaries_ ? &*partition.boundaries_ : nullptr;
+  }
+  static void set_boundaries(Partition& partition, const View& view) {
+    partition.boundaries_ = view;
+  }
+
+  static const auto& value(const Scalar& scalar) { return scalar.value_; }
+
+  // One of the two is null.
+  static const Scalar* scalar(const SeedValue& seed) { return std::get_if<Scalar>(&seed.value_); }
+  static const View* array(const SeedValue& seed) { return std::get_if<View>(&seed.value_); }
 };
 
 }  // namespace warpfold::detail

@@ -9,7 +9,7 @@
 
 namespace warpfold::detail {
 
-enum class TypeKind { kBool, kSigned, kUnsigned, kFloat };
+enum class TypeKind { kBool, kSigned, kUnsigned, kFloat, kComplex };
 
 struct TypeTraits {
   DType type;
@@ -20,7 +20,7 @@ struct TypeTraits {
 };
 
 // In the order of the enumerators.
-inline constexpr std::array<TypeTraits, 13> kTypes{{
+inline constexpr std::array<TypeTraits, 15> kTypes{{
     {boolean, TypeKind::kBool, 1, "bool", "bool"},
     {i8, TypeKind::kSigned, 1, "i8", "int8"},
     {i16, TypeKind::kSigned, 2, "i16", "int16"},
@@ -34,6 +34,8 @@ inline constexpr std::array<TypeTraits, 13> kTypes{{
     {bf16, TypeKind::kFloat, 2, "bf16", "bfloat16"},
     {f32, TypeKind::kFloat, 4, "f32", "float32"},
     {f64, TypeKind::kFloat, 8, "f64", "float64"},
+    {complex64, TypeKind::kComplex, 8, "complex64", "complex64"},
+    {complex128, TypeKind::kComplex, 16, "complex128", "complex128"},
 }};
 
 [[noreturn]] void fail_unknown_type(DType type);
@@ -45,6 +47,15 @@ inline const TypeTraits& traits_of(DType type) {
 }
 
 inline bool is_float(DType type) { return traits_of(type).kind == TypeKind::kFloat; }
+inline bool is_complex(DType type) { return traits_of(type).kind == TypeKind::kComplex; }
+inline bool is_inexact(DType type) { return is_float(type) || is_complex(type); }
+
+// Of an integer type, or bool.
+inline std::uint64_t highest_value(DType type) {
+  const TypeTraits& traits = traits_of(type);
+  if (traits.kind == TypeKind::kBool) return 1;
+  return ~std::uint64_t{0} >> (64 - 8 * traits.size + (traits.kind == TypeKind::kSigned ? 1 : 0));
+}
 
 // The type that values of `type` are computed in.
 inline DType arithmetic_type(DType type) { return type == f16 || type == bf16 ? f32 : type; }

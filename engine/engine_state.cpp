@@ -2,8 +2,14 @@
 
 #include <array>
 
+#include "engine/access.h"
+#include "engine/planner/operand_words.h"
+#include "engine/problem/memory.h"
+#include "engine/stub/diagnostics.h"
+#include "engine/stub/stub.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/emulator/emulator_backend.h"
+#include "runtime/fail.h"
 
 namespace warpfold::detail {
 
@@ -16,38 +22,51 @@ EngineState::EngineState(const EngineOptions& options, const Tuning& tuning)
              options.cache.on_disk ? std::optional(options.cache.directory) : std::nullopt,
              options.logger) {}
 
+runtime::Kernel EngineState::build(const KernelSpec& spec, const OpDefinition& op) {
+  try {
+    return store_.obtain(generate_source(spec, op), spec.architecture);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCompileFailed) throw;
+    const std::optional<std::string> explained = explain_failure(op, error.what());
+    if (!explained) throw;
+    runtime::fail(ErrorCode::kCompileFailed, "{}: {}", spec.operation.call(), *explained);
+  }
+}
+
 // Only the threads that want this very kernel wait for its compile.
-runtime::Kernel EngineState::kernel_for(const KernelSpec& spec) {
+runtime::Kernel EngineState::kernel_for(const KernelSpec& spec, const OpDefinition& op) {
   std::unique_lock table_lock(kernels_mutex_);
   KernelSlot& slot = kernels_[spec];
   table_lock.unlock();
   if (slot.kernel == nullptr) {
     const std::lock_guard lock(slot.building);
-    if (slot.kernel == nullptr)
-      slot.kernel = store_.obtain(generate_source(spec), spec.architecture);
+    if (slot.kernel == nullptr) slot.kernel = build(spec, op);
   }
   return slot.kernel;
 }
 
-EngineState::Reservation EngineState::prepare(const Problem& problem, Stream stream) {
-  if (problem.results() == 0) return {};
-  const runtime::Queue queue = backend_->queue(stream);
+EngineState::Reservation EngineState::prepare(const Request& request) {
+  const Problem problem = describe(request);
+  if (problem.writes_nothing()) return {};
+  const runtime::Queue queue = backend_->queue(request.stream);
   const Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
-  return {schedule.scratch_bytes,
-          backend_->prepare(queue, kernel_for(schedule.spec), schedule.scratch_bytes)};
+  operand_words(problem, schedule);  // only to refuse now what a launch would
+  return {schedule.scratch_bytes, backend_->prepare(queue, kernel_for(schedule.spec, *problem.op),
+                                                    schedule.scratch_bytes)};
 }
 
-void EngineState::run(const Problem& problem, const View& input, const View& output,
-                      Stream stream) {
-  check_memory(problem, input, output);
-  if (problem.results() == 0) return;
-  const runtime::Queue queue = backend_->queue(stream);
+void EngineState::run(const Request& request) {
+  const Problem problem = describe(request);
+  check_memory(request, problem);
+  if (Access::checks(*request.over)) {
+    check_offsets(problem, request.call(), *backend_, backend_->queue(request.stream));
+  }
+  if (problem.writes_nothing()) return;
+  const runtime::Queue queue = backend_->queue(request.stream);
   Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
-  schedule.arguments.input = input.data();
-  schedule.arguments.output = const_cast<void*>(output.data());  // it was not made from const data
-  std::uint64_t seed = problem.seed.value_or(0);
-  std::array<void*, 2> arguments{&schedule.arguments, &seed};
-  backend_->launch(queue, kernel_for(schedule.spec),
+  const OperandWords words = operand_words(problem, schedule);
+  std::array<void*, 2> arguments{&schedule.arguments, const_cast<std::uint64_t*>(words.begin())};
+  backend_->launch(queue, kernel_for(schedule.spec, *problem.op),
                    {.blocks = schedule.blocks,
                     .threads = device::kThreads,
                     .shared_bytes = schedule.shared_bytes,

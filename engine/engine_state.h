@@ -8,7 +8,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "engine/planner.h"
+#include "engine/planner/planner.h"
 #include "runtime/backend.h"
 #include "runtime/cache/kernel_store.h"
 
@@ -27,8 +27,8 @@ class EngineState {
   };
 
   // Does all that run() would, bar the launch.
-  Reservation prepare(const Problem& problem, Stream stream);
-  void run(const Problem& problem, const View& input, const View& output, Stream stream);
+  Reservation prepare(const Request& request);
+  void run(const Request& request);
 
   [[nodiscard]] EngineStats stats() const;
 
@@ -38,7 +38,8 @@ class EngineState {
     std::mutex building;
   };
 
-  runtime::Kernel kernel_for(const KernelSpec& spec);
+  runtime::Kernel kernel_for(const KernelSpec& spec, const OpDefinition& op);
+  runtime::Kernel build(const KernelSpec& spec, const OpDefinition& op);
 
   bool portable_;
   Tuning tuning_;

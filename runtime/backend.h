@@ -57,6 +57,7 @@ class Backend {
 
   virtual Queue queue(Stream stream) = 0;
   virtual std::string device_name(const Queue& queue) = 0;
+  virtual bool is_capturing(const Queue& queue) = 0;
 
   // Throws kNoCompiler if there is none.
   virtual const Compiler& compiler() = 0;

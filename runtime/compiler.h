@@ -16,10 +16,15 @@ struct Header {
 // The contents of templates/, embedded at build time.
 std::span<const Header> embedded_headers();
 
+// kQuick skips the compiler's slowest passes. NVRTC 13.0 can then loop for ever on some code, such as
+// a copy of an empty struct, so it is only for kernels of a kind that the tests compile.
+enum class Effort { kFull, kQuick };
+
 struct KernelSource {
   std::string symbol;
   std::string description;  // for people
   std::string text;
+  Effort effort = Effort::kFull;
 };
 
 // All that a binary depends on, other than source.
@@ -37,7 +42,7 @@ class Compiler {
   virtual ~Compiler() = default;
 
   // `architecture` is 90 for sm_90.
-  [[nodiscard]] virtual Recipe recipe(int architecture) const = 0;
+  [[nodiscard]] virtual Recipe recipe(int architecture, Effort effort) const = 0;
 
   // Throws kCompileFailed with the compiler's log.
   [[nodiscard]] virtual std::string compile(const KernelSource& source,

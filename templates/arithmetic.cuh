@@ -1,5 +1,5 @@
 // The arithmetic that operators are written in. It has no undefined case, so that the emulator
-// gives the GPU's bits.
+// gives the GPU's bits unless a function says otherwise.
 #pragma once
 
 #include "thread/thread.cuh"
@@ -31,7 +31,7 @@ WF_DEVICE T lowest() {
 // Integers are added and multiplied unsigned, where overflow wraps. For bool that gives or and and.
 template <class T>
 WF_DEVICE auto wrapping(T value) {
-  if constexpr (kIsFloat<T>) {
+  if constexpr (kIsFloat<T> || kIsComplex<T>) {
     return value;
   } else if constexpr (sizeof(T) == 8) {
     return static_cast<u64>(value);
@@ -64,7 +64,48 @@ WF_DEVICE T maximum(T a, T b) {
   if constexpr (kIsFloat<T>) {
     return float_max(a, b);
   } else {
-    return a < b ? b : a;
+    return larger(a, b);
+  }
+}
+
+template <class T>
+WF_DEVICE bool is_nan(T value) {
+  if constexpr (kIsComplex<T>) {
+    return is_nan(value.re) || is_nan(value.im);
+  } else {
+    return value != value;  // NOLINT(misc-redundant-expression)
+  }
+}
+
+template <class T>
+WF_DEVICE bool is_infinite(T value) {
+  if constexpr (kIsFloat<T>) {
+    return fabs(value) == highest<T>();
+  } else {
+    return false;
+  }
+}
+
+// For f32 these two use the GPU's approximate instructions, so the emulator's last bits differ.
+
+template <class T>
+WF_DEVICE T fast_exp(T value) {
+  if constexpr (kIsSame<T, f32>) {
+    return rough_exp2(value * 0x1.715476p0F);
+  } else {
+    return exp(value);
+  }
+}
+
+// log(1 + value), for a value that is not negative.
+template <class T>
+WF_DEVICE T fast_log1p(T value) {
+  if constexpr (kIsSame<T, f32>) {
+    // Near 0 the instruction's absolute error would be the whole result, so a series takes over.
+    const f32 tail = fma(value, fma(value, -0.25F, 1 / 3.0F), -0.5F);
+    return value < 0x1p-5F ? value * fma(value, tail, 1.0F) : rough_log2(1 + value) * 0x1.62e43p-1F;
+  } else {
+    return log1p(value);
   }
 }
 

@@ -37,6 +37,10 @@ WF_DEVICE To convert(From value) {
     return convert<To>(bit_cast<f32>(static_cast<u32>(value) << 16));
   } else if constexpr (kIsSame<To, bool8> || kIsSame<To, bool>) {
     return static_cast<To>(value != From{});
+  } else if constexpr (kIsComplex<To> && kIsComplex<From>) {
+    return {convert<typename To::Part>(value.re), convert<typename To::Part>(value.im)};
+  } else if constexpr (kIsComplex<To>) {
+    return convert<typename To::Part>(value);
   } else if constexpr (kIsSame<To, f16>) {
     return round_to_f16(round_to_odd(value));
   } else if constexpr (kIsSame<To, bf16>) {

@@ -1,5 +1,7 @@
-// Element types and the few type utilities that device code needs. NVRTC ships no standard headers.
+// The few type utilities that device code needs. NVRTC ships no standard headers.
 #pragma once
+
+#include "elements.cuh"
 
 #ifdef __CUDACC__
 #define WF_DEVICE __device__ __forceinline__
@@ -12,24 +14,12 @@
 
 namespace warpfold::device {
 
-using i8 = signed char;
-using i16 = short;
-using i32 = int;
-using i64 = long long;
-using u8 = unsigned char;
-using u16 = unsigned short;
-using u32 = unsigned int;
-using u64 = unsigned long long;
-using f32 = float;
-using f64 = double;
-
-// Storage formats: they are converted on load and on store, and never computed with.
-enum class f16 : u16 {};
-enum class bf16 : u16 {};
-enum class bool8 : u8 {};  // any byte but zero is true, which a C++ bool may not hold
-
 inline constexpr u32 kWarpSize = 32;
 inline constexpr u32 kVectorBytes = 16;  // the widest access, and the bulk copy engine's unit
+
+// Strided items are found by their distance from an origin, which must be less than this. Below it
+// a division is one 32-bit multiplication, however large the array.
+inline constexpr u32 kMaxDistance = 1 << 15;
 
 template <class A, class B>
 inline constexpr bool kIsSame = false;
@@ -39,14 +29,26 @@ inline constexpr bool kIsSame<A, A> = true;
 template <class T>
 inline constexpr bool kIsFloat = kIsSame<T, f32> || kIsSame<T, f64>;
 
+template <class T>
+inline constexpr bool kIsComplex = kIsSame<T, complex64> || kIsSame<T, complex128>;
+
+template <class... Types>
+struct List {};
+
+template <class... Types, class Visitor>
+WF_DEVICE void for_each(List<Types...> /*list*/, [[maybe_unused]] Visitor visit) {
+  (visit(Types{}), ...);
+}
+
+// Keeps the bytes that both types have. Any more are zero.
 template <class To, class From>
 WF_DEVICE To bit_cast(const From& from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
+  constexpr u32 kBytes = sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From);
+  To to{};
 #ifdef __CUDACC__
-  memcpy(&to, &from, sizeof(To));
+  memcpy(&to, &from, kBytes);
 #else
-  __builtin_memcpy(&to, &from, sizeof(To));
+  __builtin_memcpy(static_cast<void*>(&to), &from, kBytes);
 #endif
   return to;
 }
@@ -57,8 +59,7 @@ struct alignas(sizeof(T) * Count) Pack {
   T item[Count];
 };
 
-// A small integer, or any value of whole words, as 32-bit words. That is how it crosses lanes and
-// blocks.
+// A value as 32-bit words. That is how it crosses lanes and blocks.
 template <class T>
 struct Words {
   static constexpr u32 kCount = (sizeof(T) + 3) / 4;
@@ -66,26 +67,18 @@ struct Words {
 };
 
 template <class T>
-WF_DEVICE Words<T> to_words(const T& value) {
-  if constexpr (sizeof(T) < 4) {
-    return {{static_cast<u32>(value)}};
-  } else {
-    return bit_cast<Words<T>>(value);
-  }
-}
-
-template <class T>
-WF_DEVICE T from_words(const Words<T>& words) {
-  if constexpr (sizeof(T) < 4) {
-    return static_cast<T>(words.word[0]);
-  } else {
-    return bit_cast<T>(words);
-  }
-}
-
-template <class T>
 WF_DEVICE T smaller(T a, T b) {
   return b < a ? b : a;
+}
+
+template <class T>
+WF_DEVICE T larger(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+WF_DEVICE T clamped(T value, T low, T high) {
+  return smaller(larger(value, low), high);
 }
 
 // How many of the `count` items that start at `first` lie before `end`.

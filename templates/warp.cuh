@@ -1,6 +1,6 @@
 // Shuffles, scans and reductions across the lanes of a warp. Every lane must make each call.
 //
-// An `Op` has a `State`, an `identity()` and an associative `combine(left, right)`. `lanes` is a
+// An `op` has an `identity()` and an associative `combine(left, right)`. `lanes` is a
 // power of two that splits the warp into independent groups.
 #pragma once
 
@@ -10,9 +10,10 @@ namespace warpfold::device {
 
 template <u32 (*Shuffle)(u32, u32), class T>
 WF_DEVICE T shuffle_each_word(const T& value, u32 argument) {
-  Words<T> words = to_words(value);
-  for (u32& word : words.word) word = Shuffle(word, argument);
-  return from_words(words);
+  auto words = bit_cast<Words<T>>(value);
+  WF_UNROLL(Words<T>::kCount)
+  for (u32 i = 0; i < Words<T>::kCount; ++i) words.word[i] = Shuffle(words.word[i], argument);
+  return bit_cast<T>(words);
 }
 
 template <class T>
@@ -30,35 +31,35 @@ WF_DEVICE T shuffle_down(const T& value, u32 by) {
   return shuffle_each_word<shuffle_word_down>(value, by);
 }
 
-template <class Op, class State = typename Op::State>
-WF_DEVICE State warp_inclusive_scan(State value, u32 lanes = kWarpSize) {
+template <class Op, class State>
+WF_DEVICE State warp_inclusive_scan(const Op& op, State value, u32 lanes = kWarpSize) {
   const u32 rank = lane_index() & (lanes - 1);
   WF_UNROLL(5)
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
     if (distance >= lanes) break;
     const State left = shuffle_up(value, distance);
-    if (rank >= distance) value = Op::combine(left, value);
+    if (rank >= distance) value = op.combine(left, value);
   }
   return value;
 }
 
 // Turns the result of warp_inclusive_scan into the exclusive one.
-template <class Op, class State = typename Op::State>
-WF_DEVICE State warp_shift_scan(const State& inclusive, u32 lanes = kWarpSize) {
+template <class Op, class State>
+WF_DEVICE State warp_shift_scan(const Op& op, const State& inclusive, u32 lanes = kWarpSize) {
   const State left = shuffle_up(inclusive, 1);
-  return (lane_index() & (lanes - 1)) == 0 ? Op::identity() : left;
+  return (lane_index() & (lanes - 1)) == 0 ? op.identity() : left;
 }
 
 // The total is in the first lane of each group.
-template <class Op, class State = typename Op::State>
-WF_DEVICE State warp_reduce(State value, u32 lanes = kWarpSize) {
+template <class Op, class State>
+WF_DEVICE State warp_reduce(const Op& op, State value, u32 lanes = kWarpSize) {
   const u32 rank = lane_index() & (lanes - 1);
   WF_UNROLL(5)
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
     if (distance >= lanes) break;
     const State right = shuffle_down(value, distance);
     // The other lanes' results are unused, but an operator must see only true neighbours.
-    if (rank + distance < lanes) value = Op::combine(value, right);
+    if (rank + distance < lanes) value = op.combine(value, right);
   }
   return value;
 }

@@ -4,6 +4,7 @@ set(suites
   engine/cli_test.cpp
   engine/errors_test.cpp
   engine/large_gpu_test.cpp
+  engine/layouts_test.cpp
   engine/npy_test.cpp
   engine/plan_test.cpp
   engine/planner_test.cpp
@@ -22,7 +23,8 @@ set(suites
   templates/operators_test.cpp)
 
 add_executable(warpfold_tests ${suites}
-  support/cases.cpp support/gpu.cpp support/harness.cpp support/main.cpp support/reference.cpp)
+  support/arrays.cpp support/cases.cpp support/gpu.cpp support/harness.cpp support/main.cpp
+  support/model.cpp support/random_scenario.cpp support/reference.cpp support/scenario.cpp)
 target_link_libraries(warpfold_tests PRIVATE warpfold_npy doctest::doctest)
 target_compile_definitions(warpfold_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   "WF_FIXTURES=\"${CMAKE_CURRENT_SOURCE_DIR}/engine/npy\""

@@ -17,6 +17,7 @@ struct ComputeRequest {
   Op op = ops::sum;
   std::vector<std::int64_t> axes;
   std::optional<std::int64_t> block;
+  std::optional<std::string> offsets;
   bool exclusive = false;
   bool reverse = false;
   Seed init;
@@ -24,6 +25,9 @@ struct ComputeRequest {
   std::optional<Device> device;  // none is "auto"
   std::optional<LogLevel> log_level = LogLevel::kWarning;
 };
+
+// The operators that take one array and give one.
+Op parse_single_array_op(std::string_view name);
 
 void compute(const ComputeRequest& request);
 

@@ -1,10 +1,13 @@
 // warpfold scan and warpfold reduce.
 #include <cstdio>
 
+#include "engine/access.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/npy.h"
+#include "engine/cli/offsets_file.h"
 #include "engine/cli/scalar_text.h"
-#include "engine/shape.h"
+#include "engine/dtype_traits.h"
+#include "engine/problem/shape.h"
 #include "runtime/fail.h"
 
 namespace warpfold::cli {
@@ -25,7 +28,16 @@ Engine make_engine(const ComputeRequest& request) {
   return Engine(options);
 }
 
-Partition partition_of(const ComputeRequest& request) {
+const detail::OpDefinition& definition_of(const Op& op) { return detail::Access::handle(op).get(); }
+
+DType default_output_type(const Op& op, DType input) {
+  const OpSource& source = definition_of(op).source;
+  const bool needs_float = source.domain == Domain::kFloat && !detail::is_inexact(input);
+  return source.outputs[0].type.value_or(needs_float ? f64 : input);
+}
+
+Partition partition_of(const ComputeRequest& request, const std::optional<OffsetsFile>& offsets) {
+  if (offsets) return segments({nullptr, offsets->dtype(), offsets->shape()});
   if (request.block) return blocks(*request.block);
   return request.axes.empty() ? Partition{} : axes(Dims(request.axes));
 }
@@ -42,11 +54,26 @@ void print_array(DType type, const Dims& shape, const std::string& data) {
 
 }  // namespace
 
+Op parse_single_array_op(std::string_view name) {
+  Op op = parse_op(name);
+  const OpSource& source = definition_of(op).source;
+  if (source.inputs.size() != 1 || source.outputs.size() != 1) {
+    runtime::fail(ErrorCode::kInvalidArgument,
+                  "operator '{}' has several arrays, so only the library offers it", name);
+  }
+  return op;
+}
+
 void compute(const ComputeRequest& request) {
   NpyReader reader(request.input);
+  std::optional<OffsetsFile> offsets;
+  if (request.offsets) {
+    offsets.emplace(*request.offsets, reader.size());
+    if (!request.is_scan && definition_of(request.op).needs_items) offsets->refuse_empty(request.op.name());
+  }
   const DType input_type = reader.dtype();
-  const DType output_type = request.dtype.value_or(input_type);
-  const Partition over = partition_of(request);
+  const DType output_type = request.dtype.value_or(default_output_type(request.op, input_type));
+  const Partition over = partition_of(request, offsets);
   const Dims input_shape = request.axes.empty() ? Dims{reader.size()} : Dims(reader.shape());
   const Dims output_shape = request.is_scan ? input_shape : reduced_shape(input_shape, over);
   std::optional<NpyWriter> writer;
@@ -76,7 +103,13 @@ void compute(const ComputeRequest& request) {
   Buffer& output = in_place ? input : separate;
   std::string data = reader.read_data();
   input.upload(data.data(), data.size());
-  plan.launch({input.data(), input_type, input_shape}, {output.data(), output_type, output_shape});
+  Buffer boundaries = engine.allocate(offsets ? offsets->bytes().size() : 0);
+  LaunchOptions launch;
+  if (offsets) {
+    boundaries.upload(offsets->bytes().data(), offsets->bytes().size());
+    launch.boundaries = View(boundaries.data(), offsets->dtype(), offsets->shape());
+  }
+  plan.launch({input.data(), input_type, input_shape}, {output.data(), output_type, output_shape}, launch);
   data.resize(output_bytes);
   output.download(data.data(), data.size());
 

@@ -98,24 +98,31 @@ void add_compute_command(CLI::App& app, bool is_scan, ComputeRequest& request) {
   add_parsed(command, "input", "IN.npy", request.input, parse_path, "The array")->required();
   add_parsed(command, "-o,--output", "OUT.npy", request.output, parse_path, "The file to write")
       ->required(is_scan);
-  add_parsed(command, "--op", "OP", request.op, parse_op,
-             "sum (the default), prod, min, max, and, or or xor");
+  add_parsed(command, "--op", "OP", request.op, parse_single_array_op,
+             "sum (the default), prod, min, max, and, or, xor, nansum, nanmin, nanmax, argmin, "
+             "argmax, mean, var, logsumexp, any, all or count_nonzero");
   const auto parse_axis = [](const std::string& text) { return std::vector{parse_integer(text)}; };
   CLI::Option* axis = is_scan ? add_parsed(command, "--axis", "N", request.axes, parse_axis,
-                                           "Along this axis, which must be the last (-1)")
+                                           "Along this axis; -1 is the last")
                               : add_parsed(command, "--axis", "N[,N...]", request.axes, parse_axes,
-                                           "Over these axes, which must be the last ones");
-  add_parsed(command, "--block", "N", request.block, parse_block_size,
-             "Start again every N items; the last block may be short")
-      ->excludes(axis);
+                                           "Over these axes; -1 is the last");
+  CLI::Option* block = add_parsed(command, "--block", "N", request.block, parse_block_size,
+                                  "Start again every N items; the last block may be short")
+                           ->excludes(axis);
+  add_parsed(command, "--offsets", "F.npy", request.offsets, parse_path,
+             "Segment s is the items from F[s] up to F[s+1]; F is int32 or int64, and runs from 0 "
+             "to the number of items")
+      ->excludes(axis)
+      ->excludes(block);
   if (is_scan) {
     command.add_flag("--exclusive", request.exclusive, "Leave each item out of its own total");
     command.add_flag("--reverse", request.reverse, "Go from the last item to the first");
   }
   add_parsed(command, "--init", "V", request.init, parse_seed,
-             "A value to start each row or block from");
+             "A value to start each row, block or segment from");
   add_parsed(command, "--dtype", "T", request.dtype, parse_dtype,
-             "The output's type, such as i64 or float32; the input's by default");
+             "The output's type, such as i64 or float32. By default the input's, but i64 for an index or "
+             "a count, and f64 for the mean, var or logsumexp of integers");
   add_device(command, request.device);
   command.callback([&command, &request, is_scan] {
     default_device(command, request.device);

@@ -6,7 +6,8 @@
 #include <cerrno>
 #include <cstring>
 
-#include "engine/shape.h"
+#include "engine/dtype_traits.h"
+#include "engine/problem/shape.h"
 #include "runtime/fail.h"
 
 namespace warpfold::cli {
@@ -114,8 +115,9 @@ std::string NpyReader::read_data() {
   const std::size_t item_size = size_of(dtype());
   std::string data = file_.read(size_ * item_size);
   if (header_.big_endian) {
-    for (char* item = data.data(); item != data.data() + data.size(); item += item_size) {
-      std::reverse(item, item + item_size);
+    const std::size_t part_size = item_size / (detail::is_complex(dtype()) ? 2 : 1);
+    for (char* part = data.data(); part != data.data() + data.size(); part += part_size) {
+      std::reverse(part, part + part_size);
     }
   }
   if (header_.fortran_order) return to_c_order(data, shape(), item_size);

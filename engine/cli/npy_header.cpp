@@ -6,7 +6,7 @@
 #include <set>
 
 #include "engine/dtype_traits.h"
-#include "engine/shape.h"
+#include "engine/problem/shape.h"
 #include "runtime/fail.h"
 
 namespace warpfold::cli {
@@ -19,7 +19,7 @@ constexpr std::size_t kMaxNumpyRank = 64;
 // Such as "f4", or nothing for bf16.
 std::optional<std::string> type_code(const detail::TypeTraits& traits) {
   if (traits.type == bf16) return std::nullopt;
-  constexpr std::string_view kLetters = "biuf";  // in the order of TypeKind
+  constexpr std::string_view kLetters = "biufc";  // in the order of TypeKind
   return fmt::format("{}{}", kLetters[static_cast<std::size_t>(traits.kind)], traits.size);
 }
 
@@ -72,7 +72,7 @@ class Parser {
   [[noreturn]] void unsupported(std::string_view what) const {
     fail(ErrorCode::kUnsupported,
          "{} has the unsupported dtype {}; convert it to bool, an integer of up to 64 bits, "
-         "float16, float32 or float64",
+         "float16, float32, float64, complex64 or complex128",
          file_name_, what);
   }
 

@@ -24,7 +24,7 @@ KernelStore::KernelStore(Backend& backend, const std::optional<std::filesystem::
 Kernel KernelStore::obtain(const KernelSource& source, int architecture) {
   static const auto* const headers = new std::string(digest_of_headers(embedded_headers()));
   const Compiler& compiler = backend_.compiler();
-  const Recipe recipe = compiler.recipe(architecture);
+  const Recipe recipe = compiler.recipe(architecture, source.effort);
   Entry entry = describe_entry(source, recipe, *headers);
 
   if (const std::optional<Entry> cached = disk_ ? disk_->find(entry.key) : std::nullopt) {

@@ -30,7 +30,7 @@ bool is_running(CUcontext context) {
   return driver().context_id(context, &id) == CUDA_SUCCESS;
 }
 
-bool is_capturing(const Driver& cuda, CUstream stream) {
+bool is_being_captured(const Driver& cuda, CUstream stream) {
   CUstreamCaptureStatus status{};
   cuda.check(cuda.stream_is_capturing(stream, &status), "use the stream");
   if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED) {
@@ -90,6 +90,11 @@ class CudaBackend final : public Backend {
 
   std::string device_name(const Queue& queue) override { return context_of(queue).gpu().name; }
 
+  bool is_capturing(const Queue& queue) override {
+    const ContextScope scope(context_of(queue).handle());
+    return is_being_captured(driver(), queue.stream);
+  }
+
   const Compiler& compiler() override {
     const int driver_version = driver().version;
     const std::lock_guard lock(compiler_mutex_);
@@ -114,7 +119,7 @@ class CudaBackend final : public Backend {
     Context& context = context_of(queue);
     const ContextScope scope(context.handle());
     context.function(kernel);
-    if (scratch_bytes == 0 || is_capturing(driver(), queue.stream)) return nullptr;
+    if (scratch_bytes == 0 || is_being_captured(driver(), queue.stream)) return nullptr;
     return context.scratch().for_stream(queue.stream, scratch_bytes);
   }
 
@@ -123,7 +128,7 @@ class CudaBackend final : public Backend {
     Context& context = context_of(queue);
     const ContextScope scope(context.handle());
     CUfunction function = context.function(kernel);
-    const bool capturing = is_capturing(cuda, queue.stream);
+    const bool capturing = is_being_captured(cuda, queue.stream);
     std::shared_ptr<void> held;
     if (launch.scratch_bytes != 0 && capturing) {
       *launch.scratch = context.scratch().for_capture(queue.stream, launch.scratch_bytes);
@@ -253,7 +258,7 @@ std::unique_ptr<Backend> make_cuda_backend(std::optional<int> ordinal) {
 
 void check_cuda_usable(int ordinal) {
   const Gpu gpu = supported_gpu(gpu_handle(ordinal));
-  static_cast<void>(NvrtcCompiler(driver().version).recipe(gpu.architecture));
+  static_cast<void>(NvrtcCompiler(driver().version).recipe(gpu.architecture, Effort::kFull));
 }
 
 }  // namespace warpfold::runtime

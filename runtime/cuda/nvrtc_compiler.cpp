@@ -74,7 +74,7 @@ std::string choose_target(int architecture, std::span<const int> supported, int 
        cuda_version_text(nvrtc_version), architecture, cuda_version_text(driver));
 }
 
-Recipe NvrtcCompiler::recipe(int architecture) const {
+Recipe NvrtcCompiler::recipe(int architecture, Effort effort) const {
   Recipe recipe;
   recipe.compiler = "NVRTC " + cuda_version_text(nvrtc_.version);
   recipe.target =
@@ -85,10 +85,10 @@ Recipe NvrtcCompiler::recipe(int architecture) const {
   if (nvrtc_.version >= 12040) recipe.options.emplace_back("--minimal");
   // NVRTC's own cache would initialise the driver, and hold a second copy of every kernel.
   if (nvrtc_.version >= 12090) recipe.options.emplace_back("--no-cache");
-  // The templates need none of the passes that this skips. The next level up leaves arrays in local
-  // memory, and from sm_100 so does this one.
-  if (nvrtc_.version >= 13000 && architecture < 100)
+  // The next level up leaves arrays in local memory, and from sm_100 so does this one.
+  if (effort == Effort::kQuick && nvrtc_.version >= 13000 && architecture < 100) {
     recipe.options.emplace_back("--Ofast-compile=min");
+  }
   return recipe;
 }
 

@@ -22,7 +22,7 @@ class NvrtcCompiler final : public Compiler {
 
   [[nodiscard]] const NvrtcLibrary& library() const { return nvrtc_; }
 
-  [[nodiscard]] Recipe recipe(int architecture) const override;
+  [[nodiscard]] Recipe recipe(int architecture, Effort effort) const override;
   [[nodiscard]] std::string compile(const KernelSource& source,
                                     const Recipe& recipe) const override;
 

@@ -25,6 +25,7 @@ class EmulatorBackend final : public Backend {
 
   Queue queue(Stream stream) override { return {stream, nullptr, kEmulatedDevice}; }
   std::string device_name(const Queue& /*queue*/) override { return "emulator"; }
+  bool is_capturing(const Queue& /*queue*/) override { return false; }
 
   const Compiler& compiler() override {
     const std::lock_guard lock(compiler_mutex_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "runtime/emulator/scheduler.h"
 
@@ -16,6 +17,7 @@ using device::u8;
 // The places where the lanes of a warp meet. They are compared by address.
 constexpr const char* kSyncWarp = "sync_warp";
 constexpr const char* kShuffle = "a shuffle";
+constexpr const char* kBallot = "a ballot";
 
 const device::ThreadPlace* place() { return &Scheduler::active().current().place; }
 
@@ -43,6 +45,7 @@ u32 meet_warp(const char* name, u32 word, u32 source_lane) {
     std::array<u32, kWarpSize> words{};
     std::transform(first, first + kWarpSize, words.begin(),
                    [](const EmulatedThread& lane) { return lane.shuffled_word; });
+    if (name == kBallot) words[0] = std::accumulate(words.begin(), words.end(), 0U);
     std::for_each(first, first + kWarpSize, [&](EmulatedThread& lane) {
       if (lane.waits_at != name) scheduler.fault("met its warp at a different kind of barrier");
       lane.shuffled_word = words[lane.shuffle_source];
@@ -55,6 +58,7 @@ u32 meet_warp(const char* name, u32 word, u32 source_lane) {
 
 void sync_warp() { meet_warp(kSyncWarp, 0, 0); }
 u32 shuffle(u32 word, u32 lane) { return meet_warp(kShuffle, word, lane); }
+u32 ballot(bool vote) { return meet_warp(kBallot, (vote ? 1U : 0U) << place()->thread % kWarpSize, 0); }
 
 u64 atomic_load(const u64* address) {
   Scheduler::active().yield();
@@ -85,16 +89,36 @@ void check_bulk_range(const void* start, u32 bytes) {
   }
 }
 
-void check_bulk_copy(const void* global, const void* shared, u32 bytes) {
-  check_bulk_range(global, bytes);
-  check_bulk_range(shared, bytes);
+void check_in_shared(const void* shared, u32 bytes) {
   const auto offset =
       reinterpret_cast<std::uintptr_t>(shared) - reinterpret_cast<std::uintptr_t>(place()->shared);
   const u32 size = Scheduler::active().launch().shared_bytes;
   if (offset > size || bytes > size - offset) {
-    Scheduler::active().fault("made a bulk copy outside its shared memory");
+    Scheduler::active().fault("made an asynchronous copy outside its shared memory");
   }
 }
+
+void check_bulk_copy(const void* global, const void* shared, u32 bytes) {
+  check_bulk_range(global, bytes);
+  check_bulk_range(shared, bytes);
+  check_in_shared(shared, bytes);
+}
+
+void land(std::vector<PendingCopy>& copies) {
+  Scheduler::active().yield();
+  for (const PendingCopy& copy : copies) std::memcpy(copy.to, copy.from, copy.bytes);
+  copies.clear();
+}
+
+void async_load(void* shared, const void* global, u32 bytes) {
+  if ((reinterpret_cast<std::uintptr_t>(shared) | reinterpret_cast<std::uintptr_t>(global)) % bytes != 0) {
+    Scheduler::active().fault("made a misaligned asynchronous copy");
+  }
+  check_in_shared(shared, bytes);
+  Scheduler::active().current().loads.push_back({shared, global, bytes, nullptr});
+}
+
+void async_load_wait() { land(Scheduler::active().current().loads); }
 
 void bulk_load(void* shared, const void* global, u32 bytes, u64* barrier) {
   check_bulk_copy(global, shared, bytes);
@@ -116,12 +140,7 @@ void bulk_store(void* global, const void* shared, u32 bytes) {
   Scheduler::active().current().stores.push_back({global, shared, bytes, nullptr});
 }
 
-void bulk_store_wait() {
-  Scheduler::active().yield();
-  std::vector<PendingCopy>& stores = Scheduler::active().current().stores;
-  for (const PendingCopy& store : stores) std::memcpy(store.to, store.from, store.bytes);
-  stores.clear();
-}
+void bulk_store_wait() { land(Scheduler::active().current().stores); }
 
 // Real reads, so that a prefetch outside the array meets a guard page or a sanitizer.
 void bulk_prefetch(const void* global, u32 bytes) {
@@ -130,8 +149,8 @@ void bulk_prefetch(const void* global, u32 bytes) {
   [[maybe_unused]] const u8 ends = first[0] ^ first[bytes - 1];
 }
 
-constexpr device::EmulatorHooks kHooks{place,        sync_block,     sync_warp,    shuffle,
-                                       atomic_load,  expect_change,  atomic_store, atomic_add,
+constexpr device::EmulatorHooks kHooks{place,        sync_block,     sync_warp,    shuffle, ballot,
+                                       atomic_load,  expect_change,  atomic_store, atomic_add, async_load, async_load_wait,
                                        bulk_load,    bulk_load_wait, bulk_store,   bulk_store_wait,
                                        bulk_prefetch};
 

@@ -24,14 +24,14 @@ HostCompiler::HostCompiler() : program_(environment("WARPFOLD_CXX").value_or("c+
   }
 }
 
-Recipe HostCompiler::recipe(int /*architecture*/) const {
+Recipe HostCompiler::recipe(int /*architecture*/, Effort /*effort*/) const {
   // Machines with different processors may share a cache.
   utsname system{};
   ::uname(&system);
   return {fmt::format("{} on {}", version_, static_cast<const char*>(system.machine)),
           std::string(kEmulatorTarget),
           {"-std=c++20", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-exceptions",
-           "-fno-strict-aliasing", "-ffp-contract=off", "-nodefaultlibs", "-lc"}};
+           "-fno-strict-aliasing", "-ffp-contract=off", "-fwrapv", "-nodefaultlibs", "-lm", "-lc"}};
 }
 
 std::string HostCompiler::compile(const KernelSource& source, const Recipe& recipe) const {

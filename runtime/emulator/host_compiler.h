@@ -10,7 +10,7 @@ class HostCompiler final : public Compiler {
   // Uses the program that WARPFOLD_CXX names, else c++. Throws kNoCompiler if it does not run.
   HostCompiler();
 
-  [[nodiscard]] Recipe recipe(int architecture) const override;
+  [[nodiscard]] Recipe recipe(int architecture, Effort effort) const override;
   [[nodiscard]] std::string compile(const KernelSource& source,
                                     const Recipe& recipe) const override;
 

@@ -74,6 +74,7 @@ void Scheduler::start_block(EmulatedBlock& block, std::uint32_t index) {
     thread.place = {rank, index, launch_->blocks,
                     reinterpret_cast<device::u8*>(block.shared.data())};
     thread.block = &block;
+    thread.loads.clear();
     thread.stores.clear();
     thread.fiber.restart(&thread_main);
     wake(thread);
@@ -109,6 +110,7 @@ void Scheduler::thread_main() {
   EmulatedThread& thread = scheduler.current();
   scheduler.kernel_->run_thread(scheduler.launch_->arguments);
   if (!thread.stores.empty()) scheduler.fault("ended without waiting for its bulk store");
+  if (!thread.loads.empty()) scheduler.fault("ended without waiting for its asynchronous load");
   --thread.block->unfinished;
   thread.fiber.suspend();
 }

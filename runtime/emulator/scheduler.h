@@ -21,7 +21,7 @@ inline constexpr int kPoison = 0xee;
 
 struct EmulatedBlock;
 
-// A bulk copy that has been started. It lands only when a thread waits for it.
+// An asynchronous copy that has been started. It lands only when a thread waits for it.
 struct PendingCopy {
   void* to;
   const void* from;
@@ -37,6 +37,7 @@ struct EmulatedThread {
   const device::u64* polled = nullptr;
   std::uint32_t shuffled_word = 0;
   std::uint32_t shuffle_source = 0;
+  std::vector<PendingCopy> loads;
   std::vector<PendingCopy> stores;
 };
 

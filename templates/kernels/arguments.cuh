@@ -1,38 +1,79 @@
-// What a launch tells the scan and reduce kernels. The planner includes this file too.
+// What a launch tells the kernels. The planner includes this file too.
 #pragma once
 
-#include "types.cuh"
+#include "tile/board_layout.cuh"
 
 namespace warpfold::device {
 
 inline constexpr u32 kWarps = 4;
 inline constexpr u32 kThreads = kWarps * kWarpSize;
 
-// Shared memory is a header, then for each warp its staged input and its staged output.
-inline constexpr u32 kHeaderBytes = 256;
+// Shared memory starts with a header: a ticket and some words, and `states` states.
+constexpr u32 header_bytes(u32 state_bytes, u32 states) {
+  return (64 + states * state_bytes + 127) / 128 * 128;
+}
 
-// The input is `rows` rows of `row_length` items, of which the last may be short.
+inline constexpr u32 kTileHeaderStates = kWarps + kMaxLevels;
+
+// A span of segments is staged from a multiple of this many items, so that it needs no shift.
+inline constexpr u32 kSpanAlignment = 16;
+
+// The items are `rows` rows of `row_length`, of which the last may be short. A segment or a column
+// counts as a row.
 struct Arguments {
-  const void* input;
-  void* output;
   void* scratch;
   u64 size;
   u64 rows;
   u64 row_length;
-  u32 piece;             // consecutive items that one thread combines serially
-  u32 warp_bytes;        // shared memory for each warp
-  u32 warp_input_bytes;  // where the staged output starts in it, unless it replaces the input
+  u32 piece;       // consecutive items that one thread combines serially
+  u32 warp_bytes;  // shared memory for each warp
   u32 seeded;
+  u32 prefetch_distance;  // in items; 0 for none
 
-  // Short rows only.
-  u32 lane_bits;  // 2^lane_bits lanes share a row
-  u32 rows_per_warp;
-
-  // Long rows only.
-  u32 rounds;  // a warp's part of a tile is this many times 32 pieces
+  // Rows of one or more tiles.
   u32 tiles_per_row;
   u32 slots_per_row;
-  u32 prefetch_distance;  // in bytes; 0 for none
+
+  union {
+    struct {
+      u32 lane_bits;  // 2^lane_bits lanes share a row
+      u32 rows_per_warp;
+    } short_rows;
+    struct {
+      u32 rounds;    // a warp's part of a tile is this many times 32 pieces
+      u64 capacity;  // of a select's outputs
+    } long_rows;
+    struct {
+      u32 width;   // columns in a tile
+      u32 pitch;   // and the room for them in each of its lines
+      u32 pieces;  // threads that share one of them
+      u32 strips;  // tiles side by side
+      u32 levels;  // of the look-back
+    } columns;
+    struct {
+      const void* offsets;
+      u32 span;               // items and boundaries that a warp takes
+      u32 search_shift;       // the first round of the search probes 2^search_shift offsets apart
+      u32 prefetch_distance;  // in offsets
+    } segments;
+  };
+};
+
+// How a tile of columns is copied. `across` neighbouring threads take neighbouring columns, and
+// `down` such groups take neighbouring steps along the axis.
+struct CopyPattern {
+  u8 across;
+  u8 down;
+  u16 by_vectors;  // a thread takes 16 bytes of columns at a time, not one item
+};
+
+// Said of an output that is not staged in place of an input.
+inline constexpr u32 kOwnArea = 255;
+
+// The second word of an array that is staged.
+struct Staging {
+  u32 offset;  // of its area, in bytes
+  CopyPattern pattern;
 };
 
 }  // namespace warpfold::device

@@ -4,28 +4,26 @@
 // so the grouping of a row's items does not depend on where the row lies.
 #pragma once
 
-#include "convert.cuh"
 #include "kernels/warp_buffer.cuh"
-#include "tile/piece.cuh"
 #include "warp.cuh"
 
 namespace warpfold::device {
 
-template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
-WF_DEVICE void short_rows(const Arguments& arguments, const typename Op::State& given_seed) {
-  await_earlier_kernels();
-  const u64 first_row =
-      (static_cast<u64>(block_index()) * kWarps + warp_index()) * arguments.rows_per_warp;
-  const u32 rows = items_before(arguments.rows, first_row, arguments.rows_per_warp);
+template <class Spec, class State = typename Spec::Op::State>
+WF_DEVICE void short_rows(const Call<Spec>& call) {
+  const Arguments& arguments = call.arguments;
+  const auto& op = call.op;
+  const u32 rows_per_warp = arguments.short_rows.rows_per_warp;
+  const u64 first_row = (static_cast<u64>(block_index()) * kWarps + warp_index()) * rows_per_warp;
+  const u32 rows = items_before(arguments.rows, first_row, rows_per_warp);
   if (rows == 0) return;
   const u32 length = static_cast<u32>(arguments.row_length);
   const u32 staged = items_before(arguments.size, first_row * length, rows * length);
-  u64* barrier = reinterpret_cast<u64*>(shared_memory()) + warp_index();
-  const WarpBuffer<Spec> buffer(arguments, first_row * length, staged, barrier, [] {});
+  const WarpBuffer<Spec> buffer(call, 0, first_row * length, staged);
+  const auto origin = call.rows_from(first_row);
+  buffer.wait();
 
-  const bool seeded = arguments.seeded != 0;
-  const State seed = seeded ? given_seed : Op::identity();
-  const u32 lane_bits = Spec::kSharesRows ? arguments.lane_bits : 0;
+  const u32 lane_bits = Spec::kSharesRows ? arguments.short_rows.lane_bits : 0;
   const u32 lanes = 1U << lane_bits;
   const u32 rank = lane_index() & (lanes - 1);
   const u32 offset = in_scan_order<Spec>(rank, lanes) * arguments.piece;
@@ -35,23 +33,25 @@ WF_DEVICE void short_rows(const Arguments& arguments, const typename Op::State& 
   for (u32 done = 0; done < rows; done += kWarpSize >> lane_bits) {
     const u32 row = done + (lane_index() >> lane_bits);
     const u32 first = row * length + offset;
-    const u32 count = items_before(staged, first, full_count);
-    const auto* items = buffer.items() + first;
+    const Stretch<true> piece{first, items_before(staged, first, full_count), offset};
+    // Lanes past the last row take part in the shuffles, but have no seed of their own.
+    const State seed = call.seed(origin, smaller(row, rows - 1));
     if constexpr (Spec::kScan) {
       State prefix = seed;
       if constexpr (Spec::kSharesRows) {
-        const State through = warp_inclusive_scan<Op>(fold_piece<Spec>(items, count), lanes);
-        prefix = Op::combine(seed, warp_shift_scan<Op>(through, lanes));
+        const State through = warp_inclusive_scan(op, buffer.fold(piece), lanes);
+        prefix = op.combine(seed, warp_shift_scan(op, through, lanes));
       }
-      const bool opens_row =
-          Spec::kReverse ? offset + count == length || first + count == staged : offset == 0;
-      scan_piece<Spec>(buffer.results() + first, items, count, prefix, opens_row && !seeded);
+      const bool starts_row = offset == 0;
+      const bool ends_row = offset + piece.count == length || first + piece.count == staged;
+      const State after =
+          buffer.scan(piece, prefix, (Spec::kReverse ? ends_row : starts_row) && !call.seeded());
+      if (piece.count != 0 && (Spec::kReverse ? starts_row : ends_row)) {
+        call.finish(origin, row, after);
+      }
     } else {
-      const State total = warp_reduce<Op>(fold_piece<Spec>(items, count), lanes);
-      if (rank == 0 && row < rows) {
-        static_cast<typename Spec::Output*>(arguments.output)[first_row + row] =
-            length == 0 && !seeded ? Spec::of_nothing() : Spec::store(Op::combine(seed, total));
-      }
+      const State total = warp_reduce(op, buffer.fold(piece), lanes);
+      if (rank == 0 && row < rows) call.finish(origin, row, op.combine(seed, total), length == 0);
     }
   }
   if constexpr (Spec::kScan) {

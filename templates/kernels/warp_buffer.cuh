@@ -1,49 +1,85 @@
-// A warp's part of shared memory, and the part of the arrays that it holds.
+// A warp's part of shared memory, and the consecutive items of every array that it holds.
 #pragma once
 
-#include "kernels/arguments.cuh"
+#include "kernels/staged.cuh"
 #include "tile/staging.cuh"
 
 namespace warpfold::device {
 
 template <class Spec>
-class WarpBuffer {
+class WarpBuffer : public Staged<Spec> {
  public:
-  using Input = typename Spec::Input;
-  using Output = typename Spec::Output;
-
-  // Results of the input's size overwrite the staged input.
-  static constexpr bool kOverwrites = sizeof(Input) == sizeof(Output);
-
-  // Loads the `count` items that start at item `first` of the input.
-  template <class Work>
-  WF_DEVICE WarpBuffer(const Arguments& arguments, u64 first, u32 count, u64* barrier,
-                       Work meanwhile)
-      : arguments_(arguments),
+  // Starts to load the `count` items from item `first` on. wait() must follow.
+  WF_DEVICE WarpBuffer(const Call<Spec>& call, u32 header_bytes, u64 first, u32 count)
+      : Staged<Spec>(call,
+                     shared_memory() + header_bytes + warp_index() * call.arguments.warp_bytes),
+        origin_(call.items_from(first)),
         first_(first),
-        bytes_(shared_memory() + kHeaderBytes + warp_index() * arguments.warp_bytes) {
-    warp_load(reinterpret_cast<Input*>(bytes_), static_cast<const Input*>(arguments.input) + first,
-              count, barrier, meanwhile);
+        count_(count) {
+    for_each(typename Spec::Inputs{}, [&](auto array) {
+      using Array = decltype(array);
+      using Item = typename Array::Item;
+      Item* staged = this->template area<Array>();
+      if constexpr (Array::kDense) {
+        warp_load(staged, call.template data<Array>() + first, count, barrier<Array>());
+      } else {
+        gather<Item>(
+            lane_index(), count, kWarpSize, [=](u32 i) { return staged + i; }, finder<Array>());
+      }
+    });
   }
 
-  [[nodiscard]] WF_DEVICE const Input* items() const {
-    return reinterpret_cast<const Input*>(bytes_);
+  WF_DEVICE void wait() const {
+    if constexpr (!Spec::kAllDense) gather_wait();
+    sync_warp();
+    for_each(typename Spec::Inputs{}, [&](auto array) {
+      using Array = decltype(array);
+      if constexpr (Array::kDense) {
+        warp_load_wait(this->template area<Array>(), this->call_.template data<Array>() + first_,
+                       count_, barrier<Array>());
+      }
+    });
   }
 
-  [[nodiscard]] WF_DEVICE Output* results() const {
-    return reinterpret_cast<Output*>(bytes_ + (kOverwrites ? 0 : arguments_.warp_input_bytes));
-  }
-
-  // Stores the first `count` results as the scan of the items from `offset` on. warp_store_wait
-  // must follow.
-  WF_DEVICE void store(u32 offset, u32 count) const {
-    warp_store(static_cast<Output*>(arguments_.output) + first_ + offset, results(), count);
+  // Stores the results [from, end). If `Aligned`, `from` is on a 16-byte boundary in every area.
+  // warp_store_wait must follow.
+  template <bool Aligned = true>
+  WF_DEVICE void store(u32 from, u32 end, u32 window = 0) const {
+    warp_store_fence();
+    for_each(typename Spec::Outputs{}, [&](auto array) {
+      using Array = decltype(array);
+      using Item = typename Array::Item;
+      const Item* staged = this->template area<Array>(window);
+      if constexpr (Array::kDense) {
+        Item* global = this->call_.template data<Array>() + first_;
+        const u32 body = Aligned ? from : smaller(from + (0 - from) % kSpanAlignment, end);
+        if (const u32 i = from + lane_index(); !Aligned && i < body) global[i] = staged[i];
+        warp_store(global + body, staged + body, end - body);
+      } else {
+        scatter<Item>(from + lane_index(), end, kWarpSize, finder<Array>(),
+                      [=](u32 i) { return staged + i; });
+      }
+    });
   }
 
  private:
-  const Arguments& arguments_;
+  // They are at the end of the warp's part.
+  template <class Array>
+  [[nodiscard]] WF_DEVICE u64* barrier() const {
+    return reinterpret_cast<u64*>(this->bytes_ + this->call_.arguments.warp_bytes) - 1 -
+           Array::kInput;
+  }
+
+  template <class Array>
+  [[nodiscard]] WF_DEVICE auto finder() const {
+    const auto cursor = origin_.cursor(this->call_.template strides<Array>(),
+                                       this->call_.operands.word[Array::kWord]);
+    return [cursor](u32 i) { return global_pointer<typename Array::Item>(cursor(i)); };
+  }
+
+  Origin<Spec::kItemDims> origin_;
   u64 first_;
-  u8* bytes_;
+  u32 count_;
 };
 
 }  // namespace warpfold::device

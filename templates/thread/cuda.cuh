@@ -4,7 +4,7 @@
 #include "types.cuh"
 
 // With no least number of blocks named, ptxas spills a register or two to fit one block more.
-#define WF_KERNEL(threads) extern "C" __global__ __launch_bounds__(threads, 1024 / (threads))
+#define WF_KERNEL(threads, blocks) extern "C" __global__ __launch_bounds__(threads, blocks)
 #define WF_EXPORT_KERNEL(name)
 
 namespace warpfold::device {
@@ -20,6 +20,12 @@ WF_DEVICE u8* shared_memory() {
   return dynamic_shared;
 }
 
+// Tells the compiler which memory it is, so that it need not allow for shared memory too.
+template <class T>
+WF_DEVICE T* global_pointer(u64 address) {
+  return static_cast<T*>(__cvta_global_to_generic(address));
+}
+
 WF_DEVICE void sync_block() { __syncthreads(); }
 WF_DEVICE void sync_warp() { __syncwarp(); }
 
@@ -27,6 +33,9 @@ WF_DEVICE void sync_warp() { __syncwarp(); }
 WF_DEVICE u32 shuffle_word(u32 word, u32 lane) { return __shfl_sync(kAllLanes, word, lane); }
 WF_DEVICE u32 shuffle_word_up(u32 word, u32 by) { return __shfl_up_sync(kAllLanes, word, by); }
 WF_DEVICE u32 shuffle_word_down(u32 word, u32 by) { return __shfl_down_sync(kAllLanes, word, by); }
+
+// Bit n is lane n's vote.
+WF_DEVICE u32 ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
 
 // A kernel may be started while the one before it in the stream still runs, so this must come
 // before every access to global memory. The next kernel is released only after the wait: it may
@@ -86,6 +95,27 @@ WF_DEVICE u64 atomic_add(u64* address, u64 amount) {
   return old;
 }
 
+WF_DEVICE u32 shared_address(const void* shared) {
+  return static_cast<u32>(__cvta_generic_to_shared(shared));
+}
+
+// From sm_80: a copy of 4, 8 or 16 bytes that passes through no register.
+template <class T>
+WF_DEVICE void async_load(T* shared, const T* global) {
+  if constexpr (sizeof(T) == kVectorBytes) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(shared)),
+                 "l"(global)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(shared)),
+                 "l"(global), "n"(sizeof(T))
+                 : "memory");
+  }
+}
+
+// Returns once this thread's copies have landed. Other threads need a sync as well.
+WF_DEVICE void async_load_wait() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
 // The bulk copy engine, from sm_90. Addresses and sizes are multiples of 16 bytes.
 
 // Older NVRTC knows only the cluster form, and for sm_120 that form compiles to a function call.
@@ -94,10 +124,6 @@ WF_DEVICE u64 atomic_add(u64* address, u64 amount) {
 #else
 #define WF_OWN_SHARED "shared::cluster"
 #endif
-
-WF_DEVICE u32 shared_address(const void* shared) {
-  return static_cast<u32>(__cvta_generic_to_shared(shared));
-}
 
 // Makes this thread's writes to shared memory visible to the copy engine.
 WF_DEVICE void fence_for_bulk_copy() {
@@ -147,6 +173,21 @@ WF_DEVICE void bulk_prefetch(const void* global, u32 bytes) {
 
 // The 32 bits that start `bits` (0 to 31) into the pair.
 WF_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
+
+WF_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
+WF_DEVICE u32 count_ones(u32 bits) { return __popc(bits); }
+WF_DEVICE u32 lowest_one(u32 bits) { return __ffs(bits) - 1; }
+
+// Both are off by about 2^-22, and take a subnormal as zero.
+WF_DEVICE f32 rough_exp2(f32 value) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+WF_DEVICE f32 rough_log2(f32 value) {
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
 
 WF_DEVICE f32 widen_f16(f16 value) {
   f32 wide;

@@ -1,10 +1,11 @@
 // The thread layer for the host compiler. thread/cuda.cuh documents each function.
 #pragma once
 
+#include "thread/emulated_math.cuh"
 #include "thread/emulator_hooks.cuh"
 #include "types.cuh"
 
-#define WF_KERNEL(threads) static
+#define WF_KERNEL(threads, blocks) static
 #define WF_EXPORT_KERNEL(name)                                          \
   extern "C" __attribute__((visibility("default")))                     \
   const ::warpfold::device::EmulatedKernel warpfold_emulated_kernel = { \
@@ -27,14 +28,20 @@ void call_kernel(void (*kernel)(Parameters...), void* const* arguments) {
   struct Call {
     Call(void (*function)(Parameters...), Parameters... values) { function(values...); }
   };
+  const auto next = [&] { return *arguments++; };
   // Braces, because only they evaluate their items from left to right.
-  const Call call{kernel, read_argument<Parameters>(*arguments++)...};
+  const Call call{kernel, read_argument<Parameters>(next())...};
 }
 
 inline u32 thread_index() { return hooks->place()->thread; }
 inline u32 block_index() { return hooks->place()->block; }
 inline u32 block_count() { return hooks->place()->blocks; }
 inline u8* shared_memory() { return hooks->place()->shared; }
+
+template <class T>
+T* global_pointer(u64 address) {
+  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 inline void sync_block() { hooks->sync_block(); }
 inline void sync_warp() { hooks->sync_warp(); }
@@ -50,6 +57,8 @@ inline u32 shuffle_word_down(u32 word, u32 by) {
   const u32 lane = thread_index() % kWarpSize;
   return hooks->shuffle(word, lane + by < kWarpSize ? lane + by : lane);
 }
+
+inline u32 ballot(bool vote) { return hooks->ballot(vote); }
 
 inline void await_earlier_kernels() {}  // emulated launches never overlap
 
@@ -70,6 +79,13 @@ void atomic_store(Pack<u64, Count>* address, Pack<u64, Count> words) {
   for (u32 i = 0; i < Count; ++i) atomic_store(address->item + i, words.item[i]);
 }
 
+template <class T>
+void async_load(T* shared, const T* global) {
+  hooks->async_load(shared, global, sizeof(T));
+}
+
+inline void async_load_wait() { hooks->async_load_wait(); }
+
 inline void fence_for_bulk_copy() {}
 
 inline void bulk_load(void* shared, const void* global, u32 bytes, u64* barrier) {
@@ -88,6 +104,17 @@ inline void bulk_prefetch(const void* global, u32 bytes) { hooks->bulk_prefetch(
 inline u32 funnel_shift(u32 low, u32 high, u32 bits) {
   return static_cast<u32>((static_cast<u64>(high) << 32 | low) >> bits);
 }
+
+inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(static_cast<u64>(a) * b >> 32); }
+inline u32 count_ones(u32 bits) {
+  u32 ones = 0;  // the builtin may call the compiler's support library, which is not linked
+  for (; bits != 0; bits &= bits - 1) ++ones;
+  return ones;
+}
+inline u32 lowest_one(u32 bits) { return __builtin_ctz(bits); }
+
+inline f32 rough_exp2(f32 value) { return __builtin_exp2f(value); }
+inline f32 rough_log2(f32 value) { return __builtin_log2f(value); }
 
 inline f32 widen_f16(f16 value) {
   const u32 bits = static_cast<u32>(value);

@@ -19,10 +19,13 @@ struct EmulatorHooks {
   void (*sync_block)();
   void (*sync_warp)();
   u32 (*shuffle)(u32 word, u32 lane);
+  u32 (*ballot)(bool vote);
   u64 (*atomic_load)(const u64* address);
   void (*expect_change)(const u64* address, u64 seen);
   void (*atomic_store)(u64* address, u64 word);
   u64 (*atomic_add)(u64* address, u64 amount);
+  void (*async_load)(void* shared, const void* global, u32 bytes);
+  void (*async_load_wait)();
   void (*bulk_load)(void* shared, const void* global, u32 bytes, u64* barrier);
   void (*bulk_load_wait)(u64* barrier);
   void (*bulk_store)(void* global, const void* shared, u32 bytes);

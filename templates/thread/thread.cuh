@@ -14,6 +14,7 @@
 
 namespace warpfold::device {
 
+inline constexpr bool kHasAsyncCopy = WF_FEATURE_LEVEL >= 80;
 inline constexpr bool kHasBulkCopy = WF_FEATURE_LEVEL >= 90;
 
 WF_DEVICE u32 lane_index() { return thread_index() % kWarpSize; }

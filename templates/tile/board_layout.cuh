@@ -10,9 +10,15 @@ namespace warpfold::device {
 inline constexpr u32 kRadixBits = 5;
 inline constexpr u32 kMaxLevels = 7;  // enough for the largest grid, 2^31 - 1 tiles
 
+// A tile of columns has a slot for each, and one thread reads a group. So its groups are smaller.
+inline constexpr u32 kColumnRadixBits = 3;
+
 // The first 64-bit word is the ticket counter. It has a cache line to itself. Then come the rows'
 // slots, level by level. A node has a slot only if a later tile will read it, so a row of n tiles
-// has (n - 1) >> (5 * level) of them at each level.
+// has (n - 1) >> (radix bits * level) of them at each level.
 inline constexpr u32 kCounterWords = 16;
+
+// The 64-bit words of a slot: one for each 32 bits of the state, in pairs if there are several.
+constexpr u32 slot_words(u32 state_bytes) { return state_bytes <= 4 ? 1 : (state_bytes + 7) / 8 * 2; }
 
 }  // namespace warpfold::device

@@ -1,114 +1,137 @@
-// Radix-32 decoupled look-back.
+// Decoupled look-back over a tree.
 //
-// A tile publishes its total, the last tile of each 32 publishes theirs, and so on up. What
-// precedes a tile is then at most 31 nodes a level, one for each unit of that digit of its
-// position. The grouping depends on the position alone, never on timing.
-//
-// Each 64-bit word of a slot holds 32 bits of the state and the launch's tag. A word thus proves
-// its own freshness: relaxed accesses are enough, and nothing is cleared between launches.
+// A tile publishes its total, the last tile of each group publishes the group's, and so on up. What
+// precedes a tile is then a few nodes a level, one for each unit of that digit of its position. The
+// grouping depends on the position alone, never on timing.
 #pragma once
 
-#include "tile/board_layout.cuh"
+#include "tile/slot.cuh"
 #include "warp.cuh"
 
 namespace warpfold::device {
 
-struct Ticket {
-  u32 tile;
-  u32 tag;
+// A reader totals the nodes [first, end) of one group. The total is right where it `leads`.
+
+// A whole warp, a node for each lane.
+struct WarpReader {
+  static constexpr u32 kBits = kRadixBits;
+
+  [[nodiscard]] WF_DEVICE static bool leads() { return lane_index() == 0; }
+
+  template <class Op, class State>
+  WF_DEVICE static State total(const Op& op, const Slot<State>* slots, u64 /*pitch*/, u32 first,
+                               u32 end, u32 tag) {
+    const u32 node = first + lane_index();
+    State value = op.identity();
+    if (node < end) value = slots[node].await(slots[node].peek(), tag);
+    return warp_reduce(op, value);
+  }
 };
 
-// Tiles are numbered by ticket because CUDA may start blocks in any order: a tile must never wait
-// for one that has not started.
-//
-// The counter is (launches so far) << 32 | (tickets drawn). Whoever draws the last ticket opens the
-// next launch, so a graph replays with no help from the host. Scratch starts as zeros, and the
-// first tag is 1. runtime/cuda/scratch.h says why a tag that wraps never meets a stale slot.
-WF_DEVICE Ticket draw_ticket(u64* scratch) {
-  const u64 counter = atomic_add(scratch, 1);
-  const Ticket ticket{static_cast<u32>(counter), static_cast<u32>(counter >> 32) + 1};
-  if (ticket.tile == block_count() - 1) atomic_store(scratch, static_cast<u64>(ticket.tag) << 32);
-  return ticket;
-}
+// One thread, for one of `pitch` columns whose slots lie side by side.
+struct ColumnReader {
+  static constexpr u32 kBits = kColumnRadixBits;
+
+  [[nodiscard]] WF_DEVICE static bool leads() { return true; }
+
+  template <class Op, class State>
+  WF_DEVICE static State total(const Op& op, const Slot<State>* slots, u64 pitch, u32 first, u32 end,
+                               u32 tag) {
+    // As many at once as there are registers for.
+    constexpr u32 kBatch = sizeof(State) <= 8 ? (1 << kBits) - 1 : sizeof(State) <= 16 ? 4 : 1;
+    State value = op.identity();
+    WF_UNROLL(1)
+    for (; first < end; first += kBatch) {
+      Slot<State> seen[kBatch] = {};
+      WF_UNROLL(kBatch)
+      for (u32 i = 0; i < kBatch; ++i) {
+        if (first + i < end) seen[i] = slots[(first + i) * pitch].peek();
+      }
+      WF_UNROLL(kBatch)
+      for (u32 i = 0; i < kBatch; ++i) {
+        if (first + i < end) value = op.combine(value, slots[(first + i) * pitch].await(seen[i], tag));
+      }
+    }
+    return value;
+  }
+};
 
 // One tile's view of its row's slots.
-template <class Op>
+template <class Op, class Reader = WarpReader>
 class LookBack {
  public:
   using State = typename Op::State;
 
   // The tile is the `position`th of `tiles` in the order of the scan.
-  WF_DEVICE LookBack(u64* scratch, u64 first_slot, u32 tag, u32 position, u32 tiles)
-      : slots_(reinterpret_cast<Slot*>(scratch + kCounterWords) + first_slot),
+  WF_DEVICE LookBack(const Op& op, void* scratch, u64 first_slot, u32 tag, u32 position, u32 tiles,
+                     u32 pitch = 1)
+      : op_(op),
+        slots_(reinterpret_cast<Slot<State>*>(static_cast<u64*>(scratch) + kCounterWords) +
+               first_slot),
+        pitch_(pitch),
         tag_(tag),
         position_(position),
         tiles_(tiles) {}
 
+  [[nodiscard]] WF_DEVICE u32 position() const { return position_; }
   [[nodiscard]] WF_DEVICE bool is_last() const { return position_ == tiles_ - 1; }
 
-  // Goes up the levels with a whole warp. At each level that `wants(level)` picks, it waits for the
-  // nodes before this tile in its group, and lane 0 calls `use(level, their total)`.
+  // Goes up the levels. At each that `wants(level)` picks, it waits for the nodes before this tile
+  // in its group, and calls `use(level, their total)`.
   //
-  // One warp of the tile `publishes`: the `total` that its lane 0 holds, and then the total of each
-  // group that the tile completes. It does so before any wait for a tile outside those groups, so
-  // there is no chain from one group to the next.
+  // One reader of the tile `publishes`: the `total` that it holds, and then the total of each group
+  // that the tile completes. It does so before any wait for a tile outside those groups, so there
+  // is no chain from one group to the next.
+  //
+  // Nodes that end before the tile at `since` are left out, which is how a segment starts afresh.
   template <class Wants, class Use>
-  WF_DEVICE void climb(bool publishes, State total, Wants wants, Use use) const {
-    const u32 lane = lane_index();
+  WF_DEVICE void climb(bool publishes, State total, Wants wants, Use use, u32 since = 0) const {
     bool completes = publishes && !is_last();
-    Slot* slots = slots_;
+    Slot<State>* slots = slots_;
     u32 node = position_;
     u32 nodes = tiles_ - 1;
     WF_UNROLL(1)
-    for (u32 level = 0; completes || node != 0; ++level) {
-      if (completes && lane == 0) post(slots + node, total);
-      const u32 digit = node % kWarpSize;
-      completes = completes && digit == kWarpSize - 1;
+    for (u32 level = 0; completes || node > since; ++level) {
+      if (completes && Reader::leads()) slots[node * pitch_].post(total, tag_);
+      completes = completes && (node & kLastDigit) == kLastDigit;
       if (completes || wants(level)) {
-        State before = Op::identity();
-        if (lane < digit) before = await(slots + (node - digit + lane));
-        before = warp_reduce<Op>(before);
-        if (lane == 0 && completes) total = Op::combine(before, total);
-        if (lane == 0 && wants(level)) use(level, before);
+        const State before =
+            Reader::total(op_, slots, pitch_, larger(node & ~kLastDigit, since), node, tag_);
+        if (Reader::leads() && completes) total = op_.combine(before, total);
+        if (Reader::leads() && wants(level)) use(level, before);
       }
-      slots += nodes;
-      node >>= kRadixBits;
-      nodes >>= kRadixBits;
+      slots += nodes * pitch_;
+      node >>= Reader::kBits;
+      nodes >>= Reader::kBits;
+      since >>= Reader::kBits;
     }
   }
 
+  WF_DEVICE void publish(const State& total, u32 since = 0) const {
+    climb(
+        true, total, [](u32 /*level*/) { return false; }, [](u32 /*level*/, const State&) {},
+        since);
+  }
+
+  // What climb gives at one level. Lanes that ask for different levels wait side by side.
+  [[nodiscard]] WF_DEVICE State total_at(u32 level) const {
+    u32 slots_below = 0;
+    u32 node = position_;
+    WF_UNROLL(1)
+    for (u32 nodes = tiles_ - 1; level != 0; --level) {
+      slots_below += nodes;
+      node >>= Reader::kBits;
+      nodes >>= Reader::kBits;
+    }
+    return Reader::total(op_, slots_ + slots_below * pitch_, pitch_, node & ~kLastDigit, node, tag_);
+  }
+
  private:
-  static constexpr u32 kWords = Words<State>::kCount;
-  // One access for the whole slot. Polling its words in turn cost a 64-bit scan a tenth of its
-  // speed.
-  using Slot = Pack<u64, kWords>;
+  static constexpr u32 kLastDigit = (1 << Reader::kBits) - 1;
 
-  WF_DEVICE void post(Slot* slot, const State& value) const {
-    const Words<State> bits = to_words(value);
-    Slot words;
-    WF_UNROLL(kWords)
-    for (u32 i = 0; i < kWords; ++i) words.item[i] = static_cast<u64>(tag_) << 32 | bits.word[i];
-    atomic_store(slot, words);
-  }
-
-  [[nodiscard]] WF_DEVICE State await(const Slot* slot) const {
-    Words<State> bits;
-    bool is_fresh;
-    do {
-      const Slot words = atomic_load(slot);
-      is_fresh = true;
-      WF_UNROLL(kWords)
-      for (u32 i = 0; i < kWords; ++i) {
-        bits.word[i] = static_cast<u32>(words.item[i]);
-        if (static_cast<u32>(words.item[i] >> 32) == tag_) continue;
-        is_fresh = false;
-        expect_change(slot->item + i, words.item[i]);
-      }
-    } while (!is_fresh);
-    return from_words(bits);
-  }
-
-  Slot* slots_;
+  const Op& op_;
+  Slot<State>* slots_;
+  u64 pitch_;
   u32 tag_;
   u32 position_;
   u32 tiles_;

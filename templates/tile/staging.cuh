@@ -85,40 +85,47 @@ WF_DEVICE void load_vectors(Vector* staged, const Vector* global, u32 count) {
   }
 }
 
-// On return every lane may read all `count` items. `barrier` serves one call. A lane that starts a
-// bulk copy then calls `meanwhile`.
-template <class T, class Work>
-WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier, Work meanwhile) {
-  // The run arrives as misaligned as it is in global memory, and is then shifted into place.
-  const u32 shift = misalignment(global);
+// Starts to load a run. It arrives as misaligned as it is in global memory. `barrier` serves one
+// call.
+template <class T>
+WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier) {
   const Run run(global, count * sizeof(T));
-  u8* to = reinterpret_cast<u8*>(staged) + shift;
+  u8* to = reinterpret_cast<u8*>(staged) + misalignment(global);
   const auto* from = reinterpret_cast<const u8*>(global);
   if constexpr (kHasBulkCopy) {
     if (run.body != 0 && lane_index() == 0) {
       bulk_load(to + run.head, from + run.head, run.body, barrier);
-      meanwhile();
     }
   } else {
     load_vectors(reinterpret_cast<Vector*>(to + run.head),
                  reinterpret_cast<const Vector*>(from + run.head), run.body / kVectorBytes);
   }
   copy_edges(to, from, run);
-  sync_warp();
+}
+
+// Waits for the run and shifts it into place, after which every lane may read all of it. A
+// sync_warp must come between warp_load and this.
+template <class T>
+WF_DEVICE void warp_load_wait(T* staged, const T* global, u32 count, u64* barrier) {
+  const Run run(global, count * sizeof(T));
   if constexpr (kHasBulkCopy) {
     if (run.body != 0) bulk_load_wait(barrier);
   }
+  const u32 shift = misalignment(global);
   if (shift != 0) shift_down<sizeof(T)>(reinterpret_cast<Vector*>(staged), run.bytes, shift);
 }
 
-// Stores what the lanes have written to `staged`. They may not write there again, nor end, before
-// warp_store_wait.
+// Comes between the lanes' writes to shared memory and warp_store.
+WF_DEVICE void warp_store_fence() {
+  if constexpr (kHasBulkCopy) fence_for_bulk_copy();
+  sync_warp();
+}
+
+// The lanes may not write to `staged` again, nor end, before warp_store_wait.
 template <class T>
 WF_DEVICE void warp_store(T* global, const T* staged, u32 count) {
   const Run run(global, count * sizeof(T));
   auto* to = reinterpret_cast<u8*>(global);
-  if constexpr (kHasBulkCopy) fence_for_bulk_copy();
-  sync_warp();
   copy_edges(to, reinterpret_cast<const u8*>(staged), run);
   if (!kHasBulkCopy || run.head != 0) {
     const auto* vectors = reinterpret_cast<const Vector*>(staged);

@@ -104,7 +104,6 @@ TEST_CASE_FIXTURE(Fixture, "a failure exits with 1 and writes nothing") {
   check_fails({"scan", in, "-o", out, "--init", "0.5"}, 1, "init 0.5");
   check_fails({"scan", in, "-o", out, "--dtype", "bf16"}, 1, "cannot hold bf16");
   check_fails({"scan", fixture("scalar"), "-o", out, "--op", "or"}, 1, "needs integers");
-  check_fails({"scan", fixture("version1"), "-o", out, "--axis", "0"}, 1, "only the last axes");
   const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "-1");
   check_fails({"scan", in, "-o", out, "--device", "cuda"}, 1, "NVIDIA driver");
 }

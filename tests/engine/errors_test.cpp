@@ -64,11 +64,10 @@ TEST_CASE_FIXTURE(Fixture, "bad partitions") {
   reduce_fails(input({4, 8}), output({4}), {.over = axes({1, -1})}, "axis 1 is named twice");
 }
 
-TEST_CASE_FIXTURE(Fixture, "layouts that are not contiguous") {
-  scan_fails(input({4, 8}), output({4, 8}), {.over = axis(0)}, "only the last axes", ops::sum,
-             ErrorCode::kUnsupported);
-  scan_fails({base, f32, {4, 8}, {1, 4}}, output({4, 8}), {}, "strides (1, 4) is not contiguous",
-             ops::sum, ErrorCode::kUnsupported);
+TEST_CASE_FIXTURE(Fixture, "bad strides") {
+  scan_fails({base, f32, {4}, {INT64_MIN}}, output({4}), {}, "overflows the address space");
+  scan_fails(input({4}), {base + 512, f32, {4}, {0}}, {}, "strides (0,) overlaps itself");
+  scan_fails(input({4, 8}), {base + 512, f32, {4, 8}, {7, 1}}, {}, "overlaps itself");
   scan_fails(input({4, 8}), {base + 512, f32, {4, 8}, {1}}, {}, "output strides (1,) do not match");
 }
 
@@ -110,7 +109,7 @@ TEST_CASE_FIXTURE(Fixture, "a seed that the accumulator cannot hold") {
                                    {u64, NAN},
                                    {boolean, 2}}) {
     scan_fails(input({4}, type), output({4}, type), {.init = seed},
-               "is not a value of the accumulator");
+               "is not a value of the type it is computed in");
   }
 }
 

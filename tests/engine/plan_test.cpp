@@ -101,7 +101,7 @@ TEST_CASE("many threads on one cold engine build a kernel once") {
       [&](std::size_t index) {
         std::mt19937_64 random(index);
         const Values input = exact_input({}, kSize / 2 + 5000 * index, random);
-        require_same({}, run({}, input, {}, cold), reference({}, input));
+        require_same(Request{}, run({}, input, {}, cold), reference({}, input));
       },
       8);
   CHECK(cold.stats().compiles == 1);

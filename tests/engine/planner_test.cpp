@@ -1,10 +1,11 @@
 // The planner alone, with no device.
-#include "engine/planner.h"
+#include "engine/planner/planner.h"
 
 #include <map>
 #include <set>
 
 #include "tests/support/cases.h"
+#include "tests/support/planning.h"
 
 namespace warpfold::test {
 namespace {
@@ -12,21 +13,18 @@ namespace {
 using detail::RowClass;
 using detail::Schedule;
 
-constexpr runtime::DeviceProperties kH100{90, 50 << 20};
-
 Schedule plan(bool is_scan, DType input, DType output, std::int64_t rows, std::int64_t length,
               const runtime::DeviceProperties& on = kH100) {
   const View x{nullptr, input, {rows, length}};
-  const detail::Problem problem =
-      is_scan ? detail::describe_scan(x, {nullptr, output, x.shape()}, ops::sum, {.over = axis(1)})
-              : detail::describe_reduce(x, {nullptr, output, {rows}}, ops::sum, {.over = axis(1)});
-  return detail::plan_schedule(problem, on, false, {});
+  const View y{nullptr, output, is_scan ? x.shape() : Dims{rows}};
+  return is_scan ? schedule_of(detail::scan_request(x, y, ops::sum, {.over = axis(1)}), on)
+                 : schedule_of(detail::reduce_request(x, y, ops::sum, {.over = axis(1)}), on);
 }
 
 auto grouping_of(const Schedule& schedule) {
   const device::Arguments& arguments = schedule.arguments;
   return std::tuple(schedule.spec.row_class, schedule.spec.pack, arguments.piece,
-                    arguments.lane_bits, arguments.rounds);
+schedule.spec.row_class < RowClass::kBlock ? arguments.short_rows.lane_bits : arguments.long_rows.rounds);
 }
 
 // Calls `holds(is_scan, input, output, length)` for each width of type and many lengths.
@@ -68,8 +66,8 @@ TEST_CASE("the threads cover each row, in the shared memory that every GPU grant
     const device::Arguments& arguments = schedule.arguments;
     const std::uint64_t pieces =
         schedule.spec.row_class < RowClass::kBlock
-            ? 1U << arguments.lane_bits
-            : std::uint64_t{device::kThreads} * arguments.rounds * arguments.tiles_per_row;
+            ? 1U << arguments.short_rows.lane_bits
+            : std::uint64_t{device::kThreads} * arguments.long_rows.rounds * std::max(1U, arguments.tiles_per_row);
     return pieces * arguments.piece >= arguments.row_length &&
            arguments.piece % schedule.spec.pack == 0 && schedule.shared_bytes <= 48 << 10;
   });
@@ -89,7 +87,7 @@ TEST_CASE("short rows of 4- and 8-byte items meet no bank conflict") {
          ++length) {
       const Schedule schedule = plan(true, type, type, 1 << 20, static_cast<std::int64_t>(length));
       const std::size_t pack_bytes = schedule.spec.pack * size_of(type);
-      const std::size_t lanes = std::size_t{1} << schedule.arguments.lane_bits;
+      const std::size_t lanes = std::size_t{1} << schedule.arguments.short_rows.lane_bits;
       std::map<std::size_t, int> hits;
       for (std::size_t lane = 0; lane < 128 / pack_bytes; ++lane) {
         const std::size_t first = lane / lanes * length + lane % lanes * schedule.arguments.piece;

@@ -25,7 +25,7 @@ std::vector<std::uint64_t> emulate(const std::string& body, std::vector<std::uin
   const std::string source = R"(#define WF_FEATURE_LEVEL 90
     #include "tile/look_back.cuh"
     using namespace warpfold::device;
-    WF_KERNEL(64) void kernel(u64* data) {
+    WF_KERNEL(64, 1) void kernel(u64* data) {
       auto* shared = reinterpret_cast<u64*>(shared_memory());)" +
                              body + "}\nWF_EXPORT_KERNEL(kernel)";
   void* pointer = data.data();
@@ -53,6 +53,8 @@ TEST_CASE("the hardware's rules are enforced") {
                "misaligned");
   check_faults("if (thread_index() == 0) bulk_load(shared + 30, data, 32, shared);",
                "outside its shared memory");
+  check_faults("async_load(shared, data);", "without waiting for its asynchronous load");
+  check_faults("async_load(shared + 32, data);", "outside its shared memory");
   check_faults("if (thread_index() == 0) bulk_store(data, shared, 16);",
                "without waiting for its bulk store");
   check_faults("shared[32] = 0;", "wrote past its shared memory");
@@ -112,7 +114,8 @@ TEST_CASE("look-back is right as its tag wraps") {
     };
     if (warp_index() != 0) return;
     const Ticket ticket = shuffle(lane_index() == 0 ? draw_ticket(data) : Ticket{}, 0);
-    const LookBack<Sum> look_back(data, 0, ticket.tag, ticket.tile, block_count());
+    const Sum sum;
+    const LookBack<Sum> look_back(sum, data, 0, ticket.tag, ticket.tile, block_count());
     look_back.climb(true, data[2], [&](u32) { return look_back.is_last(); },
                     [&](u32, u32 before) { data[1] += before; });)";
   std::vector<std::uint64_t> data(100);

@@ -1,10 +1,10 @@
 // Real NVRTC, which needs no GPU.
 #include <csignal>
 
-#include "engine/planner.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/files.h"
 #include "tests/support/cases.h"
+#include "tests/support/planning.h"
 #include "tests/support/ptx.h"
 
 namespace warpfold::test {
@@ -18,10 +18,9 @@ runtime::KernelSource source_for(const Request& request, int architecture) {
   const View y{nullptr, request.output,
                request.is_scan ? x.shape() : reduced_shape(x.shape(), over)};
   const Op op = op_named(request.op);
-  const detail::Problem problem =
-      request.is_scan ? detail::describe_scan(x, y, op, {over, request.exclusive, request.reverse})
-                      : detail::describe_reduce(x, y, op, {over});
-  return detail::generate_source(detail::plan_schedule(problem, {architecture, 0}, false, {}).spec);
+  return request.is_scan
+             ? source_of(detail::scan_request(x, y, op, {over, request.exclusive, request.reverse}), architecture)
+             : source_of(detail::reduce_request(x, y, op, {over}), architecture);
 }
 
 std::string ptx_of(const Request& request, int architecture) {
@@ -62,11 +61,12 @@ TEST_CASE("every kernel, type and operator compiles for each architecture, witho
   const runtime::NvrtcCompiler compiler(std::nullopt);
   in_parallel(requests.size() * kArchitectures.size(), [&](std::size_t index) {
     const int architecture = kArchitectures[index % kArchitectures.size()];
-    runtime::Recipe recipe = compiler.recipe(architecture);
+    const runtime::KernelSource source = source_for(requests[index / kArchitectures.size()], architecture);
+    runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
     recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
     recipe.options.emplace_back("--ptxas-options=--warning-as-error");
     const std::string cubin =
-        compiler.compile(source_for(requests[index / kArchitectures.size()], architecture), recipe);
+        compiler.compile(source, recipe);
     if (recipe.target != "sm_" + std::to_string(architecture) || !cubin.starts_with("\177ELF")) {
       throw std::runtime_error("no cubin for " + recipe.target);
     }
@@ -88,7 +88,7 @@ TEST_CASE("each architecture polls at device scope, and uses bulk copies only if
 TEST_CASE("a compile error carries the compiler's log") {
   const runtime::NvrtcCompiler compiler(std::nullopt);
   const runtime::KernelSource broken{"kernel", "a broken kernel", "int x = no_such_name;"};
-  check_error([&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90))); },
+  check_error([&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90, broken.effort))); },
               ErrorCode::kCompileFailed, "no_such_name");
 }
 

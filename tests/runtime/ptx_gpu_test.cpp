@@ -1,7 +1,8 @@
 // The fallback for a GPU that NVRTC does not know: the driver compiles PTX.
 #include "tests/support/ptx.h"
 
-#include "engine/planner.h"
+#include "engine/planner/operand_words.h"
+#include "engine/stub/stub.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "tests/support/cases.h"
 
@@ -12,15 +13,14 @@ GPU_TEST_CASE("PTX for the oldest architecture gives this GPU's own bits") {
   const std::string input = rough_input(bf16, 500'001, 3);
   Buffer data = to_device(std::vector<char>(input.begin(), input.end()));
   const View x = view_of(data, bf16);
-  detail::Schedule schedule = detail::plan_schedule(detail::describe_scan(x, x, ops::sum, {}),
-                                                    {runtime::kOldestArchitecture, 0}, false, {});
-  const runtime::KernelSource source = detail::generate_source(schedule.spec);
+  const detail::Problem problem = detail::describe(detail::scan_request(x, x, ops::sum, {}));
+  detail::Schedule schedule = detail::plan_schedule(problem, {runtime::kOldestArchitecture, 0}, false, {});
+  const runtime::KernelSource source = detail::generate_source(schedule.spec, *problem.op);
   const std::string ptx = compile_to_ptx(source, runtime::kOldestArchitecture);
 
   const auto backend = runtime::make_cuda_backend(device().ordinal());
-  schedule.arguments.input = schedule.arguments.output = data.data();
-  float seed = 0;
-  std::array<void*, 2> arguments{&schedule.arguments, &seed};
+  const detail::OperandWords words = detail::operand_words(problem, schedule);
+  std::array<void*, 2> arguments{&schedule.arguments, const_cast<std::uint64_t*>(words.begin())};
   backend->launch(backend->queue(nullptr), backend->load(ptx, source.symbol),
                   {.blocks = schedule.blocks,
                    .threads = device::kThreads,

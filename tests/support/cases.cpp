@@ -4,19 +4,11 @@
 
 #include <cmath>
 
-#include "engine/access.h"
-#include "engine/op_definition.h"
-
 namespace warpfold::test {
 namespace {
 
 constexpr char kFiller = '\xa5';
 constexpr std::size_t kTrailerBytes = 64;
-
-constexpr detail::OpDefinition kAffineDefinition{
-    kAffine,      "(l >> 32) * (r >> 32) << 32 | u32((r >> 32) * u32(l) + u32(r))",
-    "1ULL << 32", "1ULL << 32",
-    false,        false};
 
 Seed seed_of(const Request& request) {
   if (!request.init) return {};
@@ -68,7 +60,12 @@ Value exact_item(const Request& request, std::size_t size, std::mt19937_64& rand
 }  // namespace
 
 Op op_named(std::string_view name) {
-  return name == kAffine ? detail::Access::make<Op>(&kAffineDefinition) : parse_op(name);
+  if (name != kAffine) return parse_op(name);
+  return Op({.name = std::string(kAffine),
+             .state = {{"map"}},
+             .identity = "{1ULL << 32}",
+             .combine = "const u64 gain = r.map >> 32;\n"
+                        "return {(l.map >> 32) * gain << 32 | u32(gain * u32(l.map) + u32(r.map))};"});
 }
 
 std::string run_bytes(const Request& request, std::string_view input, const Placement& placement,
@@ -109,16 +106,20 @@ Values run(const Request& request, const Values& input, const Placement& placeme
   return decode(run_bytes(request, encode(input, request.input), placement, on), request.output);
 }
 
-void require_same(const Request& request, const Values& got, const Values& expected) {
+void require_same(std::string_view what, const Values& got, const Values& expected) {
   if (got.size() != expected.size()) {
     throw std::runtime_error(
-        fmt::format("{}: {} results, not {}", describe(request), got.size(), expected.size()));
+        fmt::format("{}: {} results, not {}", what, got.size(), expected.size()));
   }
   for (std::size_t i = 0; i < got.size(); ++i) {
     if (same(got[i], expected[i])) continue;
-    throw std::runtime_error(fmt::format("{}: result {} of {} is {}, not {}", describe(request), i,
+    throw std::runtime_error(fmt::format("{}: result {} of {} is {}, not {}", what, i,
                                          got.size(), got[i], expected[i]));
   }
+}
+
+void require_same(const Request& request, const Values& got, const Values& expected) {
+  require_same(describe(request), got, expected);
 }
 
 void check_gives(const Request& request, const Values& input, const Values& expected,

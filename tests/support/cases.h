@@ -26,7 +26,8 @@ std::string run_bytes(const Request& request, std::string_view input,
 Values run(const Request& request, const Values& input, const Placement& placement = {},
            const Engine& on = engine());
 
-// Throws, naming the request and the first difference.
+// These throw, naming the first difference.
+void require_same(std::string_view what, const Values& got, const Values& expected);
 void require_same(const Request& request, const Values& got, const Values& expected);
 
 // Runs the request, and checks it against values that are written out.

@@ -8,9 +8,14 @@ namespace warpfold::test {
 
 inline constexpr std::size_t kSmallTileBytes = std::size_t{device::kThreads} * device::kVectorBytes;
 
+inline constexpr detail::Tuning kSmallTiles{.short_row_bytes = 512,
+                                            .single_tile_packs = 1,
+                                            .tile_packs = 1,
+                                            .column_tile_bytes = kSmallTileBytes,
+                                            .segment_tile_bytes = kSmallTileBytes};
+
 inline Engine small_tile_engine(const EngineOptions& options = {.device = test::device()}) {
-  return detail::make_tuned_engine(
-      options, {.short_row_bytes = 512, .single_tile_packs = 1, .tile_packs = 1});
+  return detail::make_tuned_engine(options, kSmallTiles);
 }
 
 }  // namespace warpfold::test

@@ -1,40 +1,76 @@
 // Instantiates each kernel template, in the shape of a generated stub.
 #define WF_FEATURE_LEVEL 90
-#include "kernels/long_rows.cuh"
+#include "kernels/columns.cuh"
+#include "kernels/flagged.cuh"
+#include "kernels/segments.cuh"
+#include "kernels/select.cuh"
 #include "kernels/short_rows.cuh"
+#include "operator_scope.cuh"
 
 namespace warpfold::device {
 
-template <class T>
+constexpr u32 kSampleWords = 32;
+
+template <class In, class T, class Out>
 struct Sum {
   using State = T;
   static constexpr bool kExact = !kIsFloat<T>;
-  static State identity() { return {}; }
-  static State combine(State l, State r) { return add(l, r); }
+  static constexpr bool kHasEmpty = true;
+  [[nodiscard]] State identity() const { return {}; }
+  [[nodiscard]] State combine(State l, State r) const { return add(l, r); }
+  [[nodiscard]] State seed(State value) const { return value; }
+  [[nodiscard]] State load(i64 /*index*/, In item) const { return convert<State>(item); }
+  [[nodiscard]] bool keeps(i64 /*index*/, In item) const { return convert<bool>(item); }
+  void store(State state, i64 /*index*/, In /*item*/, Out& result) const { finish(state, result); }
+  void store(i64 index, In /*item*/, Out& result) const { result = convert<Out>(index); }
+  void store_empty(Out& result) const { result = {}; }
+  void finish(State state, Out& result) const { result = convert<Out>(state); }
+  void finish_empty(Out& result) const { result = {}; }
+
+  const Operands<kSampleWords>& operands;
 };
 
-template <class In, class State, class Out, bool Scan>
+template <class In, class State, class Out, bool Scan, bool Dense = true, bool SharesRows = true>
 struct Sample {
-  using Input = In;
-  using Output = Out;
-  using Op = Sum<State>;
+  using Op = Sum<In, State, Out>;
+  using Inputs = List<ItemArray<In, 6, Dense, 0>>;
+  using Outputs = List<ItemArray<Out, 12, Dense, sizeof(In) == sizeof(Out) ? 0 : kOwnArea>>;
+  using Totals = List<RowArray<Out, 18>>;
+  using Seeds = List<RowValue<State, 21>>;
+  using Offset = i32;
   static constexpr bool kScan = Scan;
   static constexpr bool kExclusive = Scan;
   static constexpr bool kReverse = Scan;
-  static constexpr bool kSharesRows = true;
+  static constexpr bool kFlagged = false;
+  static constexpr bool kAllDense = Dense;
+  static constexpr bool kSharesRows = SharesRows;
   static constexpr bool kLooksBack = true;
+  static constexpr bool kPrefetches = Scan;
   static constexpr u32 kPack = 2;
-  static State load(Input item) { return convert<State>(item); }
-  static Output store(State state) { return convert<Output>(state); }
-  static Output of_nothing() { return {}; }
+  static constexpr u32 kItemDims = 2;
+  static constexpr u32 kColumnDims = 2;
+  static constexpr u32 kRowDims = 2;
+  static constexpr u32 kWords = kSampleWords;
 };
 
-WF_KERNEL(kThreads) void all_kernels(Arguments arguments) {
-  long_rows<Sample<f16, f64, bf16, true>>(arguments, 0);
-  long_rows<Sample<bool8, u64, f16, true>>(arguments, 0);
-  long_rows<Sample<f32, i8, i8, false>>(arguments, 0);
-  short_rows<Sample<f32, f32, f32, true>>(arguments, 0);
-  short_rows<Sample<u8, u8, bool8, false>>(arguments, 0);
+struct FlaggedSample : Sample<f32, f32, f32, true> {
+  using Op = Flagged<Sum<f32, f32, f32>, true, true, f32>;
+  using Inputs = List<ItemArray<bool8, 24, true, 0>, ItemArray<f32, 6, true, 1>>;
+  using Totals = List<>;
+  static constexpr bool kFlagged = true;
+};
+
+WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWords> operands) {
+  long_rows(Call<Sample<f16, f64, bf16, true>>(arguments, operands));
+  long_rows(Call<Sample<bool8, u64, f16, false, false>>(arguments, operands));
+  long_rows(Call<FlaggedSample>(arguments, operands));
+  short_rows(Call<Sample<f32, complex64, complex128, true, false>>(arguments, operands));
+  short_rows(Call<Sample<u8, u8, bool8, false>>(arguments, operands));
+  columns(Call<Sample<f32, i8, i8, true>>(arguments, operands));
+  columns(Call<Sample<f32, f32, f32, false, false, false>>(arguments, operands));
+  segments(Call<Sample<f32, f32, f32, true>>(arguments, operands));
+  segments(Call<Sample<f32, f32, f32, false>>(arguments, operands));
+  select(Call<Sample<f32, u64, i64, false>>(arguments, operands));
 }
 WF_EXPORT_KERNEL(all_kernels)
 

@@ -1,7 +1,7 @@
 // Each kernel's geometry: pieces, rows, warps, tiles and alignment.
 #include <set>
 
-#include "engine/tuning.h"
+#include "engine/planner/tuning.h"
 #include "tests/support/cases.h"
 
 namespace warpfold::test {

@@ -22,6 +22,8 @@ enum class DType : std::uint8_t {
   kBF16 = 10,
   kF32 = 11,
   kF64 = 12,
+  kComplex64 = 13,  // two f32, the real part first
+  kComplex128 = 14,
 };
 
 // NOLINTBEGIN(readability-identifier-naming): spelled as the types are everywhere else
@@ -38,11 +40,13 @@ inline constexpr DType f16 = DType::kF16;
 inline constexpr DType bf16 = DType::kBF16;
 inline constexpr DType f32 = DType::kF32;
 inline constexpr DType f64 = DType::kF64;
+inline constexpr DType complex64 = DType::kComplex64;
+inline constexpr DType complex128 = DType::kComplex128;
 // NOLINTEND(readability-identifier-naming)
 
 [[nodiscard]] std::size_t size_of(DType type);
 
-// "bool", "i8" ... "f64".
+// "bool", "i8" ... "f64", "complex64" and "complex128".
 [[nodiscard]] std::string_view name_of(DType type);
 
 // Takes those names and NumPy's ("float32", "uint8", "bfloat16"). Throws for any other.

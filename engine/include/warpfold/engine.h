@@ -7,6 +7,7 @@
 #include <warpfold/op.h>
 #include <warpfold/options.h>
 #include <warpfold/plan.h>
+#include <warpfold/predicate.h>
 #include <warpfold/view.h>
 
 #include <cstddef>
@@ -72,21 +73,31 @@ class Engine {
   Engine& operator=(const Engine&) = default;
   ~Engine() = default;
 
-  // Each queues one kernel on the stream, or none for an empty output, and does not wait for it.
-  // The first use of a kernel compiles it or loads it from the disk cache.
+  // Each queues one kernel on the stream, or none if there is nothing to write, and does not wait
+  // for it. The first use of a kernel compiles it or loads it from the disk cache.
   //
-  // A scan's output has the input's shape; for a reduce's see reduced_shape(). The output may not
-  // overlap the input, unless each result takes exactly the bytes of its own item.
-  void scan(const View& input, const View& output, const Op& op,
+  // There is a view for each input and each output of the operator. The inputs have one shape. A
+  // scan's outputs have it too; for a reduce's see reduced_shape(). An output may not overlap
+  // anything else, unless each result takes exactly the bytes of its own item of an input.
+  void scan(const Views& inputs, const Views& outputs, const Op& op,
             const ScanOptions& options = {}) const;
-  void reduce(const View& input, const View& output, const Op& op,
+  void reduce(const Views& inputs, const Views& outputs, const Op& op,
               const ReduceOptions& options = {}) const;
 
-  // These do all that the calls above would, bar the launch. The views' pointers are not used.
-  [[nodiscard]] Plan plan_scan(const View& input, const View& output, const Op& op,
+  // Copies the items that `keep` accepts, in row-major order, to the start of `outputs`, and writes
+  // how many it accepted to `count`, a single integer. Output n takes input n and has its type; the
+  // last ones may be left out. The outputs have one dimension, and one length. Items that they have
+  // no room for are counted, but not written.
+  void select(const Views& inputs, const Views& outputs, const View& count, const Predicate& keep,
+              const SelectOptions& options = {}) const;
+
+  // These do all that the calls above would, bar the launch. No pointer is followed.
+  [[nodiscard]] Plan plan_scan(const Views& inputs, const Views& outputs, const Op& op,
                                const ScanOptions& options = {}) const;
-  [[nodiscard]] Plan plan_reduce(const View& input, const View& output, const Op& op,
+  [[nodiscard]] Plan plan_reduce(const Views& inputs, const Views& outputs, const Op& op,
                                  const ReduceOptions& options = {}) const;
+  [[nodiscard]] Plan plan_select(const Views& inputs, const Views& outputs, const View& count,
+                                 const Predicate& keep, const SelectOptions& options = {}) const;
 
   // In the context that a call on the default stream would use. The contents are undefined.
   [[nodiscard]] Buffer allocate(std::size_t bytes) const;

@@ -1,42 +1,167 @@
-// Operators.
+// Operators: the built-in ones, and those made from source text. docs/operators.md is the guide.
 #pragma once
 
+#include <warpfold/dtype.h>
+#include <warpfold/scalar.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace warpfold {
 
 namespace detail {
 struct Access;
 struct OpDefinition;
+
+// A built-in definition by its number, or a share of a user's. Unlike a shared_ptr it can be a
+// constant, which the built-in operators are.
+class DefinitionHandle {
+ public:
+  constexpr explicit DefinitionHandle(int built_in) noexcept : built_in_(built_in) {}
+  explicit DefinitionHandle(OpDefinition&& definition);
+  DefinitionHandle(const DefinitionHandle& other) noexcept;
+  DefinitionHandle& operator=(DefinitionHandle other) noexcept;
+  constexpr ~DefinitionHandle() {
+    if (shared_ != nullptr) release();
+  }
+
+  [[nodiscard]] const OpDefinition& get() const;
+
+ private:
+  struct Shared;
+  void release() noexcept;
+
+  int built_in_ = 0;
+  Shared* shared_ = nullptr;
+};
 }  // namespace detail
 
-// An associative operator. Cheap to copy.
+inline constexpr std::size_t kMaxStateBytes = 128;
+inline constexpr std::size_t kMaxItemBytes = 256;       // of one item of all a call's arrays
+inline constexpr std::size_t kMaxSourceBytes = 1 << 20;  // of all an operator's text
+
+// Set the fields of these structs by name, in order: later releases will add more.
+
+// With no type, a field has the call's accumulator type, `T`. f16 and bf16 stand for f32.
+struct Field {
+  std::string name;
+  std::optional<DType> type = {};
+};
+
+// A number that each call gives. A new value needs no new kernel.
+struct Parameter {
+  std::string name;
+  std::optional<DType> type = {};
+  std::optional<Scalar> fallback = {};  // for a call that gives none
+};
+
+// The types that `T` may be.
+enum class Domain {
+  kAny,
+  kReal,     // not complex
+  kInteger,  // or bool
+  kFloat,    // f32 or f64; integer arrays are computed in f64
+};
+
+// The text is C++. Every part sees the parameters by name, and `helpers`.
+struct OpSource {
+  std::string name = "user";  // for messages
+
+  std::vector<Field> state = {};
+  std::string identity = {};  // a State that changes nothing, such as "{1, 0}"
+  std::string combine = {};   // a body: from States `l` and `r`, return a State
+
+  // By default the inputs are the state's fields, and `load` puts them there in order.
+  std::vector<Field> inputs = {};
+  std::string load = {};  // a body: from the inputs and the item's `index`, return a State
+
+  // By default the outputs are the state's fields, and `store` picks them from it by name.
+  std::vector<Field> outputs = {};
+  // A body: from `state`, return the outputs in braces. In a scan it also sees the item's `index`
+  // and the declared inputs.
+  std::string store = {};
+  std::string store_total = {};  // takes the place of `store` where there is no item
+  // The outputs for no items, such as "{0}", if they are not the identity's. `T` is the output's
+  // own type here.
+  std::string empty = {};
+
+  // What a call's `init` gives. By default the state's fields, and `seed` puts them there in order.
+  std::vector<Field> seeds = {};
+  std::string seed = {};  // a body: from the seeds, return a State
+
+  std::vector<Parameter> parameters = {};
+  std::string helpers = {};  // functions and constants
+
+  Domain domain = Domain::kAny;
+  bool commutative = false;  // lets a reduce take the items in the order in which they lie in memory
+  bool exact = false;        // no grouping changes a result, though the state has floats; saves work
+};
+
+// An associative operator. Cheap to copy. Two made from the same source share their kernels.
 class Op {
  public:
+  // Throws if a name or a count is wrong. The text is compiled when it is first used.
+  explicit Op(const OpSource& source);
+
+  // Moving copies, so there is no empty Op.
+  Op(const Op&) = default;
+  Op& operator=(const Op&) = default;
+  ~Op() = default;
+
   // Valid while this Op lives.
-  [[nodiscard]] std::string_view name() const noexcept;
+  [[nodiscard]] std::string_view name() const;
 
  private:
   friend struct detail::Access;
-  constexpr explicit Op(const detail::OpDefinition* definition) : definition_(definition) {}
+  struct BuiltIn {
+    int number;
+  };
+  constexpr explicit Op(BuiltIn built_in) : handle_{built_in.number} {}
 
-  const detail::OpDefinition* definition_;
+  detail::DefinitionHandle handle_;
 };
 
-// These are ready before any static constructor runs.
+// These are ready before any static constructor runs. Each has one input, one output and one seed,
+// unless its comment lists others.
 namespace ops {
 
 extern const Op sum;      // on bool, the same as bit_or
 extern const Op prod;     // on bool, the same as bit_and
 extern const Op min;      // propagates NaN, and -0 < +0
 extern const Op max;      // likewise
+extern const Op minmax;   // outputs and seeds: the least, the greatest
 extern const Op bit_and;  // integers and bool only
 extern const Op bit_or;
 extern const Op bit_xor;
 
+extern const Op nansum;  // these skip NaN
+extern const Op nanmin;  // NaN if every item is
+extern const Op nanmax;
+
+// The first occurrence, and NaN wins. Seeds: a value, its index.
+extern const Op argmin;
+extern const Op argmax;
+extern const Op min_with_index;  // outputs: the value, its index
+extern const Op max_with_index;
+
+extern const Op any;
+extern const Op all;
+extern const Op count_nonzero;
+
+extern const Op mean;  // no seed
+extern const Op var;   // no seed; divides by the count less the parameter "correction", by default 0
+extern const Op dot;   // inputs: x, y
+extern const Op logsumexp;
+
+// h = a * h + b. Inputs: a, b. Output: h. Seed: the first h, by default 0.
+extern const Op recurrence;
+
 }  // namespace ops
 
-// Takes "sum", "prod", "min", "max", "and", "or" and "xor". Throws for any other.
+// Takes the names above, with "and", "or" and "xor" for the bit operators. Throws for any other.
 [[nodiscard]] Op parse_op(std::string_view name);
 
 }  // namespace warpfold

@@ -1,11 +1,13 @@
-// A scan or a reduce that is ready to launch.
+// A scan, a reduce or a select that is ready to launch.
 #pragma once
 
 #include <warpfold/device.h>
+#include <warpfold/options.h>
 #include <warpfold/view.h>
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 namespace warpfold {
 
@@ -14,7 +16,19 @@ struct Access;
 struct PlanState;
 }  // namespace detail
 
-// Made by Engine::plan_scan and Engine::plan_reduce. Copies are cheap, may be launched from many
+// What one launch takes in place of what was planned. Whatever is left out stays as planned, its
+// pointers included. Set the fields by name, in order: later releases will add more.
+struct LaunchOptions {
+  std::optional<View> boundaries = {};  // the offsets of segments(), or the flags of head_flags()
+  Seed init = {};
+  Views total = {};
+  std::optional<View> count = {};
+  std::optional<View> indices = {};
+  Arguments parameters = {};
+  std::optional<Stream> stream = {};
+};
+
+// Made by Engine::plan_scan, plan_reduce and plan_select. Copies are cheap, may be launched from many
 // threads at once, and keep working after the Engine is gone.
 class Plan {
  public:
@@ -23,16 +37,19 @@ class Plan {
   Plan& operator=(const Plan&) = default;
   ~Plan() = default;
 
-  // The views must have the planned types and shapes. On the planned stream, in the planned
-  // context, this compiles nothing, allocates nothing and never waits. Elsewhere it costs what a
-  // call of the Engine would. So does a launch that is captured in a graph, and the first after a
-  // plan was made during a capture.
-  void launch(const View& input, const View& output, Stream stream) const;
+  // Every view must have the planned type, shape and strides. On the planned stream, in the planned
+  // context, this compiles nothing, allocates nothing and, unless offsets are to be checked, never
+  // waits. Elsewhere it costs what a call of the Engine would. So does a launch that is captured in
+  // a graph, and the first after a plan was made during a capture.
+  void launch(const Views& inputs, const Views& outputs, const LaunchOptions& options = {}) const;
 
-  // On the stream that was in the plan's options.
-  void launch(const View& input, const View& output) const;
+  // A template, so that `{}` means no options and never the null stream.
+  template <std::convertible_to<Stream> Handle>
+  void launch(const Views& inputs, const Views& outputs, Handle stream) const {
+    launch(inputs, outputs, {.stream = std::optional<Stream>(std::in_place, stream)});
+  }
 
-  // The device memory that a launch needs beside its input and output.
+  // The device memory that a launch needs beside its arrays.
   [[nodiscard]] std::size_t scratch_bytes() const noexcept;
 
  private:

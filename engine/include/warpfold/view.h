@@ -2,12 +2,14 @@
 #pragma once
 
 #include <warpfold/dtype.h>
+#include <warpfold/small_list.h>
 
 #include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 
 namespace warpfold {
@@ -47,10 +49,14 @@ class Dims {
   std::size_t size_ = 0;
 };
 
+// Stands for an output that is not wanted. Nothing is written for it.
+struct Unused {};
+inline constexpr Unused unused;  // NOLINT(readability-identifier-naming)
+
 // A borrowed array in the memory of the engine's device. `data` points at the first item and is
 // aligned to the item's size. An empty shape is a single item.
 //
-// Strides count items, and none means row-major. This release refuses any other layout.
+// Strides count items, and none means row-major. They may be negative, and for an input zero.
 class View {
  public:
   View(void* data, DType dtype, const Dims& shape, const Dims& strides = {})
@@ -64,6 +70,8 @@ class View {
   View(std::nullptr_t, DType dtype, const Dims& shape, const Dims& strides = {})
       : shape_(shape), strides_(strides), dtype_(dtype) {}
 
+  View(Unused) : dtype_(boolean), is_unused_(true) {}
+
   // A shape needs its braces: without them `rows, columns` would be a shape and a stride.
   template <class Pointer, Integer Extent, class... Rest>
   View(Pointer, DType, Extent, Rest...) = delete;
@@ -73,6 +81,7 @@ class View {
   [[nodiscard]] const Dims& shape() const noexcept { return shape_; }
   [[nodiscard]] const Dims& strides() const noexcept { return strides_; }
   [[nodiscard]] bool read_only() const noexcept { return read_only_; }
+  [[nodiscard]] bool is_unused() const noexcept { return is_unused_; }
 
  private:
   const void* data_ = nullptr;
@@ -80,6 +89,28 @@ class View {
   Dims strides_;
   DType dtype_;
   bool read_only_ = false;
+  bool is_unused_ = false;
+};
+
+// The arrays on one side of a call: one view, `{a, b}`, or a contiguous range of views. It holds
+// copies, and throws if given more than kMaxOperands.
+class Views : public detail::SmallList<View> {
+ public:
+  Views() noexcept {}  // NOLINT(modernize-use-equals-default): `{}` would zero all the room
+  Views(const View& view) { push_back(view); }
+  Views(Unused) { push_back(unused); }
+  Views(std::initializer_list<View> views) : SmallList(views, "arrays") {}
+
+  template <detail::RangeOf<View> Range>
+  Views(const Range& views) : SmallList(views, "arrays") {}
+
+  // One view, written in place: `{pointer, f32, {rows, columns}}`.
+  template <std::convertible_to<const void*> Pointer>
+  Views(Pointer data, DType dtype, const Dims& shape, const Dims& strides = {})
+      : Views(View(data, dtype, shape, strides)) {}
+
+  template <class Pointer, Integer Extent, class... Rest>
+  Views(Pointer, DType, Extent, Rest...) = delete;
 };
 
 }  // namespace warpfold

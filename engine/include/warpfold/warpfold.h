@@ -9,5 +9,8 @@
 #include <warpfold/log.h>
 #include <warpfold/op.h>
 #include <warpfold/options.h>
+#include <warpfold/partition.h>
 #include <warpfold/plan.h>
+#include <warpfold/predicate.h>
+#include <warpfold/scalar.h>
 #include <warpfold/view.h>

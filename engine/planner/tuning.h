@@ -25,13 +25,22 @@ struct Tuning {
   std::uint32_t round_packs = 7;
   std::uint32_t rounds_input_bytes = 28672;
 
+  // A tile of long columns, and the part of it that one step along the axis takes.
+  std::uint32_t column_tile_bytes = 43008;
+  std::uint32_t column_line_bytes = 128;
+  // A tile of segments.
+  std::uint32_t segment_tile_bytes = 43008;
+
   // These change no result.
 
+  // The least that a block stages of short columns.
+  std::uint32_t short_columns_bytes = 16384;
   // The least that a warp stages of short rows. Four times as much is 1% slower on an H100.
   std::uint32_t short_rows_warp_bytes = 2048;
   // How far ahead L2 is asked to load, if that is at most an eighth of it. On an H100 half as far
   // costs a flat scan 2%, and 6 MB costs it 1%.
   std::uint32_t prefetch_bytes = 4 << 20;
+  std::uint32_t segment_prefetch_bytes = 4 << 20;
 };
 
 }  // namespace warpfold::detail

@@ -1,0 +1,77 @@
+// Which items of an array are combined with each other.
+#pragma once
+
+#include <warpfold/view.h>
+
+#include <optional>
+
+namespace warpfold {
+
+namespace detail {
+struct Access;
+}
+
+// Set the fields by name, in order: later releases will add more.
+struct SegmentOptions {
+  // Throw unless the offsets are in range and never decrease. To see them the call waits for the
+  // stream, so it cannot be captured in a graph.
+  bool check = false;
+};
+
+// By default all items are combined, in row-major order.
+class Partition {
+ public:
+  Partition() = default;
+
+ private:
+  friend struct detail::Access;
+  friend Partition axes(const Dims& indices);
+  template <Integer Size>
+  friend Partition blocks(Size size);
+  friend Partition segments(const View& offsets, const SegmentOptions& options);
+  friend Partition head_flags(const View& flags);
+  enum class Kind { kFlat, kAxes, kBlocks, kSegments, kFlags };
+
+  Partition(Kind kind, const Dims& values) : kind_(kind), values_(values) {}
+  Partition(Kind kind, const View& boundaries, bool check)
+      : kind_(kind), check_(check), boundaries_(boundaries) {}
+
+  Kind kind_ = Kind::kFlat;
+  bool check_ = false;
+  Dims values_;
+  std::optional<View> boundaries_;
+};
+
+// Several axes at once, for a reduce, whose items are combined in row-major order. Negative indices
+// count from the end. With none, as in NumPy, each item stands alone.
+inline Partition axes(const Dims& indices) { return {Partition::Kind::kAxes, indices}; }
+
+template <Integer Index>
+Partition axis(Index index) {
+  return axes({index});
+}
+
+// Consecutive runs of `size` items, in row-major order. The last may be short.
+template <Integer Size>
+Partition blocks(Size size) {
+  return {Partition::Kind::kBlocks, {size}};
+}
+
+// Segment s is the items from offsets[s] up to offsets[s + 1], in row-major order. The offsets are
+// n + 1 contiguous i32 or i64 in device memory. Items outside every segment are ignored, and a scan
+// writes nothing for them. Offsets that decrease or are out of range give unspecified results, but
+// no access outside the arrays.
+inline Partition segments(const View& offsets, const SegmentOptions& options = {}) {
+  return {Partition::Kind::kSegments, offsets, options.check};
+}
+
+// For a scan: a segment starts at the first item, and at each whose flag is not zero. The flags are
+// bool, i8 or u8, in device memory, in the shape of the inputs.
+inline Partition head_flags(const View& flags) { return {Partition::Kind::kFlags, flags, false}; }
+
+// The shape of the result of reducing an array of `shape`: no dimensions if flat, the other axes
+// for axes(), and the number of blocks or segments. A reduce also takes an output that keeps the
+// reduced axes with an extent of 1.
+[[nodiscard]] Dims reduced_shape(const Dims& shape, const Partition& over);
+
+}  // namespace warpfold

@@ -1,0 +1,53 @@
+// What tells Engine::select which items to keep.
+#pragma once
+
+#include <warpfold/op.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace warpfold {
+
+// The text is C++, as an operator's is. Set the fields by name, in order: later releases will add
+// more.
+struct PredicateSource {
+  std::string name = "user";       // for messages
+  std::vector<Field> inputs = {};  // with no type, an input has its array's
+  std::string keep = {};  // a body: from the inputs and the item's `index`, return whether to keep it
+  std::vector<Parameter> parameters = {};  // with no type, a parameter has the first input's, `T`
+  std::string helpers = {};
+};
+
+// Cheap to copy. Two made from the same source share their kernels.
+class Predicate {
+ public:
+  // Throws if a name or a count is wrong. The text is compiled when it is first used.
+  explicit Predicate(const PredicateSource& source);
+
+  // Moving copies, so there is no empty Predicate.
+  Predicate(const Predicate&) = default;
+  Predicate& operator=(const Predicate&) = default;
+  ~Predicate() = default;
+
+  // Valid while this Predicate lives.
+  [[nodiscard]] std::string_view name() const;
+
+ private:
+  friend struct detail::Access;
+  struct BuiltIn {
+    int number;
+  };
+  constexpr explicit Predicate(BuiltIn built_in) : handle_{built_in.number} {}
+
+  detail::DefinitionHandle handle_;
+};
+
+// These are ready before any static constructor runs.
+namespace predicates {
+
+extern const Predicate nonzero;  // one input
+extern const Predicate masked;   // inputs: the values, a mask that is not zero where they are kept
+
+}  // namespace predicates
+}  // namespace warpfold

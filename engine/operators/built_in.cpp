@@ -1,0 +1,281 @@
+// The built-in operators and predicates. They are source text, as a user's are.
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "engine/access.h"
+#include "engine/operators/definition.h"
+#include "engine/operators/names.h"
+#include "runtime/fail.h"
+
+namespace warpfold {
+namespace {
+
+using detail::Access;
+using detail::define;
+using detail::OpDefinition;
+
+constexpr std::array<std::string_view, 25> kNames{
+    "sum",    "prod",   "min",    "max",       "minmax",     "and",     "or",
+    "xor",    "nansum", "nanmin", "nanmax",    "argmin",     "argmax",  "min_with_index",
+    "max_with_index",   "any",    "all",       "count_nonzero", "mean", "var",
+    "dot",    "logsumexp", "recurrence", "nonzero", "masked"};
+
+constexpr int number_of(std::string_view name) {
+  return static_cast<int>(std::find(kNames.begin(), kNames.end(), name) - kNames.begin());
+}
+
+constexpr int kOperators = number_of("nonzero");
+
+// A commutative operator on one number, `x`.
+OpSource plain(const char* name, const char* identity, const char* combined, Domain domain) {
+  return {.name = name,
+          .state = {{"x"}},
+          .identity = fmt::format("{{{}}}", identity),
+          .combine = fmt::format("return {{{}}};", combined),
+          .domain = domain,
+          .commutative = true};
+}
+
+// The identity is -0, since +0 would turn a sum of -0 into +0.
+OpSource sum(const char* name, Domain domain, std::vector<Field> inputs = {}, const char* load = "") {
+  OpSource source = plain(name, "T(-T(0))", "add(l.x, r.x)", domain);
+  source.empty = "{T(0)}";
+  source.inputs = std::move(inputs);
+  source.load = load;
+  return source;
+}
+
+// The result for no items is the output type's own limit, which the accumulator's may not be.
+OpSource bound(const char* name, const char* limit, const char* combined,
+               Domain domain = Domain::kReal) {
+  OpSource source = plain(name, limit, combined, domain);
+  source.empty = source.identity;
+  source.exact = true;
+  return source;
+}
+
+OpSource nan_bound(const char* name, const char* limit, const char* pick) {
+  OpSource source = bound(name, limit, "");
+  source.identity = fmt::format("{{is_infinite({0}) ? T({0} * T(0)) : {0}}}", limit);
+  source.combine =
+      fmt::format("return {{is_nan(l.x) ? r.x : is_nan(r.x) ? l.x : {}(l.x, r.x)}};", pick);
+  return source;
+}
+
+OpSource counting(const char* name, DType type, const char* identity, const char* combined) {
+  OpSource source = plain(name, identity, combined, Domain::kAny);
+  source.state = {{"x", type}};
+  source.inputs = {{"x", boolean}};
+  return source;
+}
+
+// `keeps` is the comparison by which the left value holds its place.
+OpDefinition located(const char* name, const char* limit, const char* keeps, bool gives_value) {
+  OpSource source{
+      .name = name,
+      .state = {{"value"}, {"at", i64}},
+      .identity = fmt::format("{{{}, -1}}", limit),
+      .combine = fmt::format(
+          "const bool holds = (l.at >= 0) & ((l.value {} r.value) | is_nan(l.value));\n"
+          "return {{holds ? l.value : r.value, holds ? l.at : r.at}};",
+          keeps),
+      .inputs = {{"x"}},
+      .load = "return {x, index};",
+      .outputs = {{"at", i64}},
+      .domain = Domain::kReal,
+      .exact = true};
+  if (gives_value) {
+    source.outputs = source.state;
+    source.empty = source.identity;
+  }
+  OpDefinition definition = define(source);
+  definition.needs_items = true;
+  definition.index_output = gives_value ? 1 : 0;
+  return definition;
+}
+
+OpDefinition unseeded(const OpSource& source) {
+  OpDefinition definition = define(source);
+  definition.takes_seed = false;
+  return definition;
+}
+
+OpSource minmax() {
+  return {.name = "minmax",
+          .state = {{"least"}, {"greatest"}},
+          .identity = "{highest<T>(), lowest<T>()}",
+          .combine = "return {minimum(l.least, r.least), maximum(l.greatest, r.greatest)};",
+          .inputs = {{"x"}},
+          .load = "return {x, x};",
+          .empty = "{highest<T>(), lowest<T>()}",
+          .domain = Domain::kReal,
+          .commutative = true,
+          .exact = true};
+}
+
+// Counts are floats here. Past 2^24 an f32 count rounds, but only as the sum beside it does.
+OpSource mean() {
+  return {.name = "mean",
+          .state = {{"sum"}, {"count"}},
+          .identity = "{-T(0), 0}",
+          .combine = "return {l.sum + r.sum, l.count + r.count};",
+          .inputs = {{"x"}},
+          .load = "return {x, 1};",
+          .outputs = {{"mean"}},
+          .store = "return {state.sum / state.count};",
+          .domain = Domain::kFloat,
+          .commutative = true};
+}
+
+// Each part keeps its squared distances from its own mean, so nothing large is ever subtracted.
+OpSource variance() {
+  return {.name = "var",
+          .state = {{"count"}, {"mean"}, {"squares"}},
+          .identity = "{0, 0, 0}",
+          .combine = R"(
+if (r.count == 0) return l;
+const T count = l.count + r.count;
+const T gap = r.mean - l.mean;
+const T step = gap * (r.count / count);
+return {count, l.mean + step, fma(gap, step * l.count, l.squares + r.squares)};)",
+          .inputs = {{"x"}},
+          .load = "return {1, x, x - x};  // NaN for an infinity",
+          .outputs = {{"var"}},
+          .store = R"(
+const T divisor = state.count == 0 ? T(0) : fmax(state.count - correction, T(0));
+return {state.squares / divisor};)",
+          .parameters = {{"correction", {}, 0}},
+          .domain = Domain::kFloat,
+          .commutative = true};
+}
+
+// The state stands for peak + log(1 + rest), so a combination takes one exponential and no
+// logarithm. Equal peaks are not subtracted, since both may be the same infinity.
+OpSource logsumexp() {
+  return {.name = "logsumexp",
+          .state = {{"peak"}, {"rest"}},
+          .identity = "{lowest<T>(), 0}",
+          .combine = R"(
+const T scale = l.peak == r.peak ? T(1) : fast_exp(-fabs(l.peak - r.peak));
+const bool left = l.peak > r.peak;
+const T lesser = left ? r.rest : l.rest;
+return {maximum(l.peak, r.peak), (left ? l.rest : r.rest) + fma(lesser, scale, scale)};)",
+          .inputs = {{"x"}},
+          .load = "return {x, 0};",
+          .outputs = {{"y"}},
+          .store = "return {state.peak + fast_log1p(state.rest)};",
+          .seeds = {{"x"}},
+          .seed = "return {x, 0};",
+          .domain = Domain::kFloat,
+          .commutative = true};
+}
+
+// The state is the map h -> a * h + b. Zero times an infinite gain is taken as zero: otherwise a
+// product of gains that overflows would turn an h of 0 into NaN.
+OpSource recurrence() {
+  return {.name = "recurrence",
+          .state = {{"a"}, {"b"}},
+          .identity = "{T(1), T(-T(0))}",
+          .combine = R"(
+const T carried = is_infinite(r.a) && l.b == T(0) ? l.b : multiply(r.a, l.b);
+return {multiply(l.a, r.a), add(carried, r.b)};)",
+          .outputs = {{"b"}},
+          .empty = "{T(0)}",
+          .seeds = {{"h"}},
+          .seed = "return {T(0), h};"};
+}
+
+std::vector<OpDefinition> define_all() {
+  constexpr const char* kHighest = "highest<T>()";
+  constexpr const char* kLowest = "lowest<T>()";
+  std::vector<OpDefinition> all(kNames.size());
+  for (OpDefinition definition : {
+           define(sum("sum", Domain::kAny)),
+           define(plain("prod", "T(1)", "multiply(l.x, r.x)", Domain::kAny)),
+           define(bound("min", kHighest, "minimum(l.x, r.x)")),
+           define(bound("max", kLowest, "maximum(l.x, r.x)")),
+           define(minmax()),
+           define(bound("and", "T(-1)", "T(l.x & r.x)", Domain::kInteger)),
+           define(plain("or", "T(0)", "T(l.x | r.x)", Domain::kInteger)),
+           define(plain("xor", "T(0)", "T(l.x ^ r.x)", Domain::kInteger)),
+           define(sum("nansum", Domain::kAny, {{"x"}}, "return {is_nan(x) ? T(0) : x};")),
+           define(nan_bound("nanmin", kHighest, "minimum")),
+           define(nan_bound("nanmax", kLowest, "maximum")),
+           located("argmin", kHighest, "<=", false),
+           located("argmax", kLowest, ">=", false),
+           located("min_with_index", kHighest, "<=", true),
+           located("max_with_index", kLowest, ">=", true),
+           define(counting("any", boolean, "false", "bool(l.x | r.x)")),
+           define(counting("all", boolean, "true", "bool(l.x & r.x)")),
+           define(counting("count_nonzero", i64, "0", "l.x + r.x")),
+           unseeded(mean()),
+           unseeded(variance()),
+           define(sum("dot", Domain::kReal, {{"x"}, {"y"}}, "return {multiply(x, y)};")),
+           define(logsumexp()),
+           define(recurrence()),
+           define(PredicateSource{"nonzero", {{"x", boolean}}, "return x;"}),
+           define(PredicateSource{"masked", {{"x"}, {"mask", boolean}}, "return mask;"}),
+       }) {
+    definition.is_built_in = true;
+    all.at(number_of(definition.source.name)) = std::move(definition);
+  }
+  return all;
+}
+
+template <class Public = Op>
+constexpr Public named(std::string_view name) {
+  return Access::built_in<Public>(number_of(name));
+}
+
+}  // namespace
+
+// The table is never destroyed, for calls that are made while the process exits.
+const OpDefinition& detail::built_in_definition(int number) {
+  static const auto* const built_in = new std::vector<OpDefinition>(define_all());
+  return (*built_in)[number];
+}
+
+namespace ops {
+
+constinit const Op sum = named("sum");
+constinit const Op prod = named("prod");
+constinit const Op min = named("min");
+constinit const Op max = named("max");
+constinit const Op minmax = named("minmax");
+constinit const Op bit_and = named("and");
+constinit const Op bit_or = named("or");
+constinit const Op bit_xor = named("xor");
+constinit const Op nansum = named("nansum");
+constinit const Op nanmin = named("nanmin");
+constinit const Op nanmax = named("nanmax");
+constinit const Op argmin = named("argmin");
+constinit const Op argmax = named("argmax");
+constinit const Op min_with_index = named("min_with_index");
+constinit const Op max_with_index = named("max_with_index");
+constinit const Op any = named("any");
+constinit const Op all = named("all");
+constinit const Op count_nonzero = named("count_nonzero");
+constinit const Op mean = named("mean");
+constinit const Op var = named("var");
+constinit const Op dot = named("dot");
+constinit const Op logsumexp = named("logsumexp");
+constinit const Op recurrence = named("recurrence");
+
+}  // namespace ops
+
+constinit const Predicate predicates::nonzero = named<Predicate>("nonzero");
+constinit const Predicate predicates::masked = named<Predicate>("masked");
+
+Op parse_op(std::string_view name) {
+  if (number_of(name) < kOperators) return named(name);
+  std::string known;
+  for (const std::string_view op : std::span(kNames).first(kOperators)) {
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", op);
+  }
+  runtime::fail(ErrorCode::kInvalidArgument, "unknown operator {}; the operators are {}",
+                detail::quoted(name), known);
+}
+
+}  // namespace warpfold

@@ -1,0 +1,45 @@
+// An operator or a predicate, checked and with its defaults filled in.
+#pragma once
+
+#include <warpfold/op.h>
+#include <warpfold/predicate.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace warpfold::detail {
+
+using SourceKey = std::array<char, 32>;
+
+struct OpDefinition {
+  // A predicate's body is in `load`. Its outputs are its inputs and then the index, and its state
+  // counts the items that it keeps.
+  OpSource source;
+  bool is_predicate = false;
+  bool is_built_in = false;
+  bool store_sees_inputs = false;
+  bool takes_seed = true;
+  bool needs_items = false;                 // a reduce of nothing is an error
+  std::optional<std::size_t> index_output = {};  // must be of a type that holds every index
+  SourceKey key{};                          // of all that reaches the compiler
+
+  // "operator 'sum'"
+  [[nodiscard]] std::string title() const;
+
+};
+
+OpDefinition define(OpSource source);
+OpDefinition define(const PredicateSource& source);
+
+const OpDefinition& built_in_definition(int number);
+
+// The type that `field` is computed in.
+DType type_of(const Field& field, DType accumulator);
+
+// As a C++ compiler lays the struct out.
+std::uint32_t struct_bytes(std::span<const Field> fields, DType accumulator);
+
+}  // namespace warpfold::detail

@@ -1,0 +1,151 @@
+// A Plan is a request that owns its parts, with its kernel loaded and its scratch reserved.
+#include <algorithm>
+#include <vector>
+
+#include "engine/access.h"
+#include "engine/plan_state.h"
+#include "runtime/fail.h"
+
+namespace warpfold {
+namespace detail {
+
+using runtime::fail;
+
+struct PlanState {
+  PlanState(std::shared_ptr<EngineState> owner, const DefinitionHandle& handle, const Request& given)
+      : engine(std::move(owner)),
+        op(handle),
+        inputs(given.inputs.begin(), given.inputs.end()),
+        outputs(given.outputs.begin(), given.outputs.end()),
+        totals(given.totals.begin(), given.totals.end()),
+        indices(given.indices != nullptr ? *given.indices : View(unused)),
+        over(*given.over),
+        init(given.init.begin(), given.init.end()),
+        parameters(given.parameters.begin(), given.parameters.end()),
+        request(given),
+        reservation(engine->prepare(given)) {
+    for (Argument& argument : parameters) {
+      argument.name = std::ranges::find(given.op->source.parameters, argument.name, &Parameter::name)->name;
+    }
+    request.inputs = inputs;
+    request.outputs = outputs;
+    request.totals = totals;
+    request.indices = &indices;
+    request.over = &over;
+    request.init = init;
+    request.parameters = parameters;
+  }
+  PlanState(const PlanState&) = delete;
+  PlanState& operator=(const PlanState&) = delete;
+
+  std::shared_ptr<EngineState> engine;
+  DefinitionHandle op;
+  std::vector<View> inputs;
+  std::vector<View> outputs;
+  std::vector<View> totals;
+  View indices;
+  Partition over;
+  std::vector<SeedValue> init;
+  std::vector<Argument> parameters;
+  Request request;
+  EngineState::Reservation reservation;
+};
+
+Plan make_plan(const std::shared_ptr<EngineState>& engine, const DefinitionHandle& op,
+               const Request& request) {
+  return Access::make<Plan>(std::make_shared<const PlanState>(engine, op, request));
+}
+
+namespace {
+
+std::string view_text(const View* view) {
+  if (view == nullptr || view->is_unused()) return "no array";
+  const Dims& strides = view->strides();
+  return fmt::format("{} {}{}", name_of(view->dtype()), shape_text(view->shape()),
+                     strides.empty() ? "" : " with strides " + shape_text(strides));
+}
+
+// Null and `unused` both mean no array.
+void check_as_planned(std::string_view call, const Role& role, const View* view,
+                      const View* planned) {
+  const auto is_there = [](const View* any) { return any != nullptr && !any->is_unused(); };
+  if (!is_there(view) && !is_there(planned)) return;
+  if (is_there(view) && is_there(planned) && view->dtype() == planned->dtype() &&
+      view->shape() == planned->shape() &&
+      strides_of(call, role, *view) == strides_of(call, role, *planned)) {
+    return;
+  }
+  fail(ErrorCode::kInvalidArgument, "{}: {} is {}, but the plan is for {}", call, role.text(),
+       view_text(view), view_text(planned));
+}
+
+void replace(std::string_view call, std::string_view kind, std::span<const View> views,
+             std::span<const View>& planned) {
+  const std::size_t count = std::max(views.size(), planned.size());
+  for (std::size_t i = 0; i < count; ++i) {
+    check_as_planned(call, {kind, i, count}, i < views.size() ? &views[i] : nullptr,
+                     i < planned.size() ? &planned[i] : nullptr);
+  }
+  planned = views;
+}
+
+// Numbers may take the place of other numbers, or of no seed at all.
+void replace_seed(Request& request, const Seed& init) {
+  for (std::size_t i = 0; i < init.size(); ++i) {
+    check_as_planned(request.call(), {"init", i, init.size()}, Access::array(init[i]),
+                     i < request.init.size() ? Access::array(request.init[i]) : nullptr);
+  }
+  request.init = init;
+}
+
+Arguments merged(const Arguments& given, std::span<const Argument> planned) {
+  Arguments all = given;
+  for (const Argument& argument : planned) {
+    if (std::ranges::count(given, argument.name, &Argument::name) == 0) all.push_back(argument);
+  }
+  return all;
+}
+
+}  // namespace
+}  // namespace detail
+
+Plan::Plan(std::shared_ptr<const detail::PlanState> state) : state_(std::move(state)) {}
+
+void Plan::launch(const Views& inputs, const Views& outputs, const LaunchOptions& options) const {
+  using detail::Access;
+  using detail::Primitive;
+  detail::Request request = state_->request;
+  const std::string_view call = request.call();
+  const Primitive primitive = request.primitive;
+  for (const auto& [given, name, takes] :
+       {std::tuple{!options.total.empty(), "total", primitive == Primitive::kScan},
+        {options.count.has_value(), "count", primitive == Primitive::kSelect},
+        {!options.init.empty(), "init", primitive != Primitive::kSelect}}) {
+    if (given && !takes) runtime::fail(ErrorCode::kInvalidArgument, "{0}: a {0} has no `{1}`", call, name);
+  }
+
+  detail::replace(call, "input", inputs, request.inputs);
+  detail::replace(call, "output", outputs,
+                  primitive == Primitive::kReduce ? request.totals : request.outputs);
+  if (!options.total.empty()) detail::replace(call, "total", options.total, request.totals);
+  if (options.count) detail::replace(call, "count", {&*options.count, 1}, request.totals);
+  if (!options.init.empty()) detail::replace_seed(request, options.init);
+  if (options.indices) {
+    detail::check_as_planned(call, {"indices"}, &*options.indices, request.indices);
+    request.indices = &*options.indices;
+  }
+  Partition over = state_->over;
+  if (options.boundaries) {
+    detail::check_as_planned(call, {"boundaries"}, &*options.boundaries, Access::boundaries(over));
+    if (!options.boundaries->is_unused()) Access::set_boundaries(over, *options.boundaries);
+  }
+  const Arguments parameters = detail::merged(options.parameters, request.parameters);
+  request.over = &over;
+  request.parameters = parameters;
+  request.stream = options.stream.value_or(request.stream);
+  state_->engine->run(request);
+}
+
+std::size_t Plan::scratch_bytes() const noexcept { return state_->reservation.scratch_bytes; }
+
+}  // namespace warpfold

@@ -1,0 +1,158 @@
+// Plans templates/kernels/columns.cuh.
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+
+#include "engine/planner/staging.h"
+
+namespace warpfold::detail {
+namespace {
+
+using device::kThreads;
+using device::kVectorBytes;
+using device::kWarpSize;
+using std::uint32_t;
+using std::uint64_t;
+
+constexpr uint32_t kSectorBytes = 32;  // the least that memory moves
+
+uint32_t at_most(uint64_t value, uint32_t limit) {
+  return static_cast<uint32_t>(std::min<uint64_t>(value, limit));
+}
+
+// Whether the next step along the axis is nearer than the next column, as in the transpose of the
+// array that chose this kernel.
+bool lies_along_axis(const Problem& problem, const Operand& array) {
+  const std::int64_t step = std::abs(problem.items.inner_stride(array));
+  return step != 0 && step < std::abs(problem.columns.inner_stride(array));
+}
+
+// The room for `width` columns in a line. Lanes that copy down a column would all meet in one bank
+// if a line were a whole number of bank rows.
+uint32_t pitch_for(uint32_t width, const Problem& problem, const ItemBytes& item) {
+  const auto along = [&](const Operand& array) { return lies_along_axis(problem, array); };
+  const bool copies_down = problem.columns.inner_extent() * item.narrowest < kBankRowBytes ||
+                           std::ranges::any_of(problem.inputs, along) ||
+                           std::ranges::any_of(problem.outputs, along);
+  const bool pads = copies_down && width % kWarpSize == 0;
+  return width + (pads ? kVectorBytes / item.narrowest : 0);
+}
+
+bool can_copy_vectors(const Problem& problem, const Operand& array, const Schedule& schedule) {
+  const auto& shape = schedule.arguments.columns;
+  if (problem.columns.inner_stride(array) != 1) return false;
+  uint64_t items = problem.columns.inner_extent() | shape.width | shape.pitch;
+  for (std::size_t dim = 0; dim < problem.items.rank; ++dim) items |= problem.items.stride(array, dim);
+  for (std::size_t dim = 0; dim + 1 < problem.columns.rank; ++dim) {
+    items |= problem.columns.stride(array, dim);
+  }
+  return (items * array.item_bytes() | reinterpret_cast<std::uintptr_t>(array.data)) % kVectorBytes == 0;
+}
+
+// Neighbouring threads go to neighbouring memory.
+device::CopyPattern pattern_for(const Problem& problem, const Operand& array,
+                                const Schedule& schedule, uint32_t height) {
+  const uint32_t width = schedule.arguments.columns.width;
+  if (lies_along_axis(problem, array)) {
+    const uint32_t down = std::min(height, std::max(kWarpSize, kThreads / width));
+    return {1, static_cast<std::uint8_t>(down), 0};
+  }
+  const bool by_vectors = can_copy_vectors(problem, array, schedule);
+  const uint32_t unit = by_vectors ? kVectorBytes / array.item_bytes() : 1;
+  const uint32_t run = at_most(problem.columns.inner_extent(), width) / unit;
+  const uint32_t across = run >= kWarpSize ? std::min(width / unit, kThreads) : run;
+  return {static_cast<std::uint8_t>(across),
+          static_cast<std::uint8_t>(std::min(height, kThreads / across)), by_vectors};
+}
+
+void finish_tile(Schedule& schedule, const Problem& problem, const ItemBytes& item, uint32_t header,
+                 uint32_t height) {
+  const uint32_t items = height * schedule.arguments.columns.pitch;
+  schedule.shared_bytes = header + lay_out_areas(schedule, problem, item, items, items);
+  for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+    schedule.inputs[i].pattern = pattern_for(problem, problem.inputs[i], schedule, height);
+  }
+  for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
+    schedule.outputs[i].pattern = pattern_for(problem, problem.outputs[i], schedule, height);
+  }
+}
+
+// Returns false if the columns are too long or too few for a thread each.
+bool plan_short_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                        const Tuning& tuning, uint32_t capacity) {
+  const uint64_t columns = problem.rows.count;
+  if (problem.rows.length * pitch_for(kThreads, problem, item) > capacity) return false;
+  const auto length = static_cast<uint32_t>(problem.rows.length);
+  if (columns < kThreads && length > 16) return false;
+  const uint32_t padding = pitch_for(kThreads, problem, item) - kThreads;
+  const uint32_t most = (capacity / length - padding) / kThreads * kThreads;
+  const uint32_t wanted = divide_up(tuning.short_columns_bytes, length * item.staged());
+  const uint32_t width = std::min(most, round_up(at_most(columns, wanted), kThreads));
+  schedule.spec.row_class = RowClass::kThread;
+  schedule.arguments.columns = {width, width + padding, 1, 0, 0};
+  schedule.blocks = checked_blocks(divide_up(columns, width));
+  finish_tile(schedule, problem, item, 0, length);
+  return true;
+}
+
+// Narrow enough that a tile is tall, since each of its columns costs a slot in the look-back.
+uint32_t choose_width(const Problem& problem, const ItemBytes& item, const Tuning& tuning,
+                      uint32_t capacity) {
+  uint32_t usual = std::clamp(tuning.column_line_bytes / item.narrowest, 1U, kThreads);
+  while (usual * item.narrowest > kSectorBytes && capacity / usual < 64) usual /= 2;
+  const uint64_t inner = problem.columns.inner_extent();
+  uint32_t width = static_cast<uint32_t>(inner);
+  if (inner >= 2 * usual || inner > kThreads) {
+    const auto even = static_cast<uint32_t>(divide_up(inner, divide_up(inner, usual)));
+    width = std::min(usual, round_up(even, kVectorBytes / item.narrowest));
+  }
+  // Columns that leave the tile part empty make room for more.
+  const uint32_t times = at_most(capacity / (width * problem.rows.length), kThreads / width);
+  return at_most(problem.rows.count, width * std::max(1U, times));
+}
+
+void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                       const Tuning& tuning, uint32_t header, uint32_t capacity) {
+  const uint64_t length = problem.rows.length;
+  uint32_t width = choose_width(problem, item, tuning, capacity);
+  while (pitch_for(width, problem, item) > capacity) width /= 2;
+  const uint32_t pitch = pitch_for(width, problem, item);
+  const uint32_t lines = capacity / pitch;
+  const uint32_t pieces = at_most(divide_up(length, 4), std::min(kThreads / width, lines));
+
+  // Thread t starts at column t % width of piece t / width. A piece of 1 modulo this puts it in the
+  // bank of word t, and for a power of two any odd piece does as well.
+  uint32_t modulus = pieces == 1 ? 1 : kWarpSize / std::gcd(width, kWarpSize);
+  if (std::has_single_bit(width) || lines / pieces <= modulus) modulus = std::min(modulus, 2U);
+  const uint32_t most = (lines / pieces - 1) / modulus * modulus + 1;
+  const auto even = static_cast<uint32_t>(
+      divide_up(length, divide_up(length, uint64_t{pieces} * most) * pieces));
+  const uint32_t piece = round_up(even - 1, modulus) + 1;
+  const uint32_t tiles = checked_blocks(divide_up(length, uint64_t{pieces} * piece));
+  const uint32_t strips = checked_blocks(divide_up(problem.rows.count, width));
+
+  const auto levels = divide_up<uint32_t>(std::bit_width(tiles - 1), device::kColumnRadixBits);
+  schedule.arguments.piece = piece;
+  schedule.arguments.tiles_per_row = tiles;
+  schedule.arguments.columns = {width, pitch, pieces, strips, levels};
+  schedule.blocks = checked_blocks(uint64_t{tiles} * strips);
+  schedule.spec.row_class = RowClass::kBlock;
+  if (tiles > 1) {
+    plan_look_back(schedule, problem, problem.rows.count, tiles, device::kColumnRadixBits);
+  }
+  finish_tile(schedule, problem, item, header, pieces * piece);
+}
+
+}  // namespace
+
+void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                  const Tuning& tuning) {
+  const uint32_t header = device::header_bytes(problem.state_bytes, kThreads);
+  const uint32_t bytes = std::min(tuning.column_tile_bytes, item.room(header, 1));
+  const uint32_t capacity = std::clamp(bytes / item.staged(), 1U, device::kMaxDistance);
+  schedule.spec.pack = static_cast<std::uint8_t>(std::min(4U, item.full_pack * 2));
+  if (plan_short_columns(schedule, problem, item, tuning, capacity)) return;
+  plan_long_columns(schedule, problem, item, tuning, header, capacity);
+}
+
+}  // namespace warpfold::detail

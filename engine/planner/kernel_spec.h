@@ -1,0 +1,36 @@
+// All that is fixed when a kernel is compiled.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+#include <type_traits>
+
+#include "engine/problem/problem.h"
+
+namespace warpfold::detail {
+
+// The class of a row's length, by what works on one row. Exact lengths are launch arguments.
+enum class RowClass : std::uint8_t { kThread, kLanes, kBlock, kLookBack };
+
+struct KernelSpec {
+  Operation operation;
+  RowClass row_class = RowClass::kThread;
+  std::uint8_t pack = 1;  // items that a thread takes from shared memory at a time
+  std::uint8_t least_blocks = 0;  // that an SM must have the registers for
+  std::uint8_t feature_level = 0;  // the newest architecture whose instructions it uses
+  std::uint16_t architecture = 0;
+
+  friend bool operator==(const KernelSpec&, const KernelSpec&) = default;
+};
+
+struct KernelSpecHash {
+  static_assert(std::has_unique_object_representations_v<KernelSpec>);
+
+  std::size_t operator()(const KernelSpec& spec) const noexcept {
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&spec), sizeof(spec)});
+  }
+};
+
+}  // namespace warpfold::detail

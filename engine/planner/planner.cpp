@@ -1,0 +1,80 @@
+#include "engine/planner/planner.h"
+
+#include <algorithm>
+
+#include "engine/planner/staging.h"
+
+namespace warpfold::detail {
+namespace {
+
+using std::uint32_t;
+using std::uint64_t;
+
+std::uint8_t feature_level(int architecture, bool portable) {
+  if (portable || architecture < 80) return 75;
+  return architecture < 90 ? 80 : 90;
+}
+
+// Eight blocks leave a thread 64 registers, five 96 and two 255. Five is as many full tiles as an
+// SM holds.
+std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
+  const Operation& operation = problem.operation;
+  const uint32_t state = problem.state_bytes;
+  const uint32_t pack = item.full_pack * item.moved;
+  const int dims = operation.item_dims + operation.column_dims + operation.row_dims;
+  if (state > 16 || pack > 64 || dims > 5 || item.moved > 32) return 2;
+  const bool is_light = state <= 8 && pack <= 32 && dims == 2 && problem.parameters.empty();
+  return is_light && operation.arrangement == Arrangement::kRows ? 8 : 5;
+}
+
+void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                   const runtime::DeviceProperties& device, const Tuning& tuning) {
+  device::Arguments& arguments = schedule.arguments;
+  const Arrangement arrangement = problem.operation.arrangement;
+  uint64_t bytes = std::min<uint64_t>(
+      arrangement == Arrangement::kSegments ? tuning.segment_prefetch_bytes : tuning.prefetch_bytes,
+      device.l2_bytes / 8);
+  // Wider results pass through L2 meanwhile, and would push the input out again.
+  if (item.moved > 2 * item.input) bytes = 2 * bytes * item.input / item.moved;
+  const auto items = static_cast<uint32_t>(bytes) / item.input;
+  // All the tiles of a smaller input start at once.
+  if (problem.rows.size <= 2 * uint64_t{items}) return;
+  // Tiles side by side fetch ahead for those below them, which must not be far off.
+  if (arrangement == Arrangement::kColumns &&
+      2 * problem.rows.count * arguments.columns.pieces * arguments.piece > items) {
+    return;
+  }
+  arguments.prefetch_distance = items;
+  if (arrangement == Arrangement::kSegments) {
+    const uint64_t boundaries = std::min(problem.rows.count, problem.rows.size);
+    arguments.segments.prefetch_distance = static_cast<uint32_t>(items * boundaries / problem.rows.size);
+  }
+}
+
+}  // namespace
+
+Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& device,
+                       bool portable, const Tuning& tuning) {
+  const ItemBytes item(problem);
+  Schedule schedule;
+  schedule.spec.operation = problem.operation;
+  schedule.spec.architecture = static_cast<std::uint16_t>(device.architecture);
+  schedule.spec.feature_level = feature_level(device.architecture, portable);
+  schedule.spec.least_blocks = least_blocks(problem, item);
+  schedule.arguments.size = problem.rows.size;
+  schedule.arguments.rows = problem.rows.count;
+  schedule.arguments.row_length = problem.rows.length;
+  schedule.arguments.seeded = problem.seeded ? 1 : 0;
+
+  switch (problem.operation.arrangement) {
+    case Arrangement::kRows: plan_rows(schedule, problem, item, tuning); break;
+    case Arrangement::kColumns: plan_columns(schedule, problem, item, tuning); break;
+    case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
+  }
+  if (schedule.spec.row_class == RowClass::kLookBack) {
+    plan_prefetch(schedule, problem, item, device, tuning);
+  }
+  return schedule;
+}
+
+}  // namespace warpfold::detail

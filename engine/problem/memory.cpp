@@ -1,0 +1,161 @@
+#include "engine/problem/memory.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/access.h"
+#include "engine/problem/overlap.h"
+#include "runtime/fail.h"
+
+namespace warpfold::detail {
+namespace {
+
+using runtime::fail;
+
+struct Use {
+  Footprint bytes;
+  Role role;
+  bool is_staged_input;  // each item is read before its own result is written, and by no one else
+};
+
+Footprint checked_footprint(std::string_view call, const View& view, const Role& role) {
+  if (view.data() == nullptr) {
+    fail(ErrorCode::kInvalidArgument, "{}: {} pointer is null, but its shape is {}", call,
+         role.text(), shape_text(view.shape()));
+  }
+  const Footprint bytes(view, strides_of(call, role, view));
+  if ((bytes.first & (bytes.item_bytes - 1)) != 0) {
+    fail(ErrorCode::kInvalidArgument, "{}: {} pointer {:#x} is not aligned to the {} bytes of {}",
+         call, role.text(), bytes.first, bytes.item_bytes, name_of(view.dtype()));
+  }
+  if (bytes.first + bytes.high < bytes.first || bytes.first + bytes.low > bytes.first) {
+    fail(ErrorCode::kInvalidArgument, "{}: {} at {:#x} of shape {} overflows the address space",
+         call, role.text(), bytes.first, shape_text(view.shape()));
+  }
+  return bytes;
+}
+
+// Whether the nth item of each, in row-major order, takes the same bytes. `a` may have fewer.
+bool coincide(const Footprint& a, const Footprint& b) {
+  if (a.first != b.first || a.item_bytes != b.item_bytes) return false;
+  // Innermost first, with neighbours merged where they can be.
+  const auto runs = [](const Footprint& array) {
+    std::array<std::int64_t, 2 * kMaxRank> list{};
+    std::size_t count = 0;
+    for (std::size_t axis = array.shape->size(); axis-- > 0;) {
+      if ((*array.shape)[axis] == 1) continue;
+      if (count == 0 || list[count - 2] * list[count - 1] != array.strides[axis]) {
+        list[count++] = array.strides[axis];
+        list[count++] = 1;
+      }
+      list[count - 1] *= (*array.shape)[axis];
+    }
+    if (count != 0) list[count - 1] = 0;
+    return list;
+  };
+  return a.high - a.low == a.item_bytes ? !may_overlap_itself(b) : runs(a) == runs(b);
+}
+
+class Uses {
+ public:
+  explicit Uses(std::string_view call) : call_(call) {}
+
+  void read(const View& view, const Role& role, bool is_staged) {
+    if (!is_empty(view)) uses_.push_back({checked_footprint(call_, view, role), role, is_staged});
+  }
+
+  void write(const View& view, const Role& role, bool may_replace_input) {
+    if (view.read_only()) {
+      fail(ErrorCode::kInvalidArgument, "{}: {} is read-only: its view was made from const data",
+           call_, role.text());
+    }
+    if (is_empty(view)) return;
+    const Footprint bytes = checked_footprint(call_, view, role);
+    if (may_overlap_itself(bytes)) {
+      fail(ErrorCode::kInvalidArgument,
+           "{}: {} of shape {} and strides {} overlaps itself, so its results would race", call_,
+           role.text(), shape_text(view.shape()), shape_text(view.strides()));
+    }
+    for (const Use& other : uses_) {
+      if (may_replace_input && other.is_staged_input && coincide(bytes, other.bytes)) continue;
+      if (!may_overlap(bytes, other.bytes)) continue;
+      fail(ErrorCode::kInvalidArgument,
+           "{}: {} [{:#x}, {:#x}) overlaps {} [{:#x}, {:#x}); that is allowed only where each "
+           "result takes exactly the bytes of its own item of an input",
+           call_, role.text(), bytes.first + bytes.low, bytes.first + bytes.high, other.role.text(),
+           other.bytes.first + other.bytes.low, other.bytes.first + other.bytes.high);
+    }
+    uses_.push_back({bytes, role, false});
+  }
+
+ private:
+  static bool is_empty(const View& view) { return std::ranges::count(view.shape(), 0) != 0; }
+
+  std::string_view call_;
+  SmallList<Use, 4 * kMaxArrays> uses_;
+};
+
+template <class Offset>
+void check_offsets_as(const Problem& problem, std::string_view call, runtime::Backend& backend,
+                      const runtime::Queue& queue) {
+  constexpr std::uint64_t kChunk = 1 << 20;
+  const std::uint64_t count = problem.rows.count + 1;
+  std::vector<Offset> chunk;
+  Offset previous = 0;
+  for (std::uint64_t first = 0; first < count; first += kChunk) {
+    chunk.resize(std::min(kChunk, count - first));
+    backend.download(queue, chunk.data(), static_cast<const Offset*>(problem.offsets) + first,
+                     chunk.size() * sizeof(Offset));
+    for (std::uint64_t i = 0; i < chunk.size(); previous = chunk[i++]) {
+      if (chunk[i] < 0 || static_cast<std::uint64_t>(chunk[i]) > problem.rows.size) {
+        fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, outside the {} items of the input",
+             call, first + i, chunk[i], problem.rows.size);
+      }
+      if (chunk[i] < previous) {
+        fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, less than the {} before it", call,
+             first + i, chunk[i], previous);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void check_memory(const Request& request, const Problem& problem) {
+  const bool has_offsets = problem.operation.arrangement == Arrangement::kSegments;
+  Uses uses(request.call());
+  for_each_used(request.inputs, "input",
+                [&](const View& view, const Role& role) { uses.read(view, role, true); });
+  if (const View* boundaries = Access::boundaries(*request.over)) {
+    uses.read(*boundaries, {has_offsets ? "offsets" : "flags"}, !has_offsets);
+  }
+  for (std::size_t number = 0; number < request.init.size(); ++number) {
+    const View* array = Access::array(request.init[number]);
+    if (array != nullptr) uses.read(*array, {"init", number, request.init.size()}, false);
+  }
+
+  for_each_used(request.outputs, "output",
+                [&](const View& view, const Role& role) { uses.write(view, role, true); });
+  if (request.indices != nullptr && !request.indices->is_unused()) {
+    uses.write(*request.indices, {"indices"}, true);
+  }
+  const bool rows_are_items =
+      request.primitive == Primitive::kReduce && problem.rows.length == 1 && !has_offsets;
+  for_each_used(request.totals, totals_role(request),
+                [&](const View& view, const Role& role) { uses.write(view, role, rows_are_items); });
+}
+
+void check_offsets(const Problem& problem, std::string_view call, runtime::Backend& backend,
+                   const runtime::Queue& queue) {
+  if (backend.is_capturing(queue)) {
+    fail(ErrorCode::kInvalidArgument,
+         "{}: offsets cannot be checked while the stream is being captured; check them before", call);
+  }
+  if (problem.operation.offsets == i32) {
+    check_offsets_as<std::int32_t>(problem, call, backend, queue);
+  } else {
+    check_offsets_as<std::int64_t>(problem, call, backend, queue);
+  }
+}
+
+}  // namespace warpfold::detail

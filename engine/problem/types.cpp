@@ -1,0 +1,179 @@
+#include "engine/problem/types.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "engine/access.h"
+#include "engine/dtype_traits.h"
+#include "engine/operators/names.h"
+#include "runtime/fail.h"
+
+namespace warpfold::detail {
+namespace {
+
+using runtime::fail;
+
+static_assert(std::endian::native == std::endian::little, "a value is passed by its low bytes");
+
+// `b` wins a tie.
+DType wider_of(DType a, DType b) {
+  const auto width = [](DType type) {
+    return type == boolean ? 0 : traits_of(type).size / (is_complex(type) ? 2 : 1);
+  };
+  const DType wider = width(a) > width(b) ? a : b;
+  if (is_complex(a) || is_complex(b)) return width(wider) == 8 ? complex128 : complex64;
+  // An integer would wrap where the float has room.
+  if (is_float(b) && !is_float(wider)) return width(wider) == 8 ? f64 : f32;
+  return wider;
+}
+
+// Among arrays on one side no order counts, so a float always wins.
+void widen(std::optional<DType>& widest, DType type) {
+  const DType other = widest.value_or(type);
+  widest = is_float(other) ? wider_of(type, other) : wider_of(other, type);
+}
+
+// Calls `visit(view, role, field, is_input)` on each array that stands for a field.
+template <class Visitor>
+void for_each_field(const Request& request, Visitor visit) {
+  const OpSource& source = request.op->source;
+  const auto side = [&](auto views, std::string_view kind, const auto& fields, bool is_input) {
+    for_each_used(views, kind, [&](const View& view, const Role& role) {
+      visit(view, role, fields[role.number], is_input);
+    });
+  };
+  side(request.inputs, "input", source.inputs, true);
+  if (request.op->is_predicate) return;
+  side(request.outputs, "output", source.outputs, false);
+  side(request.totals, totals_role(request), source.outputs, false);
+}
+
+void check_domain(const Request& request, const Role& role, DType type, bool is_accumulator) {
+  const Domain domain = request.op->source.domain;
+  std::string_view needs;
+  if (domain != Domain::kAny && is_complex(type)) needs = "real numbers";
+  if (domain == Domain::kInteger && is_inexact(type)) needs = "integers or bool";
+  if (domain == Domain::kFloat && is_accumulator && !is_float(type)) needs = "floats";
+  if (needs.empty()) return;
+  fail(ErrorCode::kInvalidArgument, "{}: {} needs {}, but the {} is {}", request.call(),
+       request.op->title(), needs, role.text(), name_of(type));
+}
+
+// `value` as an integer of `type`, if it is one exactly.
+template <class Value>
+std::optional<std::uint64_t> exact_integer(Value value, DType type) {
+  if constexpr (std::is_floating_point_v<Value>) {
+    if (value != std::trunc(value) || value < -0x1p63 || value >= 0x1p64) return std::nullopt;
+    return value < 0 ? exact_integer(static_cast<std::int64_t>(value), type)
+                     : exact_integer(static_cast<std::uint64_t>(value), type);
+  } else {
+    const std::uint64_t highest = highest_value(type);
+    const bool is_signed = traits_of(type).kind == TypeKind::kSigned;
+    const std::int64_t lowest = is_signed ? static_cast<std::int64_t>(~highest) : 0;
+    if (std::cmp_less(value, lowest) || std::cmp_greater(value, highest)) return std::nullopt;
+    return static_cast<std::uint64_t>(value);
+  }
+}
+
+template <class Real>
+std::optional<ValueBits> bits_of(Real real, double imaginary, DType type) {
+  const auto narrow = [](auto part) -> std::uint64_t {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(part));
+  };
+  const auto wide = [](auto part) { return std::bit_cast<std::uint64_t>(static_cast<double>(part)); };
+  if (type == complex64) return ValueBits{narrow(real) | narrow(imaginary) << 32};
+  if (type == complex128) return ValueBits{wide(real), wide(imaginary)};
+  if (imaginary != 0) return std::nullopt;
+  if (is_float(type)) return ValueBits{type == f32 ? narrow(real) : wide(real)};
+  if (const auto bits = exact_integer(real, type)) return ValueBits{*bits};
+  return std::nullopt;
+}
+
+}  // namespace
+
+DType choose_accumulator(const Request& request) {
+  if (request.op->is_predicate) {
+    for_each_field(request, [&](const View& view, const Role& role, const Field& field, bool) {
+      check_convertible(request.call(), role, view.dtype(), type_of(field, view.dtype()));
+    });
+    return type_of(request.op->source.inputs[0], request.inputs[0].dtype());
+  }
+
+  std::optional<DType> input;
+  std::optional<DType> output;
+  for_each_field(request, [&](const View& view, const Role& role, const Field& field, bool is_input) {
+    if (field.type) return;
+    check_domain(request, role, view.dtype(), false);
+    widen(is_input ? input : output, view.dtype());
+  });
+  DType type = input && output ? wider_of(*input, *output)
+                               : input.value_or(output.value_or(request.inputs[0].dtype()));
+  if (request.op->source.domain == Domain::kFloat && !is_float(type)) type = f64;
+  type = arithmetic_type(request.accumulator.value_or(type));
+  check_domain(request, {"accumulator"}, type, true);
+
+  for_each_field(request, [&](const View& view, const Role& role, const Field& field, bool is_input) {
+    const DType own = type_of(field, type);
+    check_convertible(request.call(), role, is_input ? view.dtype() : own,
+                      is_input ? own : view.dtype());
+  });
+  return type;
+}
+
+void check_convertible(std::string_view call, const Role& role, DType from, DType to) {
+  if (!is_complex(from) || is_complex(to) || to == boolean) return;
+  fail(ErrorCode::kInvalidArgument, "{}: {} would turn {} into {}, and lose the imaginary part", call,
+       role.text(), name_of(from), name_of(to));
+}
+
+void check_holds(std::string_view call, const Role& role, DType type, std::uint64_t highest) {
+  if (!is_inexact(type) && type != boolean && highest <= highest_value(type)) return;
+  fail(ErrorCode::kInvalidArgument, "{}: {} is {}, but must be an integer type that holds {}", call,
+       role.text(), name_of(type), highest);
+}
+
+ValueBits encode_value(std::string_view call, std::string_view what, const Scalar& value,
+                       DType type) {
+  const auto encode = [&]<class Value>(Value number) {
+    std::string text;
+    if constexpr (std::is_arithmetic_v<Value>) {
+      if (const auto bits = bits_of(number, 0, type)) return *bits;
+      text = fmt::format("{}", number);
+    } else {
+      if (const auto bits = bits_of(number.real(), number.imag(), type)) return *bits;
+      text = fmt::format("{}{:+}i", number.real(), number.imag());
+    }
+    fail(ErrorCode::kInvalidArgument, "{}: {} {} is not a value of the type it is computed in, {}",
+         call, what, text, name_of(type));
+  };
+  return std::visit(encode, Access::value(value));
+}
+
+void encode_parameters(const Request& request, DType accumulator, SmallList<ValueBits>& values) {
+  const std::vector<Parameter>& parameters = request.op->source.parameters;
+  for (const Argument& argument : request.parameters) {
+    if (std::ranges::count(parameters, argument.name, &Parameter::name) == 0) {
+      fail(ErrorCode::kInvalidArgument, "{}: {} has no parameter {}", request.call(),
+           request.op->title(), quoted(argument.name));
+    }
+    if (std::ranges::count(request.parameters, argument.name, &Argument::name) > 1) {
+      fail(ErrorCode::kInvalidArgument, "{}: parameter '{}' is given twice", request.call(),
+           argument.name);
+    }
+  }
+  for (const Parameter& parameter : parameters) {
+    const auto given = std::ranges::find(request.parameters, parameter.name, &Argument::name);
+    const std::optional<Scalar> value =
+        given != request.parameters.end() ? given->value : parameter.fallback;
+    if (!value) {
+      fail(ErrorCode::kInvalidArgument, "{}: {} needs a value for parameter '{}'", request.call(),
+           request.op->title(), parameter.name);
+    }
+    values.push_back(encode_value(request.call(), parameter.name, *value,
+                                  arithmetic_type(parameter.type.value_or(accumulator))));
+  }
+}
+
+}  // namespace warpfold::detail

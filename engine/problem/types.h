@@ -1,0 +1,24 @@
+// The types that a request computes in, and host values in those types.
+#pragma once
+
+#include "engine/problem/problem.h"
+
+namespace warpfold::detail {
+
+// Throws if the operator cannot take the arrays' types.
+DType choose_accumulator(const Request& request);
+
+// Throws if `from` has a part that `to` would drop.
+void check_convertible(std::string_view call, const Role& role, DType from, DType to);
+
+// Throws unless `type` is an integer type that holds `highest`.
+void check_holds(std::string_view call, const Role& role, DType type, std::uint64_t highest);
+
+// Throws if `type` cannot hold the value. `what` is "init", or a parameter's name.
+ValueBits encode_value(std::string_view call, std::string_view what, const Scalar& value,
+                       DType type);
+
+// In the order of the operator's parameters. Throws for a name that is wrong or missing.
+void encode_parameters(const Request& request, DType accumulator, SmallList<ValueBits>& values);
+
+}  // namespace warpfold::detail

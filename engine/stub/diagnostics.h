@@ -1,0 +1,15 @@
+// Turns a compiler's log into a message about the user's own lines.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/operators/definition.h"
+
+namespace warpfold::detail {
+
+// Nothing if no error in the log points into the operator's source.
+std::optional<std::string> explain_failure(const OpDefinition& op, std::string_view log);
+
+}  // namespace warpfold::detail

@@ -1,0 +1,298 @@
+#include "engine/stub/operator_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "engine/dtype_traits.h"
+#include "engine/planner/operand_words.h"
+
+namespace warpfold::detail {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+// Braces may narrow, as an assignment would. A body that can end without a return is an error.
+constexpr std::string_view kDiagnostics = R"(
+#ifdef __CUDACC__
+#pragma nv_diag_suppress 2361, 2362, 2464
+#pragma nv_diag_error 940
+#else
+#pragma GCC diagnostic ignored "-Wnarrowing"
+#pragma GCC diagnostic error "-Wreturn-type"
+#endif
+)";
+
+// The templates' macros, which would otherwise take these names from the user.
+constexpr std::string_view kOwnMacros =
+    "#undef WF_DEVICE\n#undef WF_PRAGMA\n#undef WF_UNROLL\n#undef WF_KERNEL\n"
+    "#undef WF_EXPORT_KERNEL\n#undef WF_FEATURE_LEVEL\n#undef WF_OWN_SHARED\n";
+
+std::string commas(const Texts& texts) { return fmt::format("{}", fmt::join(texts, ", ")); }
+
+Texts operator+(Texts first, const Texts& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// In full, since a user's name may hide the short one.
+std::string full_name(DType type) {
+  return type == boolean ? "bool" : fmt::format("::warpfold::device::{}", name_of(type));
+}
+
+// The same values in three places: a user's body, a member of Operator, and that member's call.
+struct Variables {
+  void add(DType type, const std::string& name, std::string_view member_type,
+           const std::string& member_name) {
+    types.push_back(full_name(type));
+    named.push_back(types.back() + ' ' + name);
+    in_member.push_back(fmt::format("{} {}", member_type, member_name));
+    passed.push_back(fmt::format("convert<{}>({})", name_of(type), member_name));
+  }
+
+  Texts types;
+  Texts named;
+  Texts in_member;
+  Texts passed;
+};
+
+class Writer {
+ public:
+  Writer(const OpDefinition& op, const Operation& operation, std::uint32_t first_parameter)
+      : op_(op), source_(op.source), operation_(operation) {
+    for (const Parameter& parameter : source_.parameters) {
+      const DType type = arithmetic_type(parameter.type.value_or(operation.accumulator));
+      parameters_.add(type, parameter.name, "",
+                      fmt::format("operands.value<{}, {}>()", storage_name(type), first_parameter));
+      first_parameter += WordCounts::kValue;
+    }
+    for (std::size_t i = 0; i < source_.inputs.size(); ++i) {
+      const DType stored = operation.inputs[i + (operation.flagged ? 1 : 0)].type;
+      inputs_.add(type_of(source_.inputs[i], op.is_predicate ? stored : operation.accumulator),
+                  source_.inputs[i].name, storage_name(stored), fmt::format("x{}", i));
+    }
+  }
+
+  OperatorText write() && {
+    write_structs();
+    if (op_.is_predicate) {
+      write_predicate();
+    } else {
+      write_algebra();
+      write_results();
+    }
+    const std::string helpers =
+        source_.helpers.empty() ? "" : fmt::format("#line 1 \"helpers\"\n{}\n\n", source_.helpers);
+    text_.declarations = fmt::format("namespace warpfold_operator::given {{\n{}}}\n", text_.declarations);
+    text_.definitions =
+        fmt::format("{}{}{}namespace warpfold_operator::given {{\n{}{}}}\n", kDiagnostics,
+                    kOwnMacros, undefined_names(), helpers, text_.definitions);
+    return std::move(text_);
+  }
+
+ private:
+  // A compiler has macros of its own, such as `assert` and `NULL`.
+  [[nodiscard]] std::string undefined_names() const {
+    std::set<std::string_view> names;
+    for (const auto* fields : {&source_.state, &source_.inputs, &source_.outputs, &source_.seeds}) {
+      for (const Field& field : *fields) names.insert(field.name);
+    }
+    for (const Parameter& parameter : source_.parameters) names.insert(parameter.name);
+    std::string text;
+    for (const std::string_view name : names) text += fmt::format("#undef {}\n", name);
+    return text;
+  }
+
+  void write_structs() {
+    const auto members = [](const std::vector<Field>& fields, const std::string& open_type) {
+      std::string text;
+      for (const Field& field : fields) {
+        text += fmt::format(" {} {};", field.type ? full_name(arithmetic_type(*field.type)) : open_type,
+                            field.name);
+      }
+      return text;
+    };
+    const std::string accumulator = full_name(operation_.accumulator);
+    text_.structs = fmt::format(R"({}namespace warpfold_operator {{
+struct _State {{{} }};
+template <class _T> struct _Outputs {{{} }};
+using T = {};
+using State = _State;
+using _Result = _Outputs<T>;
+}})",
+                                undefined_names(), members(source_.state, accumulator),
+                                members(source_.outputs, "_T"), accumulator);
+  }
+
+  // Declares and defines a function around one of the user's texts, and returns a call of it.
+  std::string wrap(std::string_view part, std::string_view result, const Variables& given,
+                   const std::string& body, std::string_view head = "") {
+    text_.declarations += fmt::format("{}WF_DEVICE {} _Wf_{}({});\n", head, result, part,
+                                      commas(given.types + parameters_.types));
+    const std::string_view label = part == "finish" ? total_part() : part;
+    // A blank line keeps a last backslash from swallowing the brace.
+    text_.definitions +=
+        fmt::format("#line 1 \"{0}\"\n{1}{2} _Wf_{3}({4}) {{ {{\n#line 1 \"{0}\"\n{5}\n\n}} }}\n", label,
+                    head, result, part, commas(given.named + parameters_.named), body);
+    return fmt::format("given::_Wf_{}({})", part, commas(given.passed + parameters_.passed));
+  }
+
+  void member(std::string_view signature, const Texts& parameters, const std::string& body) {
+    text_.members +=
+        fmt::format("  WF_DEVICE {}({}) const {{ {} }}\n", signature, commas(parameters), body);
+  }
+
+  static Variables state_named(const Texts& names) {
+    Variables variables;
+    for (const std::string& name : names) {
+      variables.types.emplace_back(kState);
+      variables.named.push_back(fmt::format("{} {}", kState, name));
+      variables.in_member.push_back("const State& " + name);
+      variables.passed.push_back(name);
+    }
+    return variables;
+  }
+
+  // With `front` before the item's index and, if they are seen, its inputs.
+  [[nodiscard]] Variables with_item(Variables front, bool sees_inputs) const {
+    front.add(i64, "index", "i64", "index");
+    front.in_member = front.in_member + inputs_.in_member;
+    if (!sees_inputs) return front;
+    return {front.types + inputs_.types, front.named + inputs_.named, front.in_member,
+            front.passed + inputs_.passed};
+  }
+
+  // The user's body if there is one. Otherwise the values become the state's fields, in order.
+  std::string make_state(std::string_view part, const std::string& body, const Variables& seen,
+                         const Texts& values) {
+    if (!body.empty()) return fmt::format("return {};", wrap(part, kState, seen, body));
+    Texts fields;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      fields.push_back(fmt::format("convert<{}>({})",
+                                   name_of(type_of(source_.state[i], operation_.accumulator)), values[i]));
+    }
+    return fmt::format("return {{{}}};", commas(fields));
+  }
+
+  void write_algebra() {
+    const bool rounds = std::ranges::any_of(source_.state, [&](const Field& field) {
+      return is_inexact(type_of(field, operation_.accumulator));
+    });
+    text_.members += fmt::format(
+        "  using State = {};\n  static_assert(sizeof(State) == {});\n"
+        "  static constexpr bool kExact = {};\n  static constexpr bool kHasEmpty = {};\n",
+        kState, struct_bytes(source_.state, operation_.accumulator), source_.exact || !rounds,
+        !source_.empty.empty());
+    member("State identity", {},
+           make_state("identity", fmt::format("return {}\n;", source_.identity), {}, {}));
+    const Variables pair = state_named({"l", "r"});
+    member("State combine", pair.in_member, make_state("combine", source_.combine, pair, {}));
+    const Variables item = with_item({}, true);
+    member("State load", item.in_member, make_state("load", source_.load, item, inputs_.passed));
+    if (!op_.takes_seed) return;
+    Variables seeds;
+    for (std::size_t i = 0; i < source_.seeds.size(); ++i) {
+      seeds.add(type_of(source_.seeds[i], operation_.accumulator), source_.seeds[i].name,
+                storage_name(operation_.seeds[i].type), fmt::format("x{}", i));
+    }
+    member("State seed", seeds.in_member, make_state("seed", source_.seed, seeds, seeds.passed));
+  }
+
+  [[nodiscard]] std::string_view total_part() const {
+    return source_.store_total.empty() ? "store" : "store_total";
+  }
+
+  static Texts references(const Bindings& outputs) {
+    Texts texts;
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].form == Form::kAbsent) continue;
+      texts.push_back(fmt::format("{}& y{}", storage_name(outputs[i].type), i));
+    }
+    return texts;
+  }
+
+  // Takes a struct apart by position, so that no name of the user's is needed.
+  static std::string unpack(const std::string& value, std::size_t count) {
+    Texts names;
+    for (std::size_t i = 0; i < count; ++i) names.push_back(fmt::format("v{}", i));
+    return fmt::format("const auto [{}] = {};", commas(names), value);
+  }
+
+  static std::string assign(const Bindings& outputs, std::size_t output, std::size_t field) {
+    return fmt::format(" y{} = convert<{}>(v{});", output, storage_name(outputs[output].type), field);
+  }
+
+  // `part` is "store" for an item's results, and "finish" for a row's.
+  void write_store(const std::string& part, const Bindings& outputs, const Variables& seen,
+                   const std::string& body) {
+    if (references(outputs).empty()) return;
+    std::string text = body.empty() ? unpack("state", source_.state.size())
+                                    : unpack(wrap(part, kResult, seen, body), source_.outputs.size());
+    std::string empty;
+    for (std::size_t i = 0; i < source_.outputs.size(); ++i) {
+      if (outputs[i].form == Form::kAbsent) continue;
+      const auto field = std::ranges::find(source_.state, source_.outputs[i].name, &Field::name);
+      text += assign(outputs, i, body.empty() ? field - source_.state.begin() : i);
+      const std::string value =
+          fmt::format("given::_Wf_empty<{}>({})", name_of(arithmetic_type(outputs[i].type)),
+                      commas(parameters_.passed));
+      empty += fmt::format("{{ {}{} }}", unpack(value, source_.outputs.size()), assign(outputs, i, i));
+    }
+    member("void " + part, seen.in_member + references(outputs), text);
+    if (!source_.empty.empty()) member("void " + part + "_empty", references(outputs), empty);
+  }
+
+  void write_results() {
+    if (!source_.empty.empty()) {
+      wrap("empty", "::warpfold_operator::_Outputs<_T>", {},
+           fmt::format("using T = _T; return {}\n;", source_.empty), "template <class _T> ");
+    }
+    const Variables state = state_named({"state"});
+    write_store("store", operation_.outputs, with_item(state, op_.store_sees_inputs), source_.store);
+    write_store("finish", operation_.totals, state,
+                source_.store_total.empty() ? source_.store : source_.store_total);
+  }
+
+  void write_predicate() {
+    text_.members += "  using State = u64;\n  static constexpr bool kHasEmpty = false;\n";
+    member("State identity", {}, "return 0;");
+    member("State combine", {"State l", "State r"}, "return l + r;");
+    const Variables item = with_item({}, true);
+    member("bool keeps", item.in_member, fmt::format("return {};", wrap("keep", "bool", item, source_.load)));
+    Texts names{"index"};
+    std::string copies;
+    const std::size_t count = source_.inputs.size();
+    for (std::size_t i = 0; i <= count; ++i) {
+      const Binding& output = operation_.outputs[i];
+      if (i < count) names.push_back(fmt::format("x{}", i));
+      if (output.form == Form::kAbsent) continue;
+      copies += fmt::format(" y{} = static_cast<{}>({});", i, storage_name(output.type),
+                            i < count ? names.back() : "index");
+    }
+    member("State load", item.in_member, fmt::format("return keeps({}) ? 1 : 0;", commas(names)));
+    member("void store", item.in_member + references(operation_.outputs), copies);
+    member("void finish", Texts{"State kept"} + references(operation_.totals),
+           fmt::format("y0 = static_cast<{}>(kept);", storage_name(operation_.totals[0].type)));
+  }
+
+  static constexpr std::string_view kState = "::warpfold_operator::_State";
+  static constexpr std::string_view kResult = "::warpfold_operator::_Result";
+
+  const OpDefinition& op_;
+  const OpSource& source_;
+  const Operation& operation_;
+  Variables parameters_;
+  Variables inputs_;
+  OperatorText text_;
+};
+
+}  // namespace
+
+OperatorText operator_text(const OpDefinition& op, const Operation& operation,
+                           std::uint32_t first_parameter) {
+  return Writer(op, operation, first_parameter).write();
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,191 @@
+#include "engine/stub/stub.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "engine/dtype_traits.h"
+#include "engine/planner/operand_words.h"
+#include "engine/planner/staging.h"
+#include "engine/stub/operator_text.h"
+
+namespace warpfold::detail {
+namespace {
+
+// The user's names appear only before the templates and after the kernel, so that not even a macro
+// of theirs can reach either.
+constexpr std::string_view kStub = R"(#include "elements.cuh"
+{structs}
+#define WF_FEATURE_LEVEL {feature_level}
+#include "operator_scope.cuh"
+#include "kernels/{kernel}.cuh"
+{more_headers}
+{declarations}
+namespace warpfold::device {{
+
+namespace given = ::warpfold_operator::given;
+
+struct Operator {{
+{members}
+  const Operands<{words}>& operands;
+}};
+
+struct Spec {{
+  using Op = {op};
+  using Inputs = List<{inputs}>;
+  using Outputs = List<{outputs}>;
+  using Totals = List<{totals}>;
+  using Seeds = List<{seeds}>;
+  using Offset = {offset};
+  static constexpr bool kScan = {scan};
+  static constexpr bool kExclusive = {exclusive};
+  static constexpr bool kReverse = {reverse};
+  static constexpr bool kFlagged = {flagged};
+  static constexpr bool kAllDense = {all_dense};
+  static constexpr bool kSharesRows = {shares_rows};
+  static constexpr bool kLooksBack = {looks_back};
+  static constexpr bool kPrefetches = {prefetches};
+  static constexpr u32 kPack = {pack};
+  static constexpr u32 kItemDims = {item_dims};
+  static constexpr u32 kColumnDims = {column_dims};
+  static constexpr u32 kRowDims = {row_dims};
+  static constexpr u32 kWords = {words};
+}};
+
+WF_KERNEL(kThreads, {least_blocks}) void {symbol}(Arguments arguments, Operands<{words}> operands) {{
+  {kernel}(Call<Spec>(arguments, operands));
+}}
+WF_EXPORT_KERNEL({symbol})
+
+}}  // namespace warpfold::device
+{definitions})";
+
+std::string_view kernel_name(const KernelSpec& spec) {
+  if (spec.operation.primitive == Primitive::kSelect) return "select";
+  if (spec.operation.arrangement == Arrangement::kSegments) return "segments";
+  if (spec.operation.arrangement == Arrangement::kColumns) return "columns";
+  return spec.row_class < RowClass::kBlock ? "short_rows" : "long_rows";
+}
+
+// Joins `text(binding, how many came before it)` for each that is present.
+template <class Text>
+std::string listed(const Bindings& bindings, Text text) {
+  std::string list;
+  std::size_t count = 0;
+  for (const Binding& binding : bindings) {
+    if (binding.form == Form::kAbsent) continue;
+    list += count == 0 ? "" : ", ";
+    list += text(binding, count++);
+  }
+  return list;
+}
+
+std::string describe(const KernelSpec& spec, const OpDefinition& op) {
+  constexpr std::array<std::string_view, 4> kRowClasses{"a thread a row", "lanes share a row",
+                                                        "a block a row", "look-back"};
+  const Operation& operation = spec.operation;
+  const auto type = [](const Binding& array, std::size_t) { return name_of(array.type); };
+  const std::string inputs = listed(operation.inputs, type);
+  const std::string outputs =
+      listed(operation.primitive == Primitive::kReduce ? operation.totals : operation.outputs, type);
+  std::string text = fmt::format("{} {} {}", operation.call(), op.source.name, inputs);
+  if (outputs != inputs && !outputs.empty()) text += " to " + outputs;
+  if (!op.is_predicate && name_of(operation.accumulator) != outputs) {
+    text += fmt::format(" in {}", name_of(operation.accumulator));
+  }
+  text += " (";
+  for (const auto& [applies, word] :
+       {std::pair{operation.exclusive, "exclusive, "},
+        {operation.reverse, "reverse, "},
+        {operation.flagged, "flags, "},
+        {operation.arrangement == Arrangement::kSegments, "segments, "},
+        {operation.arrangement == Arrangement::kColumns, "columns, "},
+        {operation.arrangement != Arrangement::kColumns &&
+             std::ranges::count(operation.inputs, Form::kStrided, &Binding::form) != 0,
+         "strided, "}}) {
+    if (applies) text += word;
+  }
+  return fmt::format("{}{}, packs of {}{})", text,
+                     kRowClasses.at(static_cast<std::size_t>(spec.row_class)), spec.pack,
+                     spec.feature_level < 80 ? ", portable" : "");
+}
+
+// Plain operators on contiguous rows are the first call of most programs.
+runtime::Effort effort_for(const Operation& operation, const OpDefinition& op) {
+  const auto has = [](const Bindings& bindings, Form form) {
+    return std::ranges::count(bindings, form, &Binding::form) != 0;
+  };
+  const bool is_plain = op.is_built_in && !op.is_predicate && op.source.state.size() == 1 &&
+                        op.source.load.empty() && !is_complex(operation.accumulator);
+  const bool is_contiguous = operation.arrangement == Arrangement::kRows && !operation.flagged &&
+                             operation.row_dims == 1 && !has(operation.inputs, Form::kStrided) &&
+                             !has(operation.outputs, Form::kStrided);
+  return is_plain && is_contiguous ? runtime::Effort::kQuick : runtime::Effort::kFull;
+}
+
+std::string operator_type(const Operation& operation) {
+  if (!operation.flagged) return "Operator";
+  Bindings items = operation.inputs;
+  items[0] = {};
+  return fmt::format("Flagged<Operator, {}, {}, {}>", operation.exclusive, operation.reverse,
+                     listed(items, [](const Binding& array, std::size_t) { return storage_name(array.type); }));
+}
+
+}  // namespace
+
+runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition& op) {
+  using fmt::arg;
+  const Operation& operation = spec.operation;
+  const WordCounts counts{operation};
+  std::uint32_t words = counts.extents();
+  const auto take = [&](std::uint32_t count) { return std::exchange(words, words + count); };
+  const auto item_array = [](const Binding& array, std::uint32_t word, std::size_t input) {
+    return fmt::format("ItemArray<{}, {}, {}, {}>", storage_name(array.type), word,
+                       array.form == Form::kDense, input);
+  };
+  const auto by_row = [&](const Binding& operand, std::size_t) {
+    const bool is_value = operand.form == Form::kValue;
+    return fmt::format("Row{}<{}, {}>", is_value ? "Value" : "Array", storage_name(operand.type),
+                       take(counts.by_row(operand)));
+  };
+  const auto pairs = pair_outputs(operation);
+  const std::string inputs = listed(operation.inputs, [&](const Binding& array, std::size_t number) {
+    return item_array(array, take(counts.input(array)), number);
+  });
+  const std::string outputs = listed(operation.outputs, [&](const Binding& array, std::size_t number) {
+    return item_array(array, take(counts.output(array)), pairs[number]);
+  });
+  const std::string totals = listed(operation.totals, by_row);
+  const std::string seeds = listed(operation.seeds, by_row);
+  const auto parameters = static_cast<std::uint32_t>(op.source.parameters.size());
+  const OperatorText text = operator_text(op, operation, take(WordCounts::kValue * parameters));
+
+  const std::string_view kernel = kernel_name(spec);
+  const std::string symbol = operation.primitive == Primitive::kSelect
+                                 ? "warpfold_select"
+                                 : fmt::format("warpfold_{}_{}", operation.call(), kernel);
+  const bool looks_back = spec.row_class == RowClass::kLookBack;
+  return {
+      symbol, describe(spec, op),
+      fmt::format(
+          kStub, arg("structs", text.structs), arg("declarations", text.declarations),
+          arg("members", text.members), arg("definitions", text.definitions),
+          arg("feature_level", spec.feature_level), arg("kernel", kernel), arg("symbol", symbol),
+          arg("more_headers", operation.flagged ? "#include \"kernels/flagged.cuh\"\n" : ""),
+          arg("op", operator_type(operation)), arg("inputs", inputs), arg("outputs", outputs),
+          arg("totals", totals), arg("seeds", seeds),
+          arg("offset", operation.offsets == i32 ? "i32" : "i64"), arg("scan", operation.is_scan()),
+          arg("exclusive", operation.exclusive), arg("reverse", operation.reverse),
+          arg("flagged", operation.flagged),
+          arg("all_dense", std::ranges::count(operation.inputs, Form::kStrided, &Binding::form) == 0),
+          arg("shares_rows", spec.row_class != RowClass::kThread), arg("looks_back", looks_back),
+          arg("prefetches", looks_back && operation.primitive != Primitive::kReduce),
+          arg("pack", spec.pack), arg("item_dims", operation.item_dims),
+          arg("column_dims", operation.column_dims), arg("row_dims", operation.row_dims),
+          arg("words", words), arg("least_blocks", spec.least_blocks)),
+      effort_for(operation, op)};
+}
+
+}  // namespace warpfold::detail

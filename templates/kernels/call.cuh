@@ -1,0 +1,126 @@
+// A kernel's view of its launch: the arguments, the arrays and the operator.
+//
+// `Spec` is the stub's struct. It holds the kernel's constants, names the Op, and lists the arrays:
+// Inputs and Outputs have an item for each item of the problem, and Seeds and Totals one for each
+// row. engine/stub/operator_text.cpp shows all that an Op has.
+#pragma once
+
+#include "kernels/arguments.cuh"
+#include "tile/strided.cuh"
+
+namespace warpfold::device {
+
+// All that differs in number from one kernel to the next. It starts with the extents of the items'
+// dimensions, the columns' and the rows'. The stub says where the rest is.
+template <u32 Count>
+struct Operands {
+  template <class T, u32 Word>
+  [[nodiscard]] WF_DEVICE T value() const {
+    if constexpr (sizeof(T) <= sizeof(u64)) {
+      return bit_cast<T>(word[Word]);
+    } else {
+      return {bit_cast<f64>(word[Word]), bit_cast<f64>(word[Word + 1])};
+    }
+  }
+
+  u64 word[Count];
+};
+
+// Its words are an address, a Staging, and strides in bytes unless the kernel has no use for them.
+// A dense array lies in memory in the order in which the tiles take it.
+template <class T, u32 Word, bool Dense, u32 Number>
+struct ItemArray {
+  using Item = T;
+  static constexpr u32 kWord = Word;
+  static constexpr bool kDense = Dense;
+  // The input whose area it is staged in, which for an input is itself.
+  static constexpr u32 kInput = Number;
+};
+
+// Its words are an address and strides in bytes.
+template <class T, u32 Word>
+struct RowArray {
+  template <u32 Count, u32 Dims>
+  WF_DEVICE static T& at(const Operands<Count>& operands, const Origin<Dims>& origin, u32 row) {
+    return *global_pointer<T>(origin.cursor(operands.word + Word + 1, operands.word[Word])(row));
+  }
+};
+
+// The same for every row.
+template <class T, u32 Word>
+struct RowValue {
+  template <u32 Count, u32 Dims>
+  WF_DEVICE static T at(const Operands<Count>& operands, const Origin<Dims>& /*origin*/,
+                        u32 /*row*/) {
+    return operands.template value<T, Word>();
+  }
+};
+
+template <class Spec, class Seeds = typename Spec::Seeds, class Totals = typename Spec::Totals>
+struct Call;
+
+template <class Spec, class... Seeds, class... Totals>
+struct Call<Spec, List<Seeds...>, List<Totals...>> {
+  using Op = typename Spec::Op;
+  using State = typename Op::State;
+  using Rows = Origin<Spec::kRowDims>;
+  static constexpr bool kHasTotals = sizeof...(Totals) != 0;
+
+  WF_DEVICE Call(const Arguments& given, const Operands<Spec::kWords>& words)
+      : arguments(given), operands(words), op{words} {
+    await_earlier_kernels();
+    if constexpr (Spec::kFlagged) op.restart_from(seed(rows_from(0), 0));
+  }
+
+  template <class Array>
+  [[nodiscard]] WF_DEVICE typename Array::Item* data() const {
+    return global_pointer<typename Array::Item>(operands.word[Array::kWord]);
+  }
+
+  template <class Array>
+  [[nodiscard]] WF_DEVICE Staging staging() const {
+    return bit_cast<Staging>(operands.word[Array::kWord + 1]);
+  }
+
+  template <class Array>
+  [[nodiscard]] WF_DEVICE const u64* strides() const {
+    return operands.word + Array::kWord + 2;
+  }
+
+  [[nodiscard]] WF_DEVICE Origin<Spec::kItemDims> items_from(u64 item) const {
+    return {operands.word, item};
+  }
+
+  [[nodiscard]] WF_DEVICE Rows rows_from(u64 row) const {
+    return {operands.word + Spec::kItemDims + Spec::kColumnDims, row};
+  }
+
+  [[nodiscard]] WF_DEVICE bool seeded() const { return arguments.seeded != 0; }
+
+  // What comes before the row's first item.
+  [[nodiscard]] WF_DEVICE State seed([[maybe_unused]] const Rows& rows,
+                                     [[maybe_unused]] u32 row) const {
+    if constexpr (sizeof...(Seeds) != 0) {
+      if (seeded()) return op.seed(Seeds::at(operands, rows, row)...);
+    }
+    return op.identity();
+  }
+
+  // `total` includes the seed.
+  WF_DEVICE void finish([[maybe_unused]] const Rows& rows, [[maybe_unused]] u32 row,
+                        [[maybe_unused]] const State& total,
+                        [[maybe_unused]] bool is_empty = false) const {
+    if constexpr (kHasTotals) {
+      if constexpr (Op::kHasEmpty) {
+        if (is_empty && !seeded()) return op.finish_empty(Totals::at(operands, rows, row)...);
+      }
+      op.finish(total, Totals::at(operands, rows, row)...);
+    }
+  }
+
+  const Arguments& arguments;
+  const Operands<Spec::kWords>& operands;
+  Op op;
+};
+
+}  // namespace warpfold::device

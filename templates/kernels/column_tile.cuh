@@ -1,0 +1,79 @@
+// A block's tile of columns in shared memory: for each step along the axis, a line of columns.
+#pragma once
+
+#include "kernels/staged.cuh"
+#include "tile/staging.cuh"
+
+namespace warpfold::device {
+
+template <class Spec>
+class ColumnTile : public Staged<Spec> {
+ public:
+  // Starts to load. wait() must follow.
+  WF_DEVICE ColumnTile(const Call<Spec>& call, u32 header_bytes, u64 first_column, u32 columns,
+                       u64 first_step, u32 steps)
+      : Staged<Spec>(call, shared_memory() + header_bytes),
+        first_column_(call.operands.word + Spec::kItemDims, first_column),
+        first_step_(call.items_from(first_step)),
+        columns_(columns),
+        steps_(steps) {
+    for_each(typename Spec::Inputs{}, [&](auto array) { copy<true, decltype(array)>(); });
+  }
+
+  WF_DEVICE void wait() const {
+    gather_wait();
+    sync_block();
+  }
+
+  WF_DEVICE void store() const {
+    sync_block();
+    for_each(typename Spec::Outputs{}, [&](auto array) { copy<false, decltype(array)>(); });
+  }
+
+ private:
+  template <bool Loads, class Array>
+  WF_DEVICE void copy() const {
+    const CopyPattern pattern = this->call_.template staging<Array>().pattern;
+    if (sizeof(typename Array::Item) < kVectorBytes && pattern.by_vectors == 0) {
+      copy_as<Loads, Array, typename Array::Item>(pattern);
+    } else {
+      copy_as<Loads, Array, Vector>(pattern);
+    }
+  }
+
+  template <bool Loads, class Array, class Unit>
+  WF_DEVICE void copy_as(CopyPattern pattern) const {
+    constexpr u32 kItems = sizeof(Unit) / sizeof(typename Array::Item);
+    const u64* strides = this->call_.template strides<Array>();
+    const auto step_at = first_step_.cursor(strides);
+    const auto column_at =
+        first_column_.cursor(strides + Spec::kItemDims, this->call_.operands.word[Array::kWord]);
+    const u32 pitch = this->call_.arguments.columns.pitch / kItems;
+    const u32 across = pattern.across;
+    const u32 down = pattern.down;
+    const u32 teams = kThreads / (across * down);
+    const u32 team = thread_index() / (across * down);
+    if (team >= teams) return;
+    const u32 first = thread_index() / across - team * down;
+    WF_UNROLL(1)
+    for (u32 unit = team * across + thread_index() % across; unit * kItems < columns_;
+         unit += teams * across) {
+      Unit* top = reinterpret_cast<Unit*>(this->template area<Array>()) + unit;
+      const u64 address = column_at(unit * kItems);
+      const auto staged = [&](u32 step) { return top + step * pitch; };
+      const auto global = [&](u32 step) { return global_pointer<Unit>(address + step_at(step)); };
+      if constexpr (Loads) {
+        gather<Unit>(first, steps_, down, staged, global);
+      } else {
+        scatter<Unit>(first, steps_, down, global, staged);
+      }
+    }
+  }
+
+  Origin<Spec::kColumnDims> first_column_;
+  Origin<Spec::kItemDims> first_step_;
+  u32 columns_;
+  u32 steps_;
+};
+
+}  // namespace warpfold::device

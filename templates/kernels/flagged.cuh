@@ -1,0 +1,67 @@
+// Makes an operator start again at each item whose flag is set. The flags are the first input.
+#pragma once
+
+#include "kernels/call.cuh"
+
+namespace warpfold::device {
+
+template <class Inner, bool Exclusive, bool Reverse, class... Items>
+struct Flagged {
+  struct State {
+    typename Inner::State value;  // of the segment that is open at the end
+    u32 marks;
+  };
+  static constexpr u32 kRestarts = 1;  // so nothing on its left counts
+  static constexpr u32 kFilled = 2;    // that segment has an item or a seed
+  static constexpr bool kExact = Inner::kExact;
+  static constexpr bool kHasEmpty = Inner::kHasEmpty;
+
+  template <u32 Count>
+  WF_DEVICE Flagged(const Operands<Count>& operands) : inner{operands} {}
+
+  WF_DEVICE void restart_from(const State& seeded) { start = {seeded.value, seeded.marks | kRestarts}; }
+
+  [[nodiscard]] WF_DEVICE State identity() const { return {inner.identity(), 0}; }
+
+  [[nodiscard]] WF_DEVICE State combine(const State& l, const State& r) const {
+    if ((r.marks & kRestarts) != 0) return r;
+    return {inner.combine(l.value, r.value), l.marks | r.marks};
+  }
+
+  template <class... Values>
+  [[nodiscard]] WF_DEVICE State seed(const Values&... values) const {
+    return {inner.seed(values...), kFilled};
+  }
+
+  // In reverse a flagged item is the last of its segment, so all that it passes on is the restart.
+  [[nodiscard]] WF_DEVICE State load(i64 index, bool8 flag, Items... items) const {
+    const State item{inner.load(index, items...), kFilled};
+    if (flag == bool8{}) return item;
+    return Reverse ? start : combine(start, item);
+  }
+
+  template <class... Results>
+  WF_DEVICE void store(const State& before, const State& after, i64 index, bool8 flag,
+                       Items... items, Results&... results) const {
+    if constexpr (Exclusive) {
+      const State open = !Reverse && flag != bool8{} ? start : before;
+      if constexpr (kHasEmpty) {
+        if ((open.marks & kFilled) == 0) return inner.store_empty(results...);
+      }
+      inner.store(open.value, index, items..., results...);
+    } else {
+      inner.store(Reverse ? inner.combine(before.value, inner.load(index, items...)) : after.value,
+                  index, items..., results...);
+    }
+  }
+
+  template <class... Results>
+  WF_DEVICE void store_empty(Results&... results) const {
+    inner.store_empty(results...);
+  }
+
+  Inner inner;
+  State start{};
+};
+
+}  // namespace warpfold::device

@@ -1,0 +1,251 @@
+// Scan and reduce of ragged segments.
+//
+// A warp's span (see merge_path.cuh) holds, in the order of the scan, the end of a segment that
+// entered from earlier spans, some whole segments, and the start of one that leaves for later spans.
+// With no boundary in it, one segment both enters and leaves. The warp publishes the leaving part
+// first and takes the entering part last, so the whole segments fill the time of the look-back.
+#pragma once
+
+#include "kernels/merge_path.cuh"
+#include "kernels/prefetch.cuh"
+#include "kernels/tile_header.cuh"
+#include "kernels/warp_buffer.cuh"
+
+namespace warpfold::device {
+
+// What a span holds of one segment: the staged items [begin, end).
+struct SegmentPart {
+  u32 begin;
+  u32 end;
+  i64 index;  // of the first of them, in the segment
+};
+
+template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
+class SegmentSpan {
+ public:
+  using Offsets = Boundaries<typename Spec::Offset>;
+
+  WF_DEVICE SegmentSpan(const Call<Spec>& call, const Offsets& offsets,
+                        const typename Offsets::Span& span)
+      : call_(call),
+        offsets_(offsets),
+        span_(span),
+        base_(span.first_item - span.first_item % kSpanAlignment),
+        begin_(static_cast<u32>(span.first_item - base_)),
+        end_(begin_ + span.items),
+        buffer_(call, TileHeader<State>::kBytes, base_, end_) {}
+
+  [[nodiscard]] WF_DEVICE const WarpBuffer<Spec>& buffer() const { return buffer_; }
+
+  // The items before the first boundary and after the last belong to no segment.
+  [[nodiscard]] WF_DEVICE bool exists(u64 segment) const { return segment < call_.arguments.rows; }
+
+  // Of the segment that covers the items [first, end) of the array.
+  [[nodiscard]] WF_DEVICE SegmentPart part(u64 first, u64 end) const {
+    const u32 begin = staged_place(first);
+    return {begin, larger(begin, staged_place(end)), static_cast<i64>(base_ + begin - first)};
+  }
+
+  // This lane's piece, when the whole warp takes a part. Lanes start in different banks.
+  [[nodiscard]] WF_DEVICE static Stretch<false> share_of(const SegmentPart& part) {
+    constexpr u32 kRound = kWarpSize * Spec::kPack;
+    const u32 start = part.begin - part.begin % Spec::kPack;
+    const u32 length = ((part.end - start + kRound - 1) / kRound | 1) * Spec::kPack;
+    const u32 from = start + in_scan_order<Spec>(lane_index(), kWarpSize) * length;
+    const u32 first = clamped(from, part.begin, part.end);
+    return {first, smaller(from + length, part.end) - first, part.index + (first - part.begin)};
+  }
+
+  // The total of the lanes' pieces up to and including this lane's.
+  [[nodiscard]] WF_DEVICE State fold_lanes(const SegmentPart& part) const {
+    return warp_inclusive_scan(call_.op, buffer_.fold(share_of(part)));
+  }
+
+  // `through` is from fold_lanes. Gives every lane the state after the part.
+  WF_DEVICE State complete(const SegmentPart& part, const State& through, const State& prefix,
+                           bool from_nothing) const {
+    if constexpr (Spec::kScan) {
+      const Stretch<false> piece = share_of(part);
+      const bool opens =
+          Spec::kReverse ? piece.first + piece.count == part.end : piece.first == part.begin;
+      buffer_.scan(piece, call_.op.combine(prefix, warp_shift_scan(call_.op, through)),
+                   from_nothing && opens);
+    }
+    return call_.op.combine(prefix, shuffle(through, kWarpSize - 1));
+  }
+
+  // The segments that start in this span, in the order of the scan, 32 at a time. A reduce leaves
+  // out the one that does not end here too.
+  WF_DEVICE void run_own_segments() const {
+    const u64 first = span_.first_boundary - (Spec::kReverse ? 1 : 0);
+    const u32 count = span_.boundaries - (Spec::kScan ? 0 : 1);
+    const u32 leaving = Spec::kReverse ? 0 : span_.boundaries - 1;
+    u64 next_first = offsets_.item(first + lane_index());
+    u64 next_end = offsets_.item(first + lane_index() + 1);
+    WF_UNROLL(1)
+    for (u32 done = 0; done < count; done += kWarpSize) {
+      const u32 number = done + lane_index();
+      const u64 segment = first + number;
+      const bool is_mine = number < count && exists(segment);
+      const SegmentPart mine = is_mine ? part(next_first, next_end) : SegmentPart{};
+      next_first = offsets_.item(segment + kWarpSize);
+      next_end = offsets_.item(segment + kWarpSize + 1);
+      const auto row = call_.rows_from(segment);
+      const State total = run_batch(mine, is_mine ? call_.seed(row, 0) : call_.op.identity());
+      if (is_mine && number != leaving) call_.finish(row, 0, total, mine.begin == mine.end);
+    }
+  }
+
+  // Stores the results of the items that are in a segment.
+  WF_DEVICE void store() const {
+    const u64 last_boundary = offsets_.count() - 1;
+    const bool has_first = span_.first_boundary == 0;
+    const bool has_last = span_.first_boundary + span_.boundaries > last_boundary;
+    const u32 from = has_first ? staged_place(offsets_.item(0)) : begin_;
+    const u32 end = has_last ? staged_place(offsets_.item(last_boundary)) : end_;
+    buffer_.template store<false>(from, larger(from, end));
+    warp_store_wait();
+  }
+
+ private:
+  [[nodiscard]] WF_DEVICE u32 staged_place(u64 item) const {
+    return begin_ + items_before(item, span_.first_item, span_.items);
+  }
+
+  // Each lane takes its own part if that is short. The whole warp takes the others in turn.
+  WF_DEVICE State run_batch(const SegmentPart& mine, const State& seed) const {
+    // A turn of the whole warp costs about as much as 24 more serial steps.
+    const u32 length = mine.end - mine.begin;
+    const bool is_long = length > 24 + 24 * count_ones(ballot(length > 24));
+    const Stretch<false> piece{mine.begin, is_long ? 0 : length, mine.index};
+    State total;
+    if constexpr (Spec::kScan) {
+      total = buffer_.scan(piece, seed, !call_.seeded());
+    } else {
+      total = call_.op.combine(seed, buffer_.fold(piece));
+    }
+    WF_UNROLL(1)
+    for (u32 waiting = ballot(is_long); waiting != 0; waiting &= waiting - 1) {
+      const u32 owner = lowest_one(waiting);
+      const SegmentPart shared{shuffle(mine.begin, owner), shuffle(mine.end, owner),
+                               shuffle(mine.index, owner)};
+      const State after =
+          complete(shared, fold_lanes(shared), shuffle(seed, owner), !call_.seeded());
+      if (lane_index() == owner) total = after;
+    }
+    return total;
+  }
+
+  const Call<Spec>& call_;
+  const Offsets& offsets_;
+  typename Offsets::Span span_;
+  u64 base_;  // the first item that is staged
+  u32 begin_;
+  u32 end_;
+  WarpBuffer<Spec> buffer_;
+};
+
+// A segment at one end of a span.
+struct EdgeSegment {
+  u64 number;
+  u64 first;
+  u64 end;
+};
+
+// The total of the segment that is open after the first `warps` spans, within this tile.
+template <class Op, class State = typename Op::State>
+WF_DEVICE State open_total(const Op& op, u32 warps, bool& began_here) {
+  const auto& header = TileHeader<State>::get();
+  State total = op.identity();
+  began_here = false;
+  WF_UNROLL(kWarps)
+  for (u32 warp = 0; warp < kWarps; ++warp) {
+    if (warp >= warps) break;
+    const bool restarts = header.restarts[warp] != 0;
+    total = restarts ? header.warp_total[warp] : op.combine(total, header.warp_total[warp]);
+    began_here = began_here || restarts;
+  }
+  return total;
+}
+
+template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
+WF_DEVICE void segments(const Call<Spec>& call) {
+  const Arguments& arguments = call.arguments;
+  const Op& op = call.op;
+  auto& header = TileHeader<State>::get();
+  const Ticket ticket = share_ticket(arguments.scratch, header.ticket);
+  const u64 spans_before = static_cast<u64>(in_scan_order<Spec>(ticket.tile, block_count())) * kWarps +
+                           in_scan_order<Spec>(warp_index(), kWarps);
+  const Boundaries<typename Spec::Offset> offsets(arguments);
+  const u32 length = arguments.segments.span;
+  const auto span = offsets.span(spans_before * length, length, arguments.segments.search_shift);
+  const SegmentSpan<Spec> work(call, offsets, span);
+  if (const u64 ahead = arguments.segments.prefetch_distance; lane_index() == 0) {
+    prefetch_ahead_of(call, span.first_item, span.items);
+    prefetch(offsets.offsets(), offsets.count(),
+             Spec::kReverse ? span.first_boundary - ahead : span.first_boundary + ahead,
+             span.boundaries);
+  }
+
+  const auto edge = [&](bool is_low) {
+    const u64 number = span.first_boundary - 1 + (is_low ? 0 : span.boundaries);
+    if (!work.exists(number)) return EdgeSegment{number, 0, 0};
+    return EdgeSegment{number, offsets.item(number), offsets.item(number + 1)};
+  };
+  const EdgeSegment entering = edge(!Spec::kReverse);
+  const EdgeSegment leaving = edge(Spec::kReverse);
+  const bool restarts = span.boundaries != 0;
+  work.buffer().wait();
+
+  State through = work.fold_lanes(work.part(leaving.first, leaving.end));
+  if (lane_index() == kWarpSize - 1) {
+    header.warp_total[warp_index()] = through;
+    header.restarts[warp_index()] = restarts ? 1 : 0;
+  }
+  if (thread_index() == 0) {
+    const u64 opening =
+        Spec::kReverse ? entering.number + 1 + entering.end : entering.number + entering.first;
+    header.since = work.exists(entering.number)
+                       ? in_scan_order<Spec>(static_cast<u32>(opening / (kWarps * length)), block_count())
+                       : ticket.tile;
+  }
+  sync_block();
+
+  const LookBack<Op> look_back(op, arguments.scratch, 0, ticket.tag, ticket.tile, block_count());
+  bool began_here = false;
+  if (warp_index() == kWarps - 1) {
+    const State total = open_total(op, kWarps, began_here);
+    look_back.publish(total, began_here ? ticket.tile : header.since);
+  }
+
+  const SegmentPart part = work.part(entering.first, entering.end);
+  if (restarts) {
+    work.run_own_segments();
+    through = work.fold_lanes(part);
+  }
+
+  State carry = open_total(op, warp_index(), began_here);
+  if constexpr (Spec::kScan) {
+    const State whole = prepend_earlier_tiles(op, look_back, false, carry,
+                                              began_here ? op.identity() : carry, header.since);
+    if (!began_here) carry = whole;
+  } else {
+    if (!restarts) return;
+    look_back.climb(
+        false, carry, [](u32 /*level*/) { return true; },
+        [&](u32 /*level*/, const State& before) { carry = op.combine(before, carry); },
+        began_here ? ticket.tile : header.since);
+    carry = shuffle(carry, 0);
+  }
+  if (work.exists(entering.number)) {
+    const auto row = call.rows_from(entering.number);
+    const bool is_whole = Spec::kReverse ? entering.end == span.first_item + span.items
+                                         : entering.first == span.first_item;
+    const State total = work.complete(part, through, op.combine(call.seed(row, 0), carry),
+                                      is_whole && !call.seeded());
+    if (restarts && lane_index() == 0) call.finish(row, 0, total, entering.first == entering.end);
+  }
+  if constexpr (Spec::kScan) work.store();
+}
+
+}  // namespace warpfold::device

@@ -1,0 +1,129 @@
+// The property test over shapes, strides, partitions, types and options.
+#include <numeric>
+#include <map>
+
+#include "runtime/environment.h"
+#include "tests/support/scenario.h"
+
+namespace warpfold::test {
+namespace {
+
+using detail::Arrangement;
+using detail::Form;
+using detail::RowClass;
+using detail::Schedule;
+
+using Branch = std::function<bool(const Schedule&)>;
+
+constexpr std::uint64_t kSizesForEachRecipe = 3;
+
+void run_recipes(const std::vector<std::uint64_t>& recipes) {
+  in_parallel(recipes.size(), [&](std::size_t index) {
+    for (std::uint64_t sizes = 0; sizes < kSizesForEachRecipe; ++sizes) {
+      run_scenario(random_scenario(recipes[index], sizes), sizes);
+    }
+  });
+}
+
+Arrangement arrangement(const Schedule& schedule) { return schedule.spec.operation.arrangement; }
+
+// Every kernel, in each of its classes.
+std::map<std::string, Branch> kernels() {
+  std::map<std::string, Branch> branches;
+  for (const auto& [name, kind, row_class] :
+       {std::tuple{"a thread a row", Arrangement::kRows, RowClass::kThread},
+        {"lanes share a row", Arrangement::kRows, RowClass::kLanes},
+        {"a block a row", Arrangement::kRows, RowClass::kBlock},
+        {"rows that look back", Arrangement::kRows, RowClass::kLookBack},
+        {"a thread a column", Arrangement::kColumns, RowClass::kThread},
+        {"a block for some columns", Arrangement::kColumns, RowClass::kBlock},
+        {"columns that look back", Arrangement::kColumns, RowClass::kLookBack},
+        {"segments", Arrangement::kSegments, RowClass::kLookBack}}) {
+    branches[name] = [kind = kind, row_class = row_class](const Schedule& schedule) {
+      return arrangement(schedule) == kind && schedule.spec.row_class == row_class && schedule.blocks > 1;
+    };
+  }
+  return branches;
+}
+
+// The planner's other choices.
+std::map<std::string, Branch> choices() {
+  const auto columns = [](auto holds) {
+    return [=](const Schedule& s) { return arrangement(s) == Arrangement::kColumns && holds(s, s.arguments.columns); };
+  };
+  const auto is_long = [](const Schedule& s) {
+    return arrangement(s) == Arrangement::kRows && s.spec.row_class == RowClass::kLookBack;
+  };
+  using S = const Schedule&;
+  return {
+      {"rounds", [=](S s) { return is_long(s) && s.arguments.long_rows.rounds > 1; }},
+      {"dense in, strided out", [=](S s) {
+         return is_long(s) && s.spec.operation.inputs[0].form == Form::kDense && s.spec.operation.outputs[0].form == Form::kStrided;
+       }},
+      {"strided in, dense out", [=](S s) {
+         return is_long(s) && s.spec.operation.inputs[0].form == Form::kStrided && s.spec.operation.outputs[0].form == Form::kDense;
+       }},
+      {"many dimensions of items", [](S s) { return s.spec.operation.item_dims > 5; }},
+      {"many dimensions of rows", [](S s) { return s.spec.operation.row_dims > 3; }},
+      {"empty rows", [](S s) { return s.blocks != 0 && s.arguments.size == 0 && s.arguments.rows > 1; }},
+      {"flags in short rows", [](S s) { return s.spec.operation.flagged && s.spec.row_class < RowClass::kBlock; }},
+      {"flags forwards", [=](S s) { return is_long(s) && s.spec.operation.flagged && !s.spec.operation.reverse; }},
+      {"flags in reverse", [=](S s) { return is_long(s) && s.spec.operation.flagged && s.spec.operation.reverse; }},
+      {"two levels of segments", [](S s) { return arrangement(s) == Arrangement::kSegments && s.blocks > 64; }},
+      {"three rounds of search", [](S s) { return arrangement(s) == Arrangement::kSegments && s.arguments.segments.search_shift >= 10; }},
+      {"columns by vectors", columns([](S s, auto) { return s.inputs[0].pattern.by_vectors != 0 && s.outputs[0].pattern.by_vectors != 0; })},
+      {"columns transposed", columns([](S s, auto c) { return c.width > 8 && s.outputs[0].pattern.across == 1 && s.inputs[0].pattern.across > 8; })},
+      {"padded lines", columns([](S, auto c) { return c.pitch != c.width; })},
+      {"an odd width", columns([](S, auto c) { return c.width % 2 == 1 && c.width > 1 && c.levels > 0; })},
+      {"several strips", columns([](S, auto c) { return c.strips > 1 && c.levels > 1; })},
+      {"three levels of columns", columns([](S, auto c) { return c.levels >= 3; })},
+      {"more levels than pieces", columns([](S, auto c) { return c.levels > c.pieces; })},
+      {"columns along several axes", columns([](S s, auto) { return s.spec.operation.item_dims > 1; })},
+      {"columns across several axes", columns([](S s, auto c) { return s.spec.operation.column_dims > 1 && c.levels > 0; })},
+  };
+}
+
+// The first recipe that reaches the branch and that `suits`.
+std::uint64_t find_recipe(const std::string& name, const Branch& branch,
+                          const std::function<bool(const Request&)>& suits) {
+  for (std::uint64_t recipe = 0; recipe < 50'000; ++recipe) {
+    const Scenario scenario = random_scenario(recipe, 0);
+    if (suits(scenario.request) && branch(schedule_of(scenario))) return recipe;
+  }
+  FAIL("no scenario reaches: ", name);
+  return 0;
+}
+
+TEST_CASE("an exact operator that does not commute, on every kernel and in both directions") {
+  std::vector<std::uint64_t> recipes;
+  for (const auto& [name, branch] : kernels()) {
+    for (const auto& way : {std::pair{false, false}, {true, false}, {true, true}}) {
+      recipes.push_back(find_recipe(name, branch, [&](const Request& request) {
+        return request.op == kMixer && std::pair{request.is_scan, request.reverse} == way;
+      }));
+    }
+  }
+  run_recipes(recipes);
+}
+
+TEST_CASE("each of the planner's other choices") {
+  std::vector<std::uint64_t> recipes;
+  for (const auto& [name, branch] : choices()) {
+    recipes.push_back(find_recipe(name, branch, [&name = name](const Request& request) {
+      // Only small items make a tile that wide.
+      return request.op == kMixer || request.op == kAffine || name == "more levels than pieces";
+    }));
+  }
+  run_recipes(recipes);
+}
+
+TEST_CASE("random scenarios") {
+  // Nearly each needs a kernel of its own, which the host compiler is slow to build.
+  std::vector<std::uint64_t> recipes(
+      std::stoul(runtime::environment("WARPFOLD_TEST_SCENARIOS").value_or(on_gpu() ? "600" : "40")));
+  std::iota(recipes.begin(), recipes.end(), 1'000'000);
+  run_recipes(recipes);
+}
+
+}  // namespace
+}  // namespace warpfold::test

@@ -1,0 +1,49 @@
+// A scan or a reduce with any layouts, partition and options, checked against a serial model.
+#pragma once
+
+#include "engine/planner/planner.h"
+#include "tests/support/arrays.h"
+
+namespace warpfold::test {
+
+// Two more operators for Request::op. Both have two outputs, and see each item's index.
+//
+// The mixer is exact and does not commute. Its inputs are u32 and u16, its outputs u32 and u64, and
+// it has a parameter, a seed map, and a store that sees the item.
+inline constexpr std::string_view kMixer = "mixer";
+inline constexpr std::string_view kMaxWithIndex = "max_with_index";
+
+enum class Cut { kFlat, kAxes, kBlocks, kSegments, kFlags };
+enum class SeedKind { kNone, kHost, kOneOnDevice, kEachRowOnDevice };
+
+struct Scenario {
+  Request request;  // its `init` is not used
+  Shape shape;
+  Cut cut = Cut::kFlat;
+  Shape axes = {};
+  Shape offsets = {};  // which also place the flags
+  DType offset_type = i32;
+  SeedKind seed = SeedKind::kNone;
+  bool gives_total = false;
+  bool in_place = false;
+  int unused_output = -1;
+  // Two inputs, two outputs, and the flags. Those that are missing are row-major.
+  std::array<Layout, 5> layouts = {};
+  bool scatters_rows = false;  // the totals and the seeds are strided too
+  bool small_tiles = false;
+  bool portable = false;
+
+  [[nodiscard]] std::string text() const;
+};
+
+// Its branches are what the planner chose.
+detail::Schedule schedule_of(const Scenario& scenario);
+
+// Throws at the first difference.
+void run_scenario(const Scenario& scenario, std::uint64_t seed);
+
+// The extents, offsets and block size vary with `sizes`, and all else with `recipe`. So scenarios
+// of one recipe tend to share a kernel.
+Scenario random_scenario(std::uint64_t recipe, std::uint64_t sizes);
+
+}  // namespace warpfold::test
