@@ -16,8 +16,8 @@ struct Header {
 // The contents of templates/, embedded at build time.
 std::span<const Header> embedded_headers();
 
-// kQuick skips the compiler's slowest passes. NVRTC 13.0 can then loop for ever on some code, such as
-// a copy of an empty struct, so it is only for kernels of a kind that the tests compile.
+// kQuick skips the compiler's slowest passes. That costs a plain kernel no speed, but other code comes
+// out a tenth longer.
 enum class Effort { kFull, kQuick };
 
 struct KernelSource {

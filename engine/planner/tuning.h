@@ -29,7 +29,7 @@ struct Tuning {
   std::uint32_t column_tile_bytes = 43008;
   std::uint32_t column_line_bytes = 128;
   // A tile of segments.
-  std::uint32_t segment_tile_bytes = 43008;
+  std::uint32_t segment_tile_bytes = 30720;
 
   // These change no result.
 

@@ -23,6 +23,15 @@ struct Operands {
     }
   }
 
+  // The compiler knows that a pointer among a kernel's arguments is to global memory, as long as
+  // no integer arithmetic comes between. Do not tell it so with __cvta_global_to_generic: with that,
+  // NVRTC 13.0 loops for ever on some kernels.
+  template <class T, u32 Word>
+  [[nodiscard]] WF_DEVICE T* address(u64 offset = 0) const {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<T*>(reinterpret_cast<u8*>(word[Word]) + static_cast<i64>(offset));
+  }
+
   u64 word[Count];
 };
 
@@ -42,7 +51,7 @@ template <class T, u32 Word>
 struct RowArray {
   template <u32 Count, u32 Dims>
   WF_DEVICE static T& at(const Operands<Count>& operands, const Origin<Dims>& origin, u32 row) {
-    return *global_pointer<T>(origin.cursor(operands.word + Word + 1, operands.word[Word])(row));
+    return *operands.template address<T, Word>(origin.cursor(operands.word + Word + 1)(row));
   }
 };
 
@@ -72,9 +81,10 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
     if constexpr (Spec::kFlagged) op.restart_from(seed(rows_from(0), 0));
   }
 
-  template <class Array>
-  [[nodiscard]] WF_DEVICE typename Array::Item* data() const {
-    return global_pointer<typename Array::Item>(operands.word[Array::kWord]);
+  // `offset` is in bytes.
+  template <class Array, class T = typename Array::Item>
+  [[nodiscard]] WF_DEVICE T* data(u64 offset = 0) const {
+    return operands.template address<T, Array::kWord>(offset);
   }
 
   template <class Array>

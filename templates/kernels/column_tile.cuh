@@ -47,7 +47,7 @@ class ColumnTile : public Staged<Spec> {
     const u64* strides = this->call_.template strides<Array>();
     const auto step_at = first_step_.cursor(strides);
     const auto column_at =
-        first_column_.cursor(strides + Spec::kItemDims, this->call_.operands.word[Array::kWord]);
+        first_column_.cursor(strides + Spec::kItemDims);
     const u32 pitch = this->call_.arguments.columns.pitch / kItems;
     const u32 across = pattern.across;
     const u32 down = pattern.down;
@@ -59,9 +59,9 @@ class ColumnTile : public Staged<Spec> {
     for (u32 unit = team * across + thread_index() % across; unit * kItems < columns_;
          unit += teams * across) {
       Unit* top = reinterpret_cast<Unit*>(this->template area<Array>()) + unit;
-      const u64 address = column_at(unit * kItems);
+      const u64 offset = column_at(unit * kItems);
       const auto staged = [&](u32 step) { return top + step * pitch; };
-      const auto global = [&](u32 step) { return global_pointer<Unit>(address + step_at(step)); };
+      const auto global = [&](u32 step) { return this->call_.template data<Array, Unit>(offset + step_at(step)); };
       if constexpr (Loads) {
         gather<Unit>(first, steps_, down, staged, global);
       } else {

@@ -13,9 +13,8 @@ WF_DEVICE void write_kept(const Call<Spec>& call, const WarpBuffer<Spec>& buffer
   const u32 room = items_before(call.arguments.long_rows.capacity, next, span.count);
   const u32 lanes_before = (1U << lane_index()) - 1;
   const auto slot = [&](auto array, u32 place) -> auto& {
-    const u64* words = call.operands.word + decltype(array)::kWord;
-    return *global_pointer<typename decltype(array)::Item>(words[0] + next * words[1] +
-                                                           place * words[1]);
+    const u64 stride = call.operands.word[decltype(array)::kWord + 1];
+    return *call.template data<decltype(array)>(next * stride + place * stride);
   };
   u32 kept = 0;
   const auto offer = [&](u32 item, bool is_there, typename In::Item... items) {

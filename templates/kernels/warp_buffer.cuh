@@ -72,9 +72,8 @@ class WarpBuffer : public Staged<Spec> {
 
   template <class Array>
   [[nodiscard]] WF_DEVICE auto finder() const {
-    const auto cursor = origin_.cursor(this->call_.template strides<Array>(),
-                                       this->call_.operands.word[Array::kWord]);
-    return [cursor](u32 i) { return global_pointer<typename Array::Item>(cursor(i)); };
+    const auto cursor = origin_.cursor(this->call_.template strides<Array>());
+    return [this, cursor](u32 i) { return this->call_.template data<Array>(cursor(i)); };
   }
 
   Origin<Spec::kItemDims> origin_;

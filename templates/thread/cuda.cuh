@@ -20,12 +20,6 @@ WF_DEVICE u8* shared_memory() {
   return dynamic_shared;
 }
 
-// Tells the compiler which memory it is, so that it need not allow for shared memory too.
-template <class T>
-WF_DEVICE T* global_pointer(u64 address) {
-  return static_cast<T*>(__cvta_global_to_generic(address));
-}
-
 WF_DEVICE void sync_block() { __syncthreads(); }
 WF_DEVICE void sync_warp() { __syncwarp(); }
 

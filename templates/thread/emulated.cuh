@@ -38,11 +38,6 @@ inline u32 block_index() { return hooks->place()->block; }
 inline u32 block_count() { return hooks->place()->blocks; }
 inline u8* shared_memory() { return hooks->place()->shared; }
 
-template <class T>
-T* global_pointer(u64 address) {
-  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
-
 inline void sync_block() { hooks->sync_block(); }
 inline void sync_warp() { hooks->sync_warp(); }
 

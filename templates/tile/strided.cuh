@@ -45,8 +45,8 @@ struct Origin {
   }
 
   // Strides are in bytes. A negative one works because the sums wrap.
-  [[nodiscard]] WF_DEVICE Cursor<Dims> cursor(const u64* strides, u64 base = 0) const {
-    Cursor<Dims> cursor{*this, base, {}};
+  [[nodiscard]] WF_DEVICE Cursor<Dims> cursor(const u64* strides) const {
+    Cursor<Dims> cursor{*this, 0, {}};
     WF_UNROLL(Dims)
     for (u32 dim = 0; dim < Dims; ++dim) {
       cursor.start += digit[dim] * strides[dim];
