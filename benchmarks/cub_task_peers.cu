@@ -1,5 +1,5 @@
-// CUB on ragged segments, and on tasks other than a sum. Where CUB has no such algorithm it is given
-// an operator like Warpfold's, so that it too makes one pass.
+// CUB on ragged segments, and on tasks other than a sum. Where CUB has no such algorithm it is
+// given an operator like Warpfold's, so that it too makes one pass.
 #include <thrust/binary_search.h>
 #include <thrust/execution_policy.h>
 #include <thrust/iterator/tabulate_output_iterator.h>
@@ -76,7 +76,9 @@ struct Load {
 template <class Fused>
 struct Store {
   Fused fused;
-  __device__ void operator()(std::ptrdiff_t i, typename Fused::State state) const { fused.store(i, state); }
+  __device__ void operator()(std::ptrdiff_t i, typename Fused::State state) const {
+    fused.store(i, state);
+  }
 };
 
 template <class Fused, class State = typename Fused::State>
@@ -88,7 +90,8 @@ template <class Fused>
 Peer fused_scan(const Job& job, Fused fused) {
   return make_peer("DeviceScan", [=](void* storage, std::size_t& bytes) {
     check(cub::DeviceScan::InclusiveScan(
-        storage, bytes, thrust::make_transform_iterator(thrust::make_counting_iterator(0), Load<Fused>{fused}),
+        storage, bytes,
+        thrust::make_transform_iterator(thrust::make_counting_iterator(0), Load<Fused>{fused}),
         thrust::make_tabulate_output_iterator(Store<Fused>{fused}), Join<Fused>{},
         static_cast<int>(job.workload.size()), job.stream));
   });
@@ -105,7 +108,8 @@ Peer fused_reduce(const Job& job, Fused fused, typename Fused::State identity) {
   return make_peer("DeviceReduce", [=](void* storage, std::size_t& bytes) {
     check(cub::DeviceReduce::TransformReduce(
         storage, bytes, fused.input, thrust::make_tabulate_output_iterator(Store<Fused>{fused}),
-        static_cast<int>(job.workload.size()), Join<Fused>{}, FromValue<Fused>{}, identity, job.stream));
+        static_cast<int>(job.workload.size()), Join<Fused>{}, FromValue<Fused>{}, identity,
+        job.stream));
   });
 }
 
@@ -117,17 +121,19 @@ struct IsLow {
 Peer ragged_peer(const Job& job, Arrays arrays, int size) {
   if (!job.workload.is_scan) {
     return make_peer("DeviceSegmentedReduce", [=](void* storage, std::size_t& bytes) {
-      check(cub::DeviceSegmentedReduce::Sum(storage, bytes, arrays.input, arrays.output, job.segments,
-                                            job.offsets, job.offsets + 1, job.stream));
+      check(cub::DeviceSegmentedReduce::Sum(storage, bytes, arrays.input, arrays.output,
+                                            job.segments, job.offsets, job.offsets + 1,
+                                            job.stream));
     });
   }
   const auto memory = device_bytes(sizeof(int) * size);
   const auto items = thrust::make_counting_iterator(0);
-  thrust::upper_bound(thrust::cuda::par.on(job.stream), job.offsets, job.offsets + job.segments, items,
-                      items + size, reinterpret_cast<int*>(memory.get()));
+  thrust::upper_bound(thrust::cuda::par.on(job.stream), job.offsets, job.offsets + job.segments,
+                      items, items + size, reinterpret_cast<int*>(memory.get()));
   return make_peer("DeviceScan by key", [=](void* storage, std::size_t& bytes) {
     check(cub::DeviceScan::InclusiveSumByKey(storage, bytes, reinterpret_cast<int*>(memory.get()),
-                                             arrays.input, arrays.output, size, cuda::std::equal_to<>{}, job.stream));
+                                             arrays.input, arrays.output, size,
+                                             cuda::std::equal_to<>{}, job.stream));
   });
 }
 
@@ -135,22 +141,28 @@ Peer ragged_peer(const Job& job, Arrays arrays, int size) {
 
 std::vector<Peer> cub_task_peers(const Job& job) {
   const Workload& work = job.workload;
-  const Arrays arrays{static_cast<const float*>(job.input), static_cast<float*>(job.output), job.gains, job.indices};
+  const Arrays arrays{static_cast<const float*>(job.input), static_cast<float*>(job.output),
+                      job.gains, job.indices};
   const int size = static_cast<int>(work.size());
   switch (work.task) {
     case Task::kVar: return {fused_reduce(job, Variance{arrays}, {})};
     case Task::kLogSumExp:
-      return {work.is_scan ? fused_scan(job, LogSumExp{arrays}) : fused_reduce(job, LogSumExp{arrays}, {-INFINITY, 0})};
+      return {work.is_scan ? fused_scan(job, LogSumExp{arrays})
+                           : fused_reduce(job, LogSumExp{arrays}, {-INFINITY, 0})};
     case Task::kMaxWithIndex: return {fused_scan(job, MaxWithIndex{arrays})};
-    case Task::kRecurrence: return {fused_scan(job, Recurrence{arrays, static_cast<int>(work.length)})};
+    case Task::kRecurrence:
+      return {fused_scan(job, Recurrence{arrays, static_cast<int>(work.length)})};
     case Task::kArgmax:
-      return {make_peer("DeviceReduce", [=, best = device_bytes(4)](void* storage, std::size_t& bytes) {
-        check(cub::DeviceReduce::ArgMax(storage, bytes, arrays.input, reinterpret_cast<float*>(best.get()),
-                                        static_cast<std::int64_t*>(job.output), size, job.stream));
-      })};
+      return {
+          make_peer("DeviceReduce", [=, best = device_bytes(4)](void* storage, std::size_t& bytes) {
+            check(cub::DeviceReduce::ArgMax(
+                storage, bytes, arrays.input, reinterpret_cast<float*>(best.get()),
+                static_cast<std::int64_t*>(job.output), size, job.stream));
+          })};
     case Task::kSelect:
       return {make_peer("DeviceSelect", [=](void* storage, std::size_t& bytes) {
-        check(cub::DeviceSelect::If(storage, bytes, arrays.input, arrays.output, job.indices, size, IsLow{}, job.stream));
+        check(cub::DeviceSelect::If(storage, bytes, arrays.input, arrays.output, job.indices, size,
+                                    IsLow{}, job.stream));
       })};
     default: return {ragged_peer(job, arrays, size)};
   }

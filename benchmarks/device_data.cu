@@ -43,7 +43,8 @@ struct Layout {
         visit(place, index, is_scan ? item : line, i == 0, i == length - 1);
       } else {
         while (offsets[segment + 1] <= i) ++segment;
-        visit(place, index, is_scan ? item : segment, offsets[segment] == i, offsets[segment + 1] == i + 1);
+        visit(place, index, is_scan ? item : segment, offsets[segment] == i,
+              offsets[segment + 1] == i + 1);
       }
     }
   }
@@ -96,14 +97,16 @@ __global__ void chain_chunks(Layout layout, Chunk<Model>* chunks) {
 }
 
 template <class Model>
-__global__ void compare(Layout layout, Model model, const Chunk<Model>* chunks, unsigned long long* wrong) {
+__global__ void compare(Layout layout, Model model, const Chunk<Model>* chunks,
+                        unsigned long long* wrong) {
   if (global_index() >= layout.lines * layout.chunks) return;
   auto state = chunks[global_index()].state;
   unsigned long long misses = 0;
-  layout.for_each(global_index(), [&](int64_t place, int64_t index, int64_t result, bool starts, bool ends) {
-    state = Model::join(starts ? Model::nothing() : state, model.of(place, index));
-    if ((layout.is_scan || ends) && !model.is_right(result, state)) ++misses;
-  });
+  layout.for_each(global_index(),
+                  [&](int64_t place, int64_t index, int64_t result, bool starts, bool ends) {
+                    state = Model::join(starts ? Model::nothing() : state, model.of(place, index));
+                    if ((layout.is_scan || ends) && !model.is_right(result, state)) ++misses;
+                  });
   if (misses != 0) atomicAdd(wrong, misses);
 }
 
@@ -117,8 +120,15 @@ __global__ void compare_empty_segments(Layout layout, Model model, unsigned long
 template <class Model>
 std::uint64_t count_wrong(const Job& job, Model model) {
   const Workload& work = job.workload;
-  const Layout layout{work.rows * work.columns, work.length, work.columns, (work.length + kChunk - 1) / kChunk,
-                      work.steps(), work.is_scan, work.reverse, job.offsets, job.segments};
+  const Layout layout{work.rows * work.columns,
+                      work.length,
+                      work.columns,
+                      (work.length + kChunk - 1) / kChunk,
+                      work.steps(),
+                      work.is_scan,
+                      work.reverse,
+                      job.offsets,
+                      job.segments};
   const int64_t count = layout.lines * layout.chunks;
   const auto memory = device_bytes(16 + sizeof(Chunk<Model>) * count);
   auto* wrong = reinterpret_cast<unsigned long long*>(memory.get());
@@ -128,7 +138,8 @@ std::uint64_t count_wrong(const Job& job, Model model) {
   chain_chunks<<<blocks_for(layout.lines), kThreads, 0, job.stream>>>(layout, chunks);
   compare<<<blocks_for(count), kThreads, 0, job.stream>>>(layout, model, chunks, wrong);
   if (job.offsets != nullptr && !work.is_scan) {
-    compare_empty_segments<<<blocks_for(job.segments), kThreads, 0, job.stream>>>(layout, model, wrong);
+    compare_empty_segments<<<blocks_for(job.segments), kThreads, 0, job.stream>>>(layout, model,
+                                                                                  wrong);
   }
   check(cudaGetLastError());
   std::uint64_t misses = 0;
@@ -148,18 +159,22 @@ void fill_random(void* items, DType type, int64_t count, int seed, cudaStream_t 
 }
 
 std::uint64_t count_wrong_results(const Job& job) {
-  const SumModel<float, float> floats{static_cast<const float*>(job.input), static_cast<const float*>(job.output)};
+  const SumModel<float, float> floats{static_cast<const float*>(job.input),
+                                      static_cast<const float*>(job.output)};
   switch (job.workload.task) {
     case Task::kArgmax:
-      return count_wrong(job, MaxModel{{floats.input, nullptr}, static_cast<const int64_t*>(job.output)});
+      return count_wrong(
+          job, MaxModel{{floats.input, nullptr}, static_cast<const int64_t*>(job.output)});
     case Task::kMaxWithIndex: return count_wrong(job, MaxModel{floats, job.indices});
     case Task::kVar: return count_wrong(job, VarModel{floats});
     case Task::kLogSumExp: return count_wrong(job, LogSumExpModel{floats});
     case Task::kRecurrence: return count_wrong(job, RecurrenceModel{floats, job.gains});
-    case Task::kSelect: return count_wrong(job, SelectModel{floats, job.indices, job.workload.size()});
+    case Task::kSelect:
+      return count_wrong(job, SelectModel{floats, job.indices, job.workload.size()});
     default:
       return with_types(job, [&](auto* input, auto* output) {
-        using Model = SumModel<std::remove_pointer_t<decltype(input)>, std::remove_pointer_t<decltype(output)>>;
+        using Model = SumModel<std::remove_pointer_t<decltype(input)>,
+                               std::remove_pointer_t<decltype(output)>>;
         return count_wrong(job, Model{input, output});
       });
   }

@@ -14,8 +14,8 @@ struct Job {
   void* input;
   void* output;
   cudaStream_t stream;
-  float* gains = nullptr;            // a recurrence's first input
-  std::int64_t* indices = nullptr;   // of a running maximum, or a select's count
+  float* gains = nullptr;           // a recurrence's first input
+  std::int64_t* indices = nullptr;  // of a running maximum, or a select's count
   std::int32_t* offsets = nullptr;
   std::int64_t segments = 0;
   std::uint8_t* flags = nullptr;

@@ -12,12 +12,14 @@ T* JobMemory::allocate(std::size_t count) {
 template <class T>
 T* JobMemory::upload(const std::vector<T>& values) {
   T* array = allocate<T>(values.size());
-  check(cudaMemcpyAsync(array, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice, job_.stream));
+  check(cudaMemcpyAsync(array, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice,
+                        job_.stream));
   check(cudaStreamSynchronize(job_.stream));
   return array;
 }
 
-JobMemory::JobMemory(const Workload& work, cudaStream_t stream) : job_{work, nullptr, nullptr, stream} {
+JobMemory::JobMemory(const Workload& work, cudaStream_t stream)
+    : job_{work, nullptr, nullptr, stream} {
   if (work.ragged != Ragged::kNo) {
     const std::vector<std::int32_t> offsets = ragged_offsets(work);
     job_.offsets = upload(offsets);
@@ -31,7 +33,8 @@ JobMemory::JobMemory(const Workload& work, cudaStream_t stream) : job_{work, nul
   const auto shifted = [&](std::int64_t count, DType type) {
     return allocate<char>((work.offset + count) * size_of(type)) + work.offset * size_of(type);
   };
-  const std::int64_t items = work.strides == Strides::kSliced ? work.rows * work.steps().row : work.size();
+  const std::int64_t items =
+      work.strides == Strides::kSliced ? work.rows * work.steps().row : work.size();
   job_.input = shifted(items, work.input);
   job_.output = shifted(job_.results(), work.output);
   fill_random(job_.input, work.input, items, 0, stream);
@@ -50,7 +53,8 @@ std::size_t JobMemory::least_bytes() const {
   std::size_t bytes = size * size_of(work.input) + results * size_of(work.output);
   if (work.task == Task::kRecurrence) bytes += size * sizeof(float);
   if (work.task == Task::kMaxWithIndex) bytes += size * sizeof(std::int64_t);
-  if (work.ragged != Ragged::kNo) bytes += work.by_flags ? size : (job_.segments + 1) * sizeof(std::int32_t);
+  if (work.ragged != Ragged::kNo)
+    bytes += work.by_flags ? size : (job_.segments + 1) * sizeof(std::int32_t);
   return bytes;
 }
 

@@ -37,7 +37,8 @@ Tuning parse_tuning(const std::string& text) {
   std::istringstream items(text);
   for (std::string name, value;
        std::getline(items, name, '=') && std::getline(items, value, ',');) {
-    if (!fields.contains(name)) throw std::invalid_argument("engine/planner/tuning.h has no " + name);
+    if (!fields.contains(name))
+      throw std::invalid_argument("engine/planner/tuning.h has no " + name);
     tuning.*fields.at(name) = static_cast<std::uint32_t>(std::stoul(value));
   }
   return tuning;
@@ -79,11 +80,15 @@ Json sweep_json(const std::vector<Tuning>& tunings, double copy_speed, cudaStrea
     Json& shape = shapes.emplace_back(Json{{"shape", {height, width}}});
     for (const bool is_scan : {true, false}) {
       for (const int along : {0, 1}) {
-        const std::string id = std::string(is_scan ? "scan" : "sum") + "-axis-" + std::to_string(along);
-        const Workload work = along == 0 ? Workload{id, is_scan, 1, height, width} : Workload{id, is_scan, height, width};
+        const std::string id =
+            std::string(is_scan ? "scan" : "sum") + "-axis-" + std::to_string(along);
+        const Workload work = along == 0 ? Workload{id, is_scan, 1, height, width}
+                                         : Workload{id, is_scan, height, width};
         const Measurement measured = measure(work, tunings, false, stream);
         for (const double microseconds : measured.microseconds) {
-          shape[id].push_back(std::round(1e3 * static_cast<double>(measured.bytes) / microseconds / copy_speed) / 1e3);
+          shape[id].push_back(
+              std::round(1e3 * static_cast<double>(measured.bytes) / microseconds / copy_speed) /
+              1e3);
         }
       }
     }
@@ -115,7 +120,9 @@ int run(int argc, char** argv) {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   result["copy_bytes_per_us"] = measure_copy(stream);
-  const auto wants = [&](const std::string& id) { return ids.empty() || std::ranges::count(ids, id) != 0; };
+  const auto wants = [&](const std::string& id) {
+    return ids.empty() || std::ranges::count(ids, id) != 0;
+  };
   for (const Workload& work : workloads()) {
     if (!wants(work.id)) continue;
     result["rows"].push_back(row_json(work, measure(work, tunings, true, stream), variants));

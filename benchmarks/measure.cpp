@@ -25,7 +25,8 @@ Partition partition_of(const Job& job) {
 
 Op operator_of(Task task) {
   if (task != Task::kUserSum) return parse_op(name_of(task));
-  return Op({.state = {{"total"}}, .identity = "{-0.0f}", .combine = "return {l.total + r.total};"});
+  return Op(
+      {.state = {{"total"}}, .identity = "{-0.0f}", .combine = "return {l.total + r.total};"});
 }
 
 // Views and options are built in each call, as a user's would be.
@@ -43,15 +44,18 @@ Call warpfold_call(const Engine& engine, const Job& job) {
     const Workload::Steps steps = work.steps();
     Views inputs;
     if (job.gains != nullptr) inputs.push_back({job.gains, f32, shape});
-    inputs.push_back({static_cast<char*>(job.input) + steps.first * size_of(work.input), work.input,
-                      shape, {steps.row, steps.step, 1}});
+    inputs.push_back({static_cast<char*>(job.input) + steps.first * size_of(work.input),
+                      work.input,
+                      shape,
+                      {steps.row, steps.step, 1}});
     if (work.is_scan) {
       Views outputs{job.output, work.output, shape};
       if (job.indices != nullptr) outputs.push_back({job.indices, i64, shape});
       engine.scan(inputs, outputs, op,
                   {.over = partition_of(job), .reverse = work.reverse, .stream = job.stream});
     } else {
-      const Dims reduced = job.offsets != nullptr ? Dims{job.segments} : Dims{work.rows, work.columns};
+      const Dims reduced =
+          job.offsets != nullptr ? Dims{job.segments} : Dims{work.rows, work.columns};
       engine.reduce(inputs, {job.output, work.output, reduced}, op,
                     {.over = partition_of(job), .stream = job.stream});
     }
@@ -59,7 +63,8 @@ Call warpfold_call(const Engine& engine, const Job& job) {
 }
 
 void check_results(const Job& job, const std::string& who, const Call& call) {
-  check(cudaMemsetAsync(job.output, 0xff, job.results() * size_of(job.workload.output), job.stream));
+  check(
+      cudaMemsetAsync(job.output, 0xff, job.results() * size_of(job.workload.output), job.stream));
   if (job.indices != nullptr) check(cudaMemsetAsync(job.indices, 0xff, 8, job.stream));
   call();
   if (const std::uint64_t wrong = count_wrong_results(job)) {

@@ -19,9 +19,9 @@ struct Timing {
 
 struct Measurement {
   std::vector<double> microseconds = {};  // Warpfold's, for each tuning
-  std::optional<Timing> peer = {};  // the fastest way with CUB, if it has one
-  std::size_t bytes = 0;  // the least that the job must move
-  std::size_t scratch_bytes = 0;  // held by the engine after the row, with the first tuning
+  std::optional<Timing> peer = {};        // the fastest way with CUB, if it has one
+  std::size_t bytes = 0;                  // the least that the job must move
+  std::size_t scratch_bytes = 0;          // held by the engine after the row, with the first tuning
 };
 
 // Bytes read plus bytes written, a microsecond, by a device-to-device copy of 1 GiB.

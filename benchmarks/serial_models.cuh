@@ -19,7 +19,9 @@ struct SumModel {
   using State = std::conditional_t<std::is_integral_v<In>, std::uint64_t, double>;
   __device__ static State nothing() { return 0; }
   __device__ static State join(State l, State r) { return l + r; }
-  __device__ State of(std::int64_t place, std::int64_t) const { return static_cast<State>(input[place]); }
+  __device__ State of(std::int64_t place, std::int64_t) const {
+    return static_cast<State>(input[place]);
+  }
   __device__ bool is_right(std::int64_t place, State total) const {
     if constexpr (std::is_integral_v<Out>) {
       return output[place] == static_cast<Out>(total);
@@ -57,8 +59,12 @@ struct RecurrenceModel : SumModel<float, float> {
   using State = double2;
   __device__ static State nothing() { return {1, 0}; }
   __device__ static State join(State l, State r) { return {l.x * r.x, r.x * l.y + r.y}; }
-  __device__ State of(std::int64_t place, std::int64_t) const { return {gains[place], input[place]}; }
-  __device__ bool is_right(std::int64_t place, State map) const { return is_close(output[place], map.y); }
+  __device__ State of(std::int64_t place, std::int64_t) const {
+    return {gains[place], input[place]};
+  }
+  __device__ bool is_right(std::int64_t place, State map) const {
+    return is_close(output[place], map.y);
+  }
 
   const float* gains;
 };
@@ -71,7 +77,9 @@ struct MaxModel : SumModel<float, float> {
   };
   __device__ static State nothing() { return {-1, -1}; }
   __device__ static State join(State l, State r) { return r.value > l.value ? r : l; }
-  __device__ State of(std::int64_t place, std::int64_t index) const { return {input[place], index}; }
+  __device__ State of(std::int64_t place, std::int64_t index) const {
+    return {input[place], index};
+  }
   __device__ bool is_right(std::int64_t place, State best) const {
     return indices[place] == best.index && (output == nullptr || output[place] == best.value);
   }

@@ -36,7 +36,8 @@ Workload strided(const char* id, bool is_scan, Strides strides) {
 }  // namespace
 
 std::string_view name_of(Task task) {
-  constexpr std::array kNames{"sum", "sum", "argmax", "var", "logsumexp", "max_with_index", "recurrence", "select"};
+  constexpr std::array kNames{"sum",        "sum",   "argmax", "var", "logsumexp", "max_with_index",
+                              "recurrence", "select"};
   return kNames.at(static_cast<std::size_t>(task));
 }
 
@@ -79,14 +80,22 @@ std::vector<Workload> workloads() {
       ragged("sum-ragged-skew", false, Ragged::kSkew),
       ragged("scan-ragged-tiny", true, Ragged::kTiny),
       ragged("scan-ragged-skew", true, Ragged::kSkew),
-      {.id = "argmax-flat", .is_scan = false, .length = kItems, .output = i64, .task = Task::kArgmax},
+      {.id = "argmax-flat",
+       .is_scan = false,
+       .length = kItems,
+       .output = i64,
+       .task = Task::kArgmax},
       of_task("var-flat", false, Task::kVar),
       of_task("logsumexp-flat", false, Task::kLogSumExp),
       of_task("logcumsumexp-flat", true, Task::kLogSumExp),
       {.id = "cummax-index", .length = 1 << 24, .task = Task::kMaxWithIndex},
       of_task("select-half", true, Task::kSelect),
       {.id = "recurrence-rows", .rows = 32768, .length = 8192, .task = Task::kRecurrence},
-      {.id = "recurrence-middle", .rows = 8, .length = 16384, .columns = 2048, .task = Task::kRecurrence},
+      {.id = "recurrence-middle",
+       .rows = 8,
+       .length = 16384,
+       .columns = 2048,
+       .task = Task::kRecurrence},
 
       {.id = "also-scan-misaligned", .length = kItems - 3, .offset = 1},
       {.id = "also-scan-portable", .length = kItems, .portable = true},
@@ -113,7 +122,10 @@ std::vector<Workload> workloads() {
       along_axis("also-scan-middle-8-by-4", true, kItems / 32, 4),
       along_axis("also-scan-middle-8-by-3", true, kItems / 24, 3),
       ragged("also-scan-ragged-mid", true, Ragged::kMid),
-      {.id = "also-sum-ragged-sparse", .is_scan = false, .length = kItems / 256, .ragged = Ragged::kSparse},
+      {.id = "also-sum-ragged-sparse",
+       .is_scan = false,
+       .length = kItems / 256,
+       .ragged = Ragged::kSparse},
       {.id = "also-scan-flags", .length = kItems, .ragged = Ragged::kSkew, .by_flags = true},
   };
 }
@@ -143,7 +155,8 @@ std::vector<std::int32_t> ragged_offsets(const Workload& workload) {
   };
   std::vector<std::int32_t> offsets{0};
   while (workload.ragged != Ragged::kNo && offsets.back() < workload.size()) {
-    offsets.push_back(static_cast<std::int32_t>(std::min(offsets.back() + next_length(), workload.size())));
+    offsets.push_back(
+        static_cast<std::int32_t>(std::min(offsets.back() + next_length(), workload.size())));
   }
   return offsets;
 }

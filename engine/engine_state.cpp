@@ -47,12 +47,13 @@ runtime::Kernel EngineState::kernel_for(const KernelSpec& spec, const OpDefiniti
 
 EngineState::Reservation EngineState::prepare(const Request& request) {
   const Problem problem = describe(request);
+  check_outputs(request);
   if (problem.writes_nothing()) return {};
   const runtime::Queue queue = backend_->queue(request.stream);
   const Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
   operand_words(problem, schedule);  // only to refuse now what a launch would
-  return {schedule.scratch_bytes, backend_->prepare(queue, kernel_for(schedule.spec, *problem.op),
-                                                    schedule.scratch_bytes)};
+  return {schedule.scratch_bytes,
+          backend_->prepare(queue, kernel_for(schedule.spec, *problem.op), schedule.scratch_bytes)};
 }
 
 void EngineState::run(const Request& request) {

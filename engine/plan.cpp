@@ -12,25 +12,27 @@ namespace detail {
 using runtime::fail;
 
 struct PlanState {
-  PlanState(std::shared_ptr<EngineState> owner, const DefinitionHandle& handle, const Request& given)
+  PlanState(std::shared_ptr<EngineState> owner, const DefinitionHandle& handle,
+            const Request& given)
       : engine(std::move(owner)),
         op(handle),
         inputs(given.inputs.begin(), given.inputs.end()),
         outputs(given.outputs.begin(), given.outputs.end()),
         totals(given.totals.begin(), given.totals.end()),
-        indices(given.indices != nullptr ? *given.indices : View(unused)),
+        indices(given.indices.begin(), given.indices.end()),
         over(*given.over),
         init(given.init.begin(), given.init.end()),
         parameters(given.parameters.begin(), given.parameters.end()),
         request(given),
         reservation(engine->prepare(given)) {
     for (Argument& argument : parameters) {
-      argument.name = std::ranges::find(given.op->source.parameters, argument.name, &Parameter::name)->name;
+      argument.name =
+          std::ranges::find(given.op->source.parameters, argument.name, &Parameter::name)->name;
     }
     request.inputs = inputs;
     request.outputs = outputs;
     request.totals = totals;
-    request.indices = &indices;
+    request.indices = indices;
     request.over = &over;
     request.init = init;
     request.parameters = parameters;
@@ -43,7 +45,7 @@ struct PlanState {
   std::vector<View> inputs;
   std::vector<View> outputs;
   std::vector<View> totals;
-  View indices;
+  std::vector<View> indices;
   Partition over;
   std::vector<SeedValue> init;
   std::vector<Argument> parameters;
@@ -91,11 +93,13 @@ void replace(std::string_view call, std::string_view kind, std::span<const View>
 
 // Numbers may take the place of other numbers, or of no seed at all.
 void replace_seed(Request& request, const Seed& init) {
-  for (std::size_t i = 0; i < init.size(); ++i) {
-    check_as_planned(request.call(), {"init", i, init.size()}, Access::array(init[i]),
+  const std::size_t count = std::max(init.size(), request.init.size());
+  for (std::size_t i = 0; i < count; ++i) {
+    check_as_planned(request.call(), {"init", i, count},
+                     i < init.size() ? Access::array(init[i]) : nullptr,
                      i < request.init.size() ? Access::array(request.init[i]) : nullptr);
   }
-  request.init = init;
+  if (!init.empty()) request.init = init;
 }
 
 Arguments merged(const Arguments& given, std::span<const Argument> planned) {
@@ -119,26 +123,23 @@ void Plan::launch(const Views& inputs, const Views& outputs, const LaunchOptions
   const Primitive primitive = request.primitive;
   for (const auto& [given, name, takes] :
        {std::tuple{!options.total.empty(), "total", primitive == Primitive::kScan},
-        {options.count.has_value(), "count", primitive == Primitive::kSelect},
+        {!options.count.is_unused(), "count", primitive == Primitive::kSelect},
         {!options.init.empty(), "init", primitive != Primitive::kSelect}}) {
-    if (given && !takes) runtime::fail(ErrorCode::kInvalidArgument, "{0}: a {0} has no `{1}`", call, name);
+    if (given && !takes)
+      runtime::fail(ErrorCode::kInvalidArgument, "{0}: a {0} has no `{1}`", call, name);
   }
 
   detail::replace(call, "input", inputs, request.inputs);
   detail::replace(call, "output", outputs,
                   primitive == Primitive::kReduce ? request.totals : request.outputs);
-  if (!options.total.empty()) detail::replace(call, "total", options.total, request.totals);
-  if (options.count) detail::replace(call, "count", {&*options.count, 1}, request.totals);
-  if (!options.init.empty()) detail::replace_seed(request, options.init);
-  if (options.indices) {
-    detail::check_as_planned(call, {"indices"}, &*options.indices, request.indices);
-    request.indices = &*options.indices;
-  }
+  if (primitive == Primitive::kScan) detail::replace(call, "total", options.total, request.totals);
+  if (primitive == Primitive::kSelect)
+    detail::replace(call, "count", {&options.count, 1}, request.totals);
+  detail::replace(call, "indices", {&options.indices, 1}, request.indices);
+  detail::replace_seed(request, options.init);
   Partition over = state_->over;
-  if (options.boundaries) {
-    detail::check_as_planned(call, {"boundaries"}, &*options.boundaries, Access::boundaries(over));
-    if (!options.boundaries->is_unused()) Access::set_boundaries(over, *options.boundaries);
-  }
+  detail::check_as_planned(call, {"boundaries"}, &options.boundaries, Access::boundaries(over));
+  if (!options.boundaries.is_unused()) Access::set_boundaries(over, options.boundaries);
   const Arguments parameters = detail::merged(options.parameters, request.parameters);
   request.over = &over;
   request.parameters = parameters;

@@ -16,8 +16,8 @@ struct Header {
 // The contents of templates/, embedded at build time.
 std::span<const Header> embedded_headers();
 
-// kQuick skips the compiler's slowest passes. That costs a plain kernel no speed, but other code comes
-// out a tenth longer.
+// kQuick skips the compiler's slowest passes. That costs a plain kernel no speed, but other code
+// comes out a tenth longer.
 enum class Effort { kFull, kQuick };
 
 struct KernelSource {

@@ -47,6 +47,10 @@ WF_DEVICE T add(T a, T b) {
 
 template <class T>
 WF_DEVICE T multiply(T a, T b) {
+  if constexpr (kIsComplex<T>) {
+    // The imaginary 0 of a factor 1 would turn an infinity into NaN, so 1 would be no identity.
+    if (a == T(1) || b == T(1)) return a == T(1) ? b : a;
+  }
   return static_cast<T>(wrapping(a) * wrapping(b));
 }
 

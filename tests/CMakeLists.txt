@@ -1,17 +1,22 @@
 find_package(doctest 2.4 REQUIRED)
 
 set(suites
+  engine/built_ins_test.cpp
   engine/cli_test.cpp
   engine/errors_test.cpp
   engine/large_gpu_test.cpp
   engine/layouts_test.cpp
   engine/npy_test.cpp
+  engine/overlap_test.cpp
   engine/plan_test.cpp
   engine/planner_test.cpp
   engine/random_test.cpp
   engine/reproducibility_test.cpp
   engine/results_test.cpp
+  engine/segments_test.cpp
+  engine/select_test.cpp
   engine/streams_gpu_test.cpp
+  engine/user_operators_test.cpp
   runtime/cache_test.cpp
   runtime/emulator_test.cpp
   runtime/nvrtc_test.cpp
@@ -48,4 +53,9 @@ foreach(suite IN LISTS suites)
 endforeach()
 if(WARPFOLD_BUILD_EXAMPLES)
   add_test(NAME examples/demo COMMAND warpfold_demo "${PROJECT_BINARY_DIR}/test-cache")
+  foreach(name IN LISTS WARPFOLD_EXAMPLES)
+    add_test(NAME examples/${name} COMMAND example_${name})
+    set_tests_properties(examples/${name} PROPERTIES
+      ENVIRONMENT "WARPFOLD_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+  endforeach()
 endif()

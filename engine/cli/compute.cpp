@@ -69,7 +69,8 @@ void compute(const ComputeRequest& request) {
   std::optional<OffsetsFile> offsets;
   if (request.offsets) {
     offsets.emplace(*request.offsets, reader.size());
-    if (!request.is_scan && definition_of(request.op).needs_items) offsets->refuse_empty(request.op.name());
+    if (!request.is_scan && definition_of(request.op).needs_items)
+      offsets->refuse_empty(request.op.name());
   }
   const DType input_type = reader.dtype();
   const DType output_type = request.dtype.value_or(default_output_type(request.op, input_type));
@@ -109,7 +110,8 @@ void compute(const ComputeRequest& request) {
     boundaries.upload(offsets->bytes().data(), offsets->bytes().size());
     launch.boundaries = View(boundaries.data(), offsets->dtype(), offsets->shape());
   }
-  plan.launch({input.data(), input_type, input_shape}, {output.data(), output_type, output_shape}, launch);
+  plan.launch({input.data(), input_type, input_shape}, {output.data(), output_type, output_shape},
+              launch);
   data.resize(output_bytes);
   output.download(data.data(), data.size());
 

@@ -25,8 +25,8 @@ OffsetsFile::OffsetsFile(const std::string& path, std::uint64_t items) : path_(p
            path, i, at(i), items);
     }
     if (i != 0 && at(i) < at(i - 1)) {
-      fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, less than the {} before it", path, i,
-           at(i), at(i - 1));
+      fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, less than the {} before it", path,
+           i, at(i), at(i - 1));
     }
   }
   if (at(0) != 0 || static_cast<std::uint64_t>(at(count() - 1)) != items) {

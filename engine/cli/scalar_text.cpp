@@ -59,9 +59,10 @@ Seed parse_seed(std::string_view text) {
   if (const auto negative = parse_number<std::int64_t>(text).value_or(0)) return negative;
   if (const auto real = parse_number<double>(number)) return *real;
   if (const auto value = parse_complex(text)) return *value;
-  runtime::fail(ErrorCode::kInvalidArgument,
-                "'{}' is not a number in the range of f64; write it as 3, -0.5, 1e6, 0xff, inf or 1+2j",
-                text);
+  runtime::fail(
+      ErrorCode::kInvalidArgument,
+      "'{}' is not a number in the range of f64; write it as 3, -0.5, 1e6, 0xff, inf or 1+2j",
+      text);
 }
 
 std::string item_text(DType type, const char* item) {
@@ -69,7 +70,8 @@ std::string item_text(DType type, const char* item) {
   if (traits.kind == detail::TypeKind::kComplex) {
     const DType part = type == complex64 ? f32 : f64;
     const std::string imaginary = item_text(part, item + traits.size / 2);
-    return fmt::format("{}{}{}j", item_text(part, item), imaginary.starts_with('-') ? "" : "+", imaginary);
+    return fmt::format("{}{}{}j", item_text(part, item), imaginary.starts_with('-') ? "" : "+",
+                       imaginary);
   }
   std::uint64_t bits = 0;
   std::memcpy(&bits, item, traits.size);

@@ -16,11 +16,31 @@ using detail::Access;
 using detail::define;
 using detail::OpDefinition;
 
-constexpr std::array<std::string_view, 25> kNames{
-    "sum",    "prod",   "min",    "max",       "minmax",     "and",     "or",
-    "xor",    "nansum", "nanmin", "nanmax",    "argmin",     "argmax",  "min_with_index",
-    "max_with_index",   "any",    "all",       "count_nonzero", "mean", "var",
-    "dot",    "logsumexp", "recurrence", "nonzero", "masked"};
+constexpr std::array<std::string_view, 25> kNames{"sum",
+                                                  "prod",
+                                                  "min",
+                                                  "max",
+                                                  "minmax",
+                                                  "and",
+                                                  "or",
+                                                  "xor",
+                                                  "nansum",
+                                                  "nanmin",
+                                                  "nanmax",
+                                                  "argmin",
+                                                  "argmax",
+                                                  "min_with_index",
+                                                  "max_with_index",
+                                                  "any",
+                                                  "all",
+                                                  "count_nonzero",
+                                                  "mean",
+                                                  "var",
+                                                  "dot",
+                                                  "logsumexp",
+                                                  "recurrence",
+                                                  "nonzero",
+                                                  "masked"};
 
 constexpr int number_of(std::string_view name) {
   return static_cast<int>(std::find(kNames.begin(), kNames.end(), name) - kNames.begin());
@@ -39,7 +59,8 @@ OpSource plain(const char* name, const char* identity, const char* combined, Dom
 }
 
 // The identity is -0, since +0 would turn a sum of -0 into +0.
-OpSource sum(const char* name, Domain domain, std::vector<Field> inputs = {}, const char* load = "") {
+OpSource sum(const char* name, Domain domain, std::vector<Field> inputs = {},
+             const char* load = "") {
   OpSource source = plain(name, "T(-T(0))", "add(l.x, r.x)", domain);
   source.empty = "{T(0)}";
   source.inputs = std::move(inputs);
@@ -71,24 +92,29 @@ OpSource counting(const char* name, DType type, const char* identity, const char
   return source;
 }
 
-// `keeps` is the comparison by which the left value holds its place.
+// `keeps` is the comparison by which the left value holds its place. The identity's index is the
+// lowest i64, so that a seed may have any other. Its high word alone tells it apart.
 OpDefinition located(const char* name, const char* limit, const char* keeps, bool gives_value) {
   OpSource source{
       .name = name,
       .state = {{"value"}, {"at", i64}},
-      .identity = fmt::format("{{{}, -1}}", limit),
-      .combine = fmt::format(
-          "const bool holds = (l.at >= 0) & ((l.value {} r.value) | is_nan(l.value));\n"
-          "return {{holds ? l.value : r.value, holds ? l.at : r.at}};",
-          keeps),
+      .identity = fmt::format("{{{}, lowest<i64>()}}", limit),
+      .combine =
+          fmt::format("const bool holds = is_there(l) & ((l.value {} r.value) | is_nan(l.value));\n"
+                      "return {{holds ? l.value : r.value, holds ? l.at : r.at}};",
+                      keeps),
       .inputs = {{"x"}},
       .load = "return {x, index};",
       .outputs = {{"at", i64}},
+      .store = fmt::format("return {{{}is_there(state) ? state.at : -1}};",
+                           gives_value ? "state.value, " : ""),
+      .helpers =
+          "inline bool is_there(State state) { return i32(state.at >> 32) != lowest<i32>(); }",
       .domain = Domain::kReal,
       .exact = true};
   if (gives_value) {
     source.outputs = source.state;
-    source.empty = source.identity;
+    source.empty = fmt::format("{{{}, -1}}", limit);
   }
   OpDefinition definition = define(source);
   definition.needs_items = true;
@@ -172,19 +198,22 @@ return {maximum(l.peak, r.peak), (left ? l.rest : r.rest) + fma(lesser, scale, s
           .commutative = true};
 }
 
-// The state is the map h -> a * h + b. Zero times an infinite gain is taken as zero: otherwise a
-// product of gains that overflows would turn an h of 0 into NaN.
+// The state is the map h -> a * h + b. Zero times infinity is taken as zero: otherwise a product of
+// gains that overflows would turn an h of 0, or a gain of 0 that resets it, into NaN.
 OpSource recurrence() {
   return {.name = "recurrence",
           .state = {{"a"}, {"b"}},
           .identity = "{T(1), T(-T(0))}",
-          .combine = R"(
-const T carried = is_infinite(r.a) && l.b == T(0) ? l.b : multiply(r.a, l.b);
-return {multiply(l.a, r.a), add(carried, r.b)};)",
+          .combine = "return {times(l.a, r.a), add(times(r.a, l.b), r.b)};",
           .outputs = {{"b"}},
           .empty = "{T(0)}",
           .seeds = {{"h"}},
-          .seed = "return {T(0), h};"};
+          .seed = "return {T(0), h};",
+          .helpers = R"(
+inline T times(T x, T y) {
+  const T product = multiply(x, y);
+  return is_nan(product) & !(is_nan(x) | is_nan(y)) ? T(0) : product;
+})"};
 }
 
 std::vector<OpDefinition> define_all() {

@@ -15,14 +15,12 @@ constexpr std::size_t kMaxNameBytes = 128;
 
 class Checker {
  public:
-  explicit Checker(OpDefinition& definition)
-      : definition_(definition), source_(definition.source) {
+  explicit Checker(OpDefinition& definition) : definition_(definition), source_(definition.source) {
     const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
     if (source_.name.empty() || source_.name.size() > kMaxNameBytes ||
         std::ranges::any_of(source_.name, is_control)) {
-      runtime::fail(ErrorCode::kInvalidArgument,
-                    "the name {} must be one line of 1 to {} bytes", quoted(source_.name),
-                    kMaxNameBytes);
+      runtime::fail(ErrorCode::kInvalidArgument, "the name {} must be one line of 1 to {} bytes",
+                    quoted(source_.name), kMaxNameBytes);
     }
   }
 
@@ -40,7 +38,8 @@ class Checker {
   template <class Item>
   void check_names(const std::vector<Item>& items, std::string_view role, std::size_t limit,
                    std::vector<std::string_view> taken = {}) const {
-    if (items.size() > limit) refuse("{} {}s are more than the limit of {}", items.size(), role, limit);
+    if (items.size() > limit)
+      refuse("{} {}s are more than the limit of {}", items.size(), role, limit);
     for (const Item& item : items) {
       if (const auto flaw = why_not_a_name(item.name)) {
         refuse("{} name {} {}", role, quoted(item.name), *flaw);
@@ -63,7 +62,8 @@ class Checker {
   void clean_texts() const {
     std::size_t bytes = 0;
     for (const std::string* text : texts()) bytes += text->size();
-    if (bytes > kMaxSourceBytes) refuse("{} bytes of source are more than the limit of 1 MiB", bytes);
+    if (bytes > kMaxSourceBytes)
+      refuse("{} bytes of source are more than the limit of 1 MiB", bytes);
     for (std::string* text : texts()) {
       if (text->find('\0') != std::string::npos) refuse("its source holds a NUL byte; use UTF-8");
       std::string clean;
@@ -76,7 +76,8 @@ class Checker {
   }
 
   void set_key() const {
-    std::vector<std::string> parts{fmt::format("{} {} {}", definition_.is_predicate,
+    std::vector<std::string> parts{fmt::format("{} {} {} {}", source_.commutative,
+                                               definition_.is_predicate,
                                                definition_.store_sees_inputs, source_.exact)};
     const auto add_fields = [&](const auto& fields) {
       std::string& part = parts.emplace_back();
@@ -136,8 +137,9 @@ OpDefinition define(OpSource given) {
   }
   checker.check_names(source.inputs, "input", kMaxOperands, beside_inputs);
   checker.check_names(source.outputs, "output", kMaxOperands);
-  checker.check_names(source.seeds, "seed", kMaxOperands,
-                      source.seed.empty() ? std::vector<std::string_view>{} : checker.parameters_and({}));
+  checker.check_names(
+      source.seeds, "seed", kMaxOperands,
+      source.seed.empty() ? std::vector<std::string_view>{} : checker.parameters_and({}));
 
   if (source.inputs.size() != source.state.size()) checker.require(source.load, "load");
   if (!source.seeds.empty() && source.seeds.size() != source.state.size()) {
@@ -145,11 +147,10 @@ OpDefinition define(OpSource given) {
   }
   for (const Field& output : source.outputs) {
     if (source.store.empty() && std::ranges::count(source.state, output.name, &Field::name) == 0) {
-      checker.refuse("it needs `store`, since output '{}' is not a field of its state", output.name);
+      checker.refuse("it needs `store`, since output '{}' is not a field of its state",
+                     output.name);
     }
   }
-  // An item's index is its place in the order of the shape, so that order must be kept.
-  if (source.load.find("index") != std::string::npos) source.commutative = false;
   checker.set_key();
   return definition;
 }

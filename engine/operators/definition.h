@@ -22,13 +22,12 @@ struct OpDefinition {
   bool is_built_in = false;
   bool store_sees_inputs = false;
   bool takes_seed = true;
-  bool needs_items = false;                 // a reduce of nothing is an error
+  bool needs_items = false;                      // a reduce of nothing is an error
   std::optional<std::size_t> index_output = {};  // must be of a type that holds every index
-  SourceKey key{};                          // of all that reaches the compiler
+  SourceKey key{};                               // of all that reaches the compiler
 
   // "operator 'sum'"
   [[nodiscard]] std::string title() const;
-
 };
 
 OpDefinition define(OpSource source);

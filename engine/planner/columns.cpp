@@ -42,11 +42,14 @@ bool can_copy_vectors(const Problem& problem, const Operand& array, const Schedu
   const auto& shape = schedule.arguments.columns;
   if (problem.columns.inner_stride(array) != 1) return false;
   uint64_t items = problem.columns.inner_extent() | shape.width | shape.pitch;
-  for (std::size_t dim = 0; dim < problem.items.rank; ++dim) items |= problem.items.stride(array, dim);
+  for (std::size_t dim = 0; dim < problem.items.rank; ++dim)
+    items |= problem.items.stride(array, dim);
   for (std::size_t dim = 0; dim + 1 < problem.columns.rank; ++dim) {
     items |= problem.columns.stride(array, dim);
   }
-  return (items * array.item_bytes() | reinterpret_cast<std::uintptr_t>(array.data)) % kVectorBytes == 0;
+  return (items * array.item_bytes() | reinterpret_cast<std::uintptr_t>(array.data)) %
+             kVectorBytes ==
+         0;
 }
 
 // Neighbouring threads go to neighbouring memory.
@@ -125,8 +128,8 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   uint32_t modulus = pieces == 1 ? 1 : kWarpSize / std::gcd(width, kWarpSize);
   if (std::has_single_bit(width) || lines / pieces <= modulus) modulus = std::min(modulus, 2U);
   const uint32_t most = (lines / pieces - 1) / modulus * modulus + 1;
-  const auto even = static_cast<uint32_t>(
-      divide_up(length, divide_up(length, uint64_t{pieces} * most) * pieces));
+  const auto even =
+      static_cast<uint32_t>(divide_up(length, divide_up(length, uint64_t{pieces} * most) * pieces));
   const uint32_t piece = round_up(even - 1, modulus) + 1;
   const uint32_t tiles = checked_blocks(divide_up(length, uint64_t{pieces} * piece));
   const uint32_t strips = checked_blocks(divide_up(problem.rows.count, width));

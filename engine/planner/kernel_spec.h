@@ -17,8 +17,8 @@ enum class RowClass : std::uint8_t { kThread, kLanes, kBlock, kLookBack };
 struct KernelSpec {
   Operation operation;
   RowClass row_class = RowClass::kThread;
-  std::uint8_t pack = 1;  // items that a thread takes from shared memory at a time
-  std::uint8_t least_blocks = 0;  // that an SM must have the registers for
+  std::uint8_t pack = 1;           // items that a thread takes from shared memory at a time
+  std::uint8_t least_blocks = 0;   // that an SM must have the registers for
   std::uint8_t feature_level = 0;  // the newest architecture whose instructions it uses
   std::uint16_t architecture = 0;
 

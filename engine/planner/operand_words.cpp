@@ -46,18 +46,23 @@ OperandWords operand_words(const Problem& problem, const Schedule& schedule) {
   OperandWords words;
   const auto add = [&](std::uint64_t word) {
     if (words.size() == kMaxOperandWords) {
-      runtime::fail(ErrorCode::kUnsupported,
-                    "{}: the arrays' strides pass the 4 KiB of arguments that a kernel can have; use "
-                    "fewer arrays or dimensions",
-                    operation.call());
+      runtime::fail(
+          ErrorCode::kUnsupported,
+          "{}: the arrays' strides pass the 4 KiB of arguments that a kernel can have; use "
+          "fewer arrays or dimensions",
+          operation.call());
     }
     words.push_back(word);
   };
-  const auto add_address = [&](const Operand& array) { add(reinterpret_cast<std::uintptr_t>(array.data)); };
-  const auto add_strides = [&](const Walk& walk, const Operand& array) {
-    for (std::size_t dim = 0; dim < walk.rank; ++dim) add(walk.stride(array, dim) * array.item_bytes());
+  const auto add_address = [&](const Operand& array) {
+    add(reinterpret_cast<std::uintptr_t>(array.data));
   };
-  const auto add_staged = [&](const Binding& binding, const Operand& array, device::Staging staging) {
+  const auto add_strides = [&](const Walk& walk, const Operand& array) {
+    for (std::size_t dim = 0; dim < walk.rank; ++dim)
+      add(walk.stride(array, dim) * array.item_bytes());
+  };
+  const auto add_staged = [&](const Binding& binding, const Operand& array,
+                              device::Staging staging) {
     add_address(array);
     add(std::bit_cast<std::uint64_t>(staging));
     if (!has_strides(operation, binding)) return;
@@ -82,7 +87,8 @@ OperandWords operand_words(const Problem& problem, const Schedule& schedule) {
                  });
   for_each_bound(operation.outputs, problem.outputs,
                  [&](const Binding& binding, const Operand& array, std::size_t number) {
-                   if (operation.is_scan()) return add_staged(binding, array, schedule.outputs[number]);
+                   if (operation.is_scan())
+                     return add_staged(binding, array, schedule.outputs[number]);
                    add_address(array);
                    add(array.strides[0] * array.item_bytes());
                  });

@@ -47,7 +47,8 @@ void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& 
   arguments.prefetch_distance = items;
   if (arrangement == Arrangement::kSegments) {
     const uint64_t boundaries = std::min(problem.rows.count, problem.rows.size);
-    arguments.segments.prefetch_distance = static_cast<uint32_t>(items * boundaries / problem.rows.size);
+    arguments.segments.prefetch_distance =
+        static_cast<uint32_t>(items * boundaries / problem.rows.size);
   }
 }
 

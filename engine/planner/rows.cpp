@@ -52,7 +52,8 @@ void plan_short_rows(Schedule& schedule, const Problem& problem, const ItemBytes
   const uint32_t step =
       aligned_rows * row_bytes <= tuning.short_row_bytes ? aligned_rows : round_rows;
   // With fewer blocks on an SM, each must have more in flight.
-  const uint32_t least_bytes = tuning.short_rows_warp_bytes * (schedule.spec.least_blocks < 8 ? 2 : 1);
+  const uint32_t least_bytes =
+      tuning.short_rows_warp_bytes * (schedule.spec.least_blocks < 8 ? 2 : 1);
   const uint32_t rows_per_warp = round_up(divide_up(least_bytes, row_bytes), step);
 
   schedule.spec.row_class = share.lanes == 1 ? RowClass::kThread : RowClass::kLanes;
@@ -84,8 +85,8 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
   uint32_t most_rounds = 1;
   if (item.own != 0) {
     most_packs = packs_within(tuning.round_packs, std::max(item.input, item.own));
-    const uint32_t input_room = std::min(tuning.rounds_input_bytes / kThreads,
-                                         thread_room - most_packs * pack * item.own);
+    const uint32_t input_room =
+        std::min(tuning.rounds_input_bytes / kThreads, thread_room - most_packs * pack * item.own);
     most_rounds = std::max(1U, input_room / (most_packs * pack * item.input));
   } else if (const uint32_t single = packs_within(tuning.single_tile_packs, item.input);
              row_packs <= single) {

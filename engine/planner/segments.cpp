@@ -10,13 +10,15 @@ void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& 
   device::Arguments& arguments = schedule.arguments;
   const std::uint32_t header = device::header_bytes(problem.state_bytes, device::kTileHeaderStates);
   const std::uint32_t bytes = std::min(tuning.segment_tile_bytes, item.room(header, kWarps));
-  const std::uint32_t most = std::max(bytes / (kWarps * item.staged()), 2 * kSpanAlignment) - kSpanAlignment;
+  const std::uint32_t most =
+      std::max(bytes / (kWarps * item.staged()), 2 * kSpanAlignment) - kSpanAlignment;
 
   // Tiles are made as even as can be.
   const std::uint64_t boundaries = problem.rows.count + 1;
   const std::uint64_t places = problem.rows.size + boundaries;
   schedule.blocks = checked_blocks(divide_up(places, std::uint64_t{kWarps} * most));
-  const auto span = static_cast<std::uint32_t>(divide_up(places, std::uint64_t{kWarps} * schedule.blocks));
+  const auto span =
+      static_cast<std::uint32_t>(divide_up(places, std::uint64_t{kWarps} * schedule.blocks));
   std::uint32_t shift = 0;
   while (std::uint64_t{device::kWarpSize} << shift < boundaries) shift += device::kRadixBits;
 

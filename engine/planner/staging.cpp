@@ -61,7 +61,8 @@ ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operat
 }
 
 uint32_t ItemBytes::room(uint32_t header, uint32_t parts) const {
-  return kSharedBytes - header - parts * (areas * (2 * kVectorBytes + kBarrierBytes) + kBankRowBytes);
+  return kSharedBytes - header -
+         parts * (areas * (2 * kVectorBytes + kBarrierBytes) + kBankRowBytes);
 }
 
 // Each area has the spare vector that staging needs. The inputs' barriers come last.
@@ -80,7 +81,8 @@ uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemByt
                                      ? place(problem.outputs[i], own_items)
                                      : schedule.inputs[item.pairs[i]].offset;
   }
-  return round_up(bytes + kBarrierBytes * static_cast<uint32_t>(problem.inputs.size()), kBankRowBytes);
+  return round_up(bytes + kBarrierBytes * static_cast<uint32_t>(problem.inputs.size()),
+                  kBankRowBytes);
 }
 
 uint32_t checked_blocks(std::uint64_t blocks) {
@@ -95,7 +97,8 @@ void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t ro
                     uint32_t radix_bits) {
   device::Arguments& arguments = schedule.arguments;
   arguments.tiles_per_row = tiles;
-  for (uint32_t nodes = tiles - 1; nodes != 0; nodes >>= radix_bits) arguments.slots_per_row += nodes;
+  for (uint32_t nodes = tiles - 1; nodes != 0; nodes >>= radix_bits)
+    arguments.slots_per_row += nodes;
   schedule.spec.row_class = RowClass::kLookBack;
   schedule.scratch_bytes =
       sizeof(std::uint64_t) * (device::kCounterWords + rows * arguments.slots_per_row *

@@ -77,9 +77,8 @@ bool lies_in_columns(const Operand& array, const Axes& across, const Axes& along
   const std::int64_t step = std::abs(array.strides[along.order[dim]]);
   // A row that is contiguous as a whole must be grouped as it would be alone.
   return !is_row_major(along, shape, array) &&
-         std::ranges::any_of(across.all(), [&](std::uint8_t axis) {
-           return distance(array.strides[axis]) < step;
-         });
+         std::ranges::any_of(
+             across.all(), [&](std::uint8_t axis) { return distance(array.strides[axis]) < step; });
 }
 
 void mark_dense(Bindings& bindings, const Operands& arrays, const Axes& order, const Dims& shape) {

@@ -12,10 +12,14 @@ namespace {
 
 using runtime::fail;
 
+// What may be overwritten item for item, since each is read by the one thread or warp that replaces
+// it.
+enum Replaceable : unsigned { kNothing = 0, kItems = 1, kSeeds = 2 };
+
 struct Use {
   Footprint bytes;
   Role role;
-  bool is_staged_input;  // each item is read before its own result is written, and by no one else
+  Replaceable kind;
 };
 
 Footprint checked_footprint(std::string_view call, const View& view, const Role& role) {
@@ -35,7 +39,7 @@ Footprint checked_footprint(std::string_view call, const View& view, const Role&
   return bytes;
 }
 
-// Whether the nth item of each, in row-major order, takes the same bytes. `a` may have fewer.
+// Whether the nth item of each, in row-major order, takes the same bytes, as far as both go.
 bool coincide(const Footprint& a, const Footprint& b) {
   if (a.first != b.first || a.item_bytes != b.item_bytes) return false;
   // Innermost first, with neighbours merged where they can be.
@@ -53,31 +57,52 @@ bool coincide(const Footprint& a, const Footprint& b) {
     if (count != 0) list[count - 1] = 0;
     return list;
   };
-  return a.high - a.low == a.item_bytes ? !may_overlap_itself(b) : runs(a) == runs(b);
+  const auto is_single = [](const Footprint& array) {
+    return array.high - array.low == array.item_bytes;
+  };
+  return is_single(a) || is_single(b) ? !may_overlap_itself(b) : runs(a) == runs(b);
+}
+
+bool is_empty(const View& view) { return std::ranges::count(view.shape(), 0) != 0; }
+
+void check_writable(std::string_view call, const View& view, const Role& role) {
+  if (view.read_only()) {
+    fail(ErrorCode::kInvalidArgument, "{}: {} is read-only: its view was made from const data",
+         call, role.text());
+  }
+  if (view.strides().empty() || is_empty(view)) return;
+  if (may_overlap_itself(Footprint(view, strides_of(call, role, view)))) {
+    fail(ErrorCode::kInvalidArgument,
+         "{}: {} of shape {} and strides {} overlaps itself, so its results would race", call,
+         role.text(), shape_text(view.shape()), shape_text(view.strides()));
+  }
+}
+
+// Calls `visit(view, role, whether it has an item for each row)` on each array that is written.
+template <class Visitor>
+void for_each_written(const Request& request, Visitor visit) {
+  for_each_used(request.outputs, "output",
+                [&](const View& view, const Role& role) { visit(view, role, false); });
+  for_each_used(request.indices, "indices",
+                [&](const View& view, const Role& role) { visit(view, role, false); });
+  for_each_used(request.totals, totals_role(request),
+                [&](const View& view, const Role& role) { visit(view, role, true); });
 }
 
 class Uses {
  public:
   explicit Uses(std::string_view call) : call_(call) {}
 
-  void read(const View& view, const Role& role, bool is_staged) {
-    if (!is_empty(view)) uses_.push_back({checked_footprint(call_, view, role), role, is_staged});
+  void read(const View& view, const Role& role, Replaceable kind) {
+    if (!is_empty(view)) uses_.push_back({checked_footprint(call_, view, role), role, kind});
   }
 
-  void write(const View& view, const Role& role, bool may_replace_input) {
-    if (view.read_only()) {
-      fail(ErrorCode::kInvalidArgument, "{}: {} is read-only: its view was made from const data",
-           call_, role.text());
-    }
+  void write(const View& view, const Role& role, unsigned may_replace) {
+    check_writable(call_, view, role);
     if (is_empty(view)) return;
     const Footprint bytes = checked_footprint(call_, view, role);
-    if (may_overlap_itself(bytes)) {
-      fail(ErrorCode::kInvalidArgument,
-           "{}: {} of shape {} and strides {} overlaps itself, so its results would race", call_,
-           role.text(), shape_text(view.shape()), shape_text(view.strides()));
-    }
     for (const Use& other : uses_) {
-      if (may_replace_input && other.is_staged_input && coincide(bytes, other.bytes)) continue;
+      if ((may_replace & other.kind) != 0 && coincide(bytes, other.bytes)) continue;
       if (!may_overlap(bytes, other.bytes)) continue;
       fail(ErrorCode::kInvalidArgument,
            "{}: {} [{:#x}, {:#x}) overlaps {} [{:#x}, {:#x}); that is allowed only where each "
@@ -85,12 +110,10 @@ class Uses {
            call_, role.text(), bytes.first + bytes.low, bytes.first + bytes.high, other.role.text(),
            other.bytes.first + other.bytes.low, other.bytes.first + other.bytes.high);
     }
-    uses_.push_back({bytes, role, false});
+    uses_.push_back({bytes, role, kNothing});
   }
 
  private:
-  static bool is_empty(const View& view) { return std::ranges::count(view.shape(), 0) != 0; }
-
   std::string_view call_;
   SmallList<Use, 4 * kMaxArrays> uses_;
 };
@@ -108,8 +131,9 @@ void check_offsets_as(const Problem& problem, std::string_view call, runtime::Ba
                      chunk.size() * sizeof(Offset));
     for (std::uint64_t i = 0; i < chunk.size(); previous = chunk[i++]) {
       if (chunk[i] < 0 || static_cast<std::uint64_t>(chunk[i]) > problem.rows.size) {
-        fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, outside the {} items of the input",
-             call, first + i, chunk[i], problem.rows.size);
+        fail(ErrorCode::kInvalidArgument,
+             "{}: offsets[{}] is {}, outside the {} items of the input", call, first + i, chunk[i],
+             problem.rows.size);
       }
       if (chunk[i] < previous) {
         fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, less than the {} before it", call,
@@ -121,35 +145,44 @@ void check_offsets_as(const Problem& problem, std::string_view call, runtime::Ba
 
 }  // namespace
 
+void check_outputs(const Request& request) {
+  for_each_written(request, [&](const View& view, const Role& role, bool /*by_row*/) {
+    check_writable(request.call(), view, role);
+  });
+}
+
 void check_memory(const Request& request, const Problem& problem) {
   const bool has_offsets = problem.operation.arrangement == Arrangement::kSegments;
   Uses uses(request.call());
   for_each_used(request.inputs, "input",
-                [&](const View& view, const Role& role) { uses.read(view, role, true); });
+                [&](const View& view, const Role& role) { uses.read(view, role, kItems); });
   if (const View* boundaries = Access::boundaries(*request.over)) {
-    uses.read(*boundaries, {has_offsets ? "offsets" : "flags"}, !has_offsets);
+    uses.read(*boundaries, {has_offsets ? "offsets" : "flags"}, has_offsets ? kNothing : kItems);
   }
   for (std::size_t number = 0; number < request.init.size(); ++number) {
     const View* array = Access::array(request.init[number]);
-    if (array != nullptr) uses.read(*array, {"init", number, request.init.size()}, false);
+    if (array == nullptr) continue;
+    const bool is_shared =
+        count_items(request.call(), "init", array->shape()) != problem.rows.count;
+    uses.read(*array, {"init", number, request.init.size()}, is_shared ? kNothing : kSeeds);
   }
 
-  for_each_used(request.outputs, "output",
-                [&](const View& view, const Role& role) { uses.write(view, role, true); });
-  if (request.indices != nullptr && !request.indices->is_unused()) {
-    uses.write(*request.indices, {"indices"}, true);
+  // Every tile of a scan needs the seed, but of a reduce only the thread that writes the result.
+  unsigned by_totals = kNothing;
+  if (request.primitive == Primitive::kReduce) {
+    by_totals = kSeeds | (problem.rows.length == 1 && !has_offsets ? kItems : kNothing);
   }
-  const bool rows_are_items =
-      request.primitive == Primitive::kReduce && problem.rows.length == 1 && !has_offsets;
-  for_each_used(request.totals, totals_role(request),
-                [&](const View& view, const Role& role) { uses.write(view, role, rows_are_items); });
+  for_each_written(request, [&](const View& view, const Role& role, bool by_row) {
+    uses.write(view, role, by_row ? by_totals : kItems);
+  });
 }
 
 void check_offsets(const Problem& problem, std::string_view call, runtime::Backend& backend,
                    const runtime::Queue& queue) {
   if (backend.is_capturing(queue)) {
     fail(ErrorCode::kInvalidArgument,
-         "{}: offsets cannot be checked while the stream is being captured; check them before", call);
+         "{}: offsets cannot be checked while the stream is being captured; check them before",
+         call);
   }
   if (problem.operation.offsets == i32) {
     check_offsets_as<std::int32_t>(problem, call, backend, queue);

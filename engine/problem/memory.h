@@ -6,7 +6,11 @@
 
 namespace warpfold::detail {
 
-// Throws unless a kernel may safely be given the pointers. `problem` is the request's.
+// Throws if an output is read-only or overlaps itself. It looks at no pointer.
+void check_outputs(const Request& request);
+
+// The same, and throws unless a kernel may safely be given the pointers. `problem` is the
+// request's.
 void check_memory(const Request& request, const Problem& problem);
 
 // Waits for the queue, and throws at the first offset that is out of range or below the last.

@@ -63,7 +63,8 @@ void check_partition(const Request& request) {
          "{}: head flags do not say how many totals there are; use offsets", request.call());
   }
   if (const DType type = Access::boundaries(over)->dtype(); size_of(type) != 1) {
-    fail(ErrorCode::kInvalidArgument, "scan: flags are {}, but must be bool, i8 or u8", name_of(type));
+    fail(ErrorCode::kInvalidArgument, "scan: flags are {}, but must be bool, i8 or u8",
+         name_of(type));
   }
 }
 
@@ -79,7 +80,8 @@ class Describer {
   void add_inputs() const {
     if (operation_.flagged) {
       operation_.inputs[0] = {boolean, Form::kStrided};
-      problem_.inputs.push_back(item_array(*Access::boundaries(*request_.over), {"flags"}, boolean));
+      problem_.inputs.push_back(
+          item_array(*Access::boundaries(*request_.over), {"flags"}, boolean));
     }
     for_each_used(request_.inputs, "input", [&](const View& view, const Role& role) {
       operation_.inputs[problem_.inputs.size()] = {view.dtype(), Form::kStrided};
@@ -104,10 +106,10 @@ class Describer {
       add_selected(view, role, role.number);
     });
     const std::uint64_t size = problem_.rows.size;
-    if (request_.indices != nullptr && !request_.indices->is_unused()) {
-      check_holds(call_, {"indices"}, request_.indices->dtype(), size - std::min<std::uint64_t>(size, 1));
-      add_selected(*request_.indices, {"indices"}, request_.inputs.size());
-    }
+    for_each_used(request_.indices, "indices", [&](const View& view, const Role& role) {
+      check_holds(call_, role, view.dtype(), std::max<std::uint64_t>(size, 1) - 1);
+      add_selected(view, role, request_.inputs.size());
+    });
     for_each_used(request_.totals, "count", [&](const View& view, const Role& role) {
       check_holds(call_, role, view.dtype(), size);
       if (count_items(call_, "count", view.shape()) != 1) {
@@ -155,13 +157,15 @@ class Describer {
   }
 
   [[nodiscard]] Operand row_array(const View& view, const Role& role) const {
-    return {view.data(), view.dtype(),
-            row_strides_of(call_, role, view, shape_, *request_.over, problem_.rows), {}};
+    return {view.data(),
+            view.dtype(),
+            row_strides_of(call_, role, view, shape_, *request_.over, problem_.rows),
+            {}};
   }
 
   [[nodiscard]] Operand seed_array(const View& view, const Role& role, DType type) const {
     if (view.is_unused()) fail(ErrorCode::kInvalidArgument, "{}: a seed cannot be `unused`", call_);
-    check_convertible(call_, role, view.dtype(), type);
+    check_seed_type(call_, role, view.dtype(), type);
     if (count_items(call_, "init", view.shape()) != 1) return row_array(view, role);
     return {view.data(), view.dtype(), strides_of(call_, role, view), {}};
   }
@@ -181,6 +185,12 @@ class Describer {
   void check_index_type(const View& view, const Role& role) const {
     if (request_.op->index_output != role.number) return;
     check_holds(call_, role, view.dtype(), std::max<std::uint64_t>(problem_.rows.length, 1) - 1);
+    const bool has_empty = request_.exclusive || operation_.arrangement == Arrangement::kSegments;
+    if (has_empty && traits_of(view.dtype()).kind != TypeKind::kSigned) {
+      fail(ErrorCode::kInvalidArgument,
+           "{}: {} is {}, but must be signed: the index of no items is -1", call_, role.text(),
+           name_of(view.dtype()));
+    }
   }
 
   const Request& request_;
@@ -253,8 +263,9 @@ Problem describe(const Request& request) {
   const bool has_empty_rows = problem.rows.length == 0 && problem.rows.count != 0;
   if (has_empty_rows && request.op->needs_items && !problem.seeded && !problem.totals.empty() &&
       kind != Kind::kSegments) {
-    fail(ErrorCode::kInvalidArgument, "{}: {} has no result for no items, and the input's shape is {}",
-         request.call(), request.op->title(), shape_text(request.inputs[0].shape()));
+    fail(ErrorCode::kInvalidArgument,
+         "{}: {} has no result for no items, and the input's shape is {}", request.call(),
+         request.op->title(), shape_text(request.inputs[0].shape()));
   }
   if (problem.rows.size == 0 && operation.is_scan()) {
     // Only the totals are left to write.

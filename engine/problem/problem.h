@@ -25,7 +25,8 @@ struct Binding {
   friend bool operator==(const Binding&, const Binding&) = default;
 };
 
-// One more than an operator may have: flags are a first input, and a select's indices a last output.
+// One more than an operator may have: flags are a first input, and a select's indices a last
+// output.
 inline constexpr std::size_t kMaxArrays = kMaxOperands + 1;
 
 // In the order of the operator's own fields.
@@ -70,9 +71,7 @@ struct Operand {
   Strides strides;
   ValueBits value;
 
-  [[nodiscard]] std::uint32_t item_bytes() const {
-    return traits_of(type).size;
-  }
+  [[nodiscard]] std::uint32_t item_bytes() const { return traits_of(type).size; }
 };
 
 // Those that are not absent.
@@ -108,8 +107,8 @@ struct Problem {
   const void* offsets = nullptr;
   std::uint64_t capacity = 0;  // of a select's outputs
 
-  Walk items;    // over all the items, or for columns over those of one
-  Walk columns;  // over the columns, in the inputs and outputs
+  Walk items;     // over all the items, or for columns over those of one
+  Walk columns;   // over the columns, in the inputs and outputs
   Walk row_walk;  // over the rows, in the totals and seeds
 
   [[nodiscard]] bool writes_nothing() const {

@@ -47,7 +47,7 @@ Request select_request(const Views& inputs, const Views& outputs, const View& co
           .inputs = inputs,
           .outputs = outputs,
           .totals = {&count, 1},
-          .indices = options.indices ? &*options.indices : nullptr,
+          .indices = {&options.indices, 1},
           .over = &kFlat,
           .parameters = options.parameters,
           .stream = options.stream};

@@ -27,8 +27,8 @@ struct Request {
   const OpDefinition* op = nullptr;
   std::span<const View> inputs = {};
   std::span<const View> outputs = {};  // with a result for each item, so none for a reduce
-  std::span<const View> totals = {};   // with one for each row: a reduce's outputs, a select's count
-  const View* indices = nullptr;
+  std::span<const View> totals = {};  // with one for each row: a reduce's outputs, a select's count
+  std::span<const View> indices = {};  // a select has one, which may be `unused`
   const Partition* over = nullptr;
   bool exclusive = false;
   bool reverse = false;

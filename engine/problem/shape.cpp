@@ -49,7 +49,8 @@ bool numbers_its_rows(const Partition& over) {
   return Access::kind(over) == Kind::kBlocks || Access::kind(over) == Kind::kSegments;
 }
 
-Dims shape_after_reduce(const Dims& shape, const Partition& over, const Rows& rows, bool keep_axes) {
+Dims shape_after_reduce(const Dims& shape, const Partition& over, const Rows& rows,
+                        bool keep_axes) {
   if (numbers_its_rows(over)) return {rows.count};
   std::array<std::int64_t, kMaxRank> extents{};
   std::size_t rank = 0;
@@ -105,8 +106,9 @@ Strides strides_of(std::string_view call, const Role& role, const View& view) {
     std::int64_t reach = 0;
     if (__builtin_mul_overflow(strides[axis], shape[axis], &reach) || reach > kMaxReach ||
         reach < -kMaxReach) {
-      fail(ErrorCode::kInvalidArgument, "{}: {} of shape {} and strides {} overflows the address space",
-           call, role.text(), shape_text(shape), shape_text(given));
+      fail(ErrorCode::kInvalidArgument,
+           "{}: {} of shape {} and strides {} overflows the address space", call, role.text(),
+           shape_text(shape), shape_text(given));
     }
   }
   return strides;
@@ -155,12 +157,10 @@ Strides row_strides_of(std::string_view call, const Role& role, const View& view
 
 }  // namespace detail
 
-Dims::Dims(std::span<const std::int64_t> values) : size_(values.size()) {
-  if (values.size() > kMaxRank) {
-    runtime::fail(ErrorCode::kInvalidArgument, "{} dimensions are more than the limit of {}",
-                  values.size(), kMaxRank);
-  }
-  std::copy(values.begin(), values.end(), values_.begin());
+std::size_t Dims::checked_rank(std::size_t rank) {
+  if (rank <= kMaxRank) return rank;
+  runtime::fail(ErrorCode::kInvalidArgument, "{} dimensions are more than the limit of {}", rank,
+                kMaxRank);
 }
 
 Dims reduced_shape(const Dims& shape, const Partition& over) {
@@ -168,7 +168,8 @@ Dims reduced_shape(const Dims& shape, const Partition& over) {
     runtime::fail(ErrorCode::kInvalidArgument,
                   "reduce: head flags do not say how many segments there are; use offsets");
   }
-  return detail::shape_after_reduce(shape, over, detail::cut_into_rows("reduce", shape, over), false);
+  return detail::shape_after_reduce(shape, over, detail::cut_into_rows("reduce", shape, over),
+                                    false);
 }
 
 }  // namespace warpfold

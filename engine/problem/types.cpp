@@ -50,6 +50,12 @@ void for_each_field(const Request& request, Visitor visit) {
   side(request.totals, totals_role(request), source.outputs, false);
 }
 
+void check_convertible(std::string_view call, const Role& role, DType from, DType to) {
+  if (!is_complex(from) || is_complex(to) || to == boolean) return;
+  fail(ErrorCode::kInvalidArgument, "{}: {} would turn {} into {}, and lose the imaginary part",
+       call, role.text(), name_of(from), name_of(to));
+}
+
 void check_domain(const Request& request, const Role& role, DType type, bool is_accumulator) {
   const Domain domain = request.op->source.domain;
   std::string_view needs;
@@ -82,7 +88,9 @@ std::optional<ValueBits> bits_of(Real real, double imaginary, DType type) {
   const auto narrow = [](auto part) -> std::uint64_t {
     return std::bit_cast<std::uint32_t>(static_cast<float>(part));
   };
-  const auto wide = [](auto part) { return std::bit_cast<std::uint64_t>(static_cast<double>(part)); };
+  const auto wide = [](auto part) {
+    return std::bit_cast<std::uint64_t>(static_cast<double>(part));
+  };
   if (type == complex64) return ValueBits{narrow(real) | narrow(imaginary) << 32};
   if (type == complex128) return ValueBits{wide(real), wide(imaginary)};
   if (imaginary != 0) return std::nullopt;
@@ -103,28 +111,39 @@ DType choose_accumulator(const Request& request) {
 
   std::optional<DType> input;
   std::optional<DType> output;
-  for_each_field(request, [&](const View& view, const Role& role, const Field& field, bool is_input) {
-    if (field.type) return;
-    check_domain(request, role, view.dtype(), false);
-    widen(is_input ? input : output, view.dtype());
-  });
+  for_each_field(request,
+                 [&](const View& view, const Role& role, const Field& field, bool is_input) {
+                   if (field.type) return;
+                   check_domain(request, role, view.dtype(), false);
+                   // Asking for a scan's total, or for the value beside an index, must not change
+                   // the rest.
+                   const bool has_no_say = role.kind == "total" || request.op->index_output;
+                   if (is_input || !has_no_say) widen(is_input ? input : output, view.dtype());
+                 });
   DType type = input && output ? wider_of(*input, *output)
                                : input.value_or(output.value_or(request.inputs[0].dtype()));
   if (request.op->source.domain == Domain::kFloat && !is_float(type)) type = f64;
   type = arithmetic_type(request.accumulator.value_or(type));
   check_domain(request, {"accumulator"}, type, true);
 
-  for_each_field(request, [&](const View& view, const Role& role, const Field& field, bool is_input) {
-    const DType own = type_of(field, type);
-    check_convertible(request.call(), role, is_input ? view.dtype() : own,
-                      is_input ? own : view.dtype());
-  });
+  for_each_field(request,
+                 [&](const View& view, const Role& role, const Field& field, bool is_input) {
+                   const DType own = type_of(field, type);
+                   check_convertible(request.call(), role, is_input ? view.dtype() : own,
+                                     is_input ? own : view.dtype());
+                 });
   return type;
 }
 
-void check_convertible(std::string_view call, const Role& role, DType from, DType to) {
-  if (!is_complex(from) || is_complex(to) || to == boolean) return;
-  fail(ErrorCode::kInvalidArgument, "{}: {} would turn {} into {}, and lose the imaginary part", call,
+void check_seed_type(std::string_view call, const Role& role, DType from, DType to) {
+  check_convertible(call, role, from, to);
+  const auto is_signed = [](DType type) { return traits_of(type).kind == TypeKind::kSigned; };
+  if (is_inexact(to) || (!is_inexact(from) && highest_value(from) <= highest_value(to) &&
+                         (is_signed(to) || !is_signed(from)))) {
+    return;
+  }
+  fail(ErrorCode::kInvalidArgument,
+       "{}: {} is {}, which has values that the type it is computed in, {}, lacks", call,
        role.text(), name_of(from), name_of(to));
 }
 

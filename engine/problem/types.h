@@ -8,8 +8,8 @@ namespace warpfold::detail {
 // Throws if the operator cannot take the arrays' types.
 DType choose_accumulator(const Request& request);
 
-// Throws if `from` has a part that `to` would drop.
-void check_convertible(std::string_view call, const Role& role, DType from, DType to);
+// The host cannot see a seed on the device, so an integer type must hold every value of `from`.
+void check_seed_type(std::string_view call, const Role& role, DType from, DType to);
 
 // Throws unless `type` is an integer type that holds `highest`.
 void check_holds(std::string_view call, const Role& role, DType type, std::uint64_t highest);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <vector>
 
@@ -23,33 +24,50 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
-const std::string* text_of_part(const OpDefinition& op, std::string_view part) {
+std::array<std::pair<std::string_view, const std::string*>, 8> parts_of(const OpDefinition& op) {
   const OpSource& source = op.source;
-  for (const auto& [name, text] : {std::pair{"identity", &source.identity},
-                                   {"combine", &source.combine},
-                                   {op.is_predicate ? "keep" : "load", &source.load},
-                                   {"store", &source.store},
-                                   {"store_total", &source.store_total},
-                                   {"empty", &source.empty},
-                                   {"seed", &source.seed},
-                                   {"helpers", &source.helpers}}) {
+  return {{{"helpers", &source.helpers},
+           {"identity", &source.identity},
+           {"combine", &source.combine},
+           {op.is_predicate ? "keep" : "load", &source.load},
+           {"store", &source.store},
+           {"store_total", &source.store_total},
+           {"empty", &source.empty},
+           {"seed", &source.seed}}};
+}
+
+const std::string* text_of_part(const OpDefinition& op, std::string_view part) {
+  for (const auto& [name, text] : parts_of(op)) {
     if (part == name && !text->empty()) return text;
   }
   return nullptr;
 }
 
+// A compiler notices a missing brace only in some later part.
+std::string unbalanced_parts(const OpDefinition& op) {
+  std::string notes;
+  for (const auto& [name, text] : parts_of(op)) {
+    const auto opened = std::ranges::count(*text, '{');
+    const auto closed = std::ranges::count(*text, '}');
+    if (opened != closed) notes += fmt::format("\n{} has {} {{ but {} }}", name, opened, closed);
+  }
+  return notes;
+}
+
 // The structs have other names in the stub, to keep clear of the user's.
 std::string in_users_terms(std::string_view message) {
   std::string text(message.substr(0, kMaxShownBytes));
-  for (const auto& [from, to] : {std::pair<std::string_view, std::string_view>{"warpfold_operator::", ""},
-                                 {"warpfold::device::", ""},
-                                 {"given::", ""},
-                                 {"_Wf_finish", "store"},
-                                 {"_Wf_", ""},
-                                 {"_State", "State"},
-                                 {"_Result", "Outputs"},
-                                 {"_Outputs", "Outputs"}}) {
-    for (std::size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
+  for (const auto& [from, to] :
+       {std::pair<std::string_view, std::string_view>{"warpfold_operator::", ""},
+        {"warpfold::device::", ""},
+        {"given::", ""},
+        {"_Wf_finish", "store"},
+        {"_Wf_", ""},
+        {"_State", "State"},
+        {"_Result", "Outputs"},
+        {"_Outputs", "Outputs"}}) {
+    for (std::size_t at = text.find(from); at != std::string::npos;
+         at = text.find(from, at + to.size())) {
       text.replace(at, from.size(), to);
     }
   }
@@ -87,8 +105,9 @@ std::optional<std::string> explain_failure(const OpDefinition& op, std::string_v
     if (error && std::ranges::count(errors, *error) == 0) errors.push_back(*error);
     if (errors.size() == kMaxErrors) break;
   }
-  if (errors.empty()) return std::nullopt;
-  std::string message = op.title() + " does not compile:";
+  const std::string unbalanced = unbalanced_parts(op);
+  if (errors.empty() && unbalanced.empty()) return std::nullopt;
+  std::string message = op.title() + " does not compile:" + unbalanced;
   for (const std::string& error : errors) message += error;
   return message;
 }

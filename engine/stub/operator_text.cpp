@@ -85,7 +85,8 @@ class Writer {
     }
     const std::string helpers =
         source_.helpers.empty() ? "" : fmt::format("#line 1 \"helpers\"\n{}\n\n", source_.helpers);
-    text_.declarations = fmt::format("namespace warpfold_operator::given {{\n{}}}\n", text_.declarations);
+    text_.declarations =
+        fmt::format("namespace warpfold_operator::given {{\n{}}}\n", text_.declarations);
     text_.definitions =
         fmt::format("{}{}{}namespace warpfold_operator::given {{\n{}{}}}\n", kDiagnostics,
                     kOwnMacros, undefined_names(), helpers, text_.definitions);
@@ -109,8 +110,9 @@ class Writer {
     const auto members = [](const std::vector<Field>& fields, const std::string& open_type) {
       std::string text;
       for (const Field& field : fields) {
-        text += fmt::format(" {} {};", field.type ? full_name(arithmetic_type(*field.type)) : open_type,
-                            field.name);
+        text +=
+            fmt::format(" {} {};", field.type ? full_name(arithmetic_type(*field.type)) : open_type,
+                        field.name);
       }
       return text;
     };
@@ -134,8 +136,8 @@ using _Result = _Outputs<T>;
     const std::string_view label = part == "finish" ? total_part() : part;
     // A blank line keeps a last backslash from swallowing the brace.
     text_.definitions +=
-        fmt::format("#line 1 \"{0}\"\n{1}{2} _Wf_{3}({4}) {{ {{\n#line 1 \"{0}\"\n{5}\n\n}} }}\n", label,
-                    head, result, part, commas(given.named + parameters_.named), body);
+        fmt::format("#line 1 \"{0}\"\n{1}{2} _Wf_{3}({4}) {{ {{\n#line 1 \"{0}\"\n{5}\n\n}} }}\n",
+                    label, head, result, part, commas(given.named + parameters_.named), body);
     return fmt::format("given::_Wf_{}({})", part, commas(given.passed + parameters_.passed));
   }
 
@@ -164,6 +166,17 @@ using _Result = _Outputs<T>;
             front.passed + inputs_.passed};
   }
 
+  // By name if the fields have the state's names, and otherwise by position.
+  [[nodiscard]] Texts in_state_order(const std::vector<Field>& fields, const Texts& values) const {
+    Texts ordered;
+    for (const Field& wanted : source_.state) {
+      const auto field = std::ranges::find(fields, wanted.name, &Field::name);
+      if (field == fields.end()) return values;
+      ordered.push_back(values[field - fields.begin()]);
+    }
+    return ordered;
+  }
+
   // The user's body if there is one. Otherwise the values become the state's fields, in order.
   std::string make_state(std::string_view part, const std::string& body, const Variables& seen,
                          const Texts& values) {
@@ -171,7 +184,8 @@ using _Result = _Outputs<T>;
     Texts fields;
     for (std::size_t i = 0; i < values.size(); ++i) {
       fields.push_back(fmt::format("convert<{}>({})",
-                                   name_of(type_of(source_.state[i], operation_.accumulator)), values[i]));
+                                   name_of(type_of(source_.state[i], operation_.accumulator)),
+                                   values[i]));
     }
     return fmt::format("return {{{}}};", commas(fields));
   }
@@ -189,15 +203,19 @@ using _Result = _Outputs<T>;
            make_state("identity", fmt::format("return {}\n;", source_.identity), {}, {}));
     const Variables pair = state_named({"l", "r"});
     member("State combine", pair.in_member, make_state("combine", source_.combine, pair, {}));
+    // Items that may be taken in any order have no index.
     const Variables item = with_item({}, true);
-    member("State load", item.in_member, make_state("load", source_.load, item, inputs_.passed));
+    member("State load", item.in_member,
+           make_state("load", source_.load, source_.commutative ? inputs_ : item,
+                      in_state_order(source_.inputs, inputs_.passed)));
     if (!op_.takes_seed) return;
     Variables seeds;
     for (std::size_t i = 0; i < source_.seeds.size(); ++i) {
       seeds.add(type_of(source_.seeds[i], operation_.accumulator), source_.seeds[i].name,
                 storage_name(operation_.seeds[i].type), fmt::format("x{}", i));
     }
-    member("State seed", seeds.in_member, make_state("seed", source_.seed, seeds, seeds.passed));
+    member("State seed", seeds.in_member,
+           make_state("seed", source_.seed, seeds, in_state_order(source_.seeds, seeds.passed)));
   }
 
   [[nodiscard]] std::string_view total_part() const {
@@ -221,15 +239,17 @@ using _Result = _Outputs<T>;
   }
 
   static std::string assign(const Bindings& outputs, std::size_t output, std::size_t field) {
-    return fmt::format(" y{} = convert<{}>(v{});", output, storage_name(outputs[output].type), field);
+    return fmt::format(" y{} = convert<{}>(v{});", output, storage_name(outputs[output].type),
+                       field);
   }
 
   // `part` is "store" for an item's results, and "finish" for a row's.
   void write_store(const std::string& part, const Bindings& outputs, const Variables& seen,
                    const std::string& body) {
     if (references(outputs).empty()) return;
-    std::string text = body.empty() ? unpack("state", source_.state.size())
-                                    : unpack(wrap(part, kResult, seen, body), source_.outputs.size());
+    std::string text = body.empty()
+                           ? unpack("state", source_.state.size())
+                           : unpack(wrap(part, kResult, seen, body), source_.outputs.size());
     std::string empty;
     for (std::size_t i = 0; i < source_.outputs.size(); ++i) {
       if (outputs[i].form == Form::kAbsent) continue;
@@ -238,7 +258,8 @@ using _Result = _Outputs<T>;
       const std::string value =
           fmt::format("given::_Wf_empty<{}>({})", name_of(arithmetic_type(outputs[i].type)),
                       commas(parameters_.passed));
-      empty += fmt::format("{{ {}{} }}", unpack(value, source_.outputs.size()), assign(outputs, i, i));
+      empty +=
+          fmt::format("{{ {}{} }}", unpack(value, source_.outputs.size()), assign(outputs, i, i));
     }
     member("void " + part, seen.in_member + references(outputs), text);
     if (!source_.empty.empty()) member("void " + part + "_empty", references(outputs), empty);
@@ -250,7 +271,8 @@ using _Result = _Outputs<T>;
            fmt::format("using T = _T; return {}\n;", source_.empty), "template <class _T> ");
     }
     const Variables state = state_named({"state"});
-    write_store("store", operation_.outputs, with_item(state, op_.store_sees_inputs), source_.store);
+    write_store("store", operation_.outputs, with_item(state, op_.store_sees_inputs),
+                source_.store);
     write_store("finish", operation_.totals, state,
                 source_.store_total.empty() ? source_.store : source_.store_total);
   }
@@ -260,7 +282,8 @@ using _Result = _Outputs<T>;
     member("State identity", {}, "return 0;");
     member("State combine", {"State l", "State r"}, "return l + r;");
     const Variables item = with_item({}, true);
-    member("bool keeps", item.in_member, fmt::format("return {};", wrap("keep", "bool", item, source_.load)));
+    member("bool keeps", item.in_member,
+           fmt::format("return {};", wrap("keep", "bool", item, source_.load)));
     Texts names{"index"};
     std::string copies;
     const std::size_t count = source_.inputs.size();
@@ -273,6 +296,7 @@ using _Result = _Outputs<T>;
     }
     member("State load", item.in_member, fmt::format("return keeps({}) ? 1 : 0;", commas(names)));
     member("void store", item.in_member + references(operation_.outputs), copies);
+    if (operation_.totals[0].form == Form::kAbsent) return;
     member("void finish", Texts{"State kept"} + references(operation_.totals),
            fmt::format("y0 = static_cast<{}>(kept);", storage_name(operation_.totals[0].type)));
   }

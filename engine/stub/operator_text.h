@@ -12,8 +12,8 @@ namespace warpfold::detail {
 struct OperatorText {
   std::string structs;       // its state and its results, with the user's names
   std::string declarations;  // of a function for each body that the user gave
-  std::string members;       // of the struct that the kernel calls, which names nothing of the user's
-  std::string definitions;   // the bodies, each under a #line that bears its name
+  std::string members;  // of the struct that the kernel calls, which names nothing of the user's
+  std::string definitions;  // the bodies, each under a #line that bears its name
 };
 
 // Its parameters' values are the operand words from `first_parameter` on.
@@ -21,6 +21,8 @@ OperatorText operator_text(const OpDefinition& op, const Operation& operation,
                            std::uint32_t first_parameter);
 
 // The name in device code of an array's items.
-inline std::string_view storage_name(DType type) { return type == boolean ? "bool8" : name_of(type); }
+inline std::string_view storage_name(DType type) {
+  return type == boolean ? "bool8" : name_of(type);
+}
 
 }  // namespace warpfold::detail

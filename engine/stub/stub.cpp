@@ -88,8 +88,8 @@ std::string describe(const KernelSpec& spec, const OpDefinition& op) {
   const Operation& operation = spec.operation;
   const auto type = [](const Binding& array, std::size_t) { return name_of(array.type); };
   const std::string inputs = listed(operation.inputs, type);
-  const std::string outputs =
-      listed(operation.primitive == Primitive::kReduce ? operation.totals : operation.outputs, type);
+  const std::string outputs = listed(
+      operation.primitive == Primitive::kReduce ? operation.totals : operation.outputs, type);
   std::string text = fmt::format("{} {} {}", operation.call(), op.source.name, inputs);
   if (outputs != inputs && !outputs.empty()) text += " to " + outputs;
   if (!op.is_predicate && name_of(operation.accumulator) != outputs) {
@@ -129,8 +129,9 @@ std::string operator_type(const Operation& operation) {
   if (!operation.flagged) return "Operator";
   Bindings items = operation.inputs;
   items[0] = {};
-  return fmt::format("Flagged<Operator, {}, {}, {}>", operation.exclusive, operation.reverse,
-                     listed(items, [](const Binding& array, std::size_t) { return storage_name(array.type); }));
+  return fmt::format(
+      "Flagged<Operator, {}, {}, {}>", operation.exclusive, operation.reverse,
+      listed(items, [](const Binding& array, std::size_t) { return storage_name(array.type); }));
 }
 
 }  // namespace
@@ -151,12 +152,14 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
                        take(counts.by_row(operand)));
   };
   const auto pairs = pair_outputs(operation);
-  const std::string inputs = listed(operation.inputs, [&](const Binding& array, std::size_t number) {
-    return item_array(array, take(counts.input(array)), number);
-  });
-  const std::string outputs = listed(operation.outputs, [&](const Binding& array, std::size_t number) {
-    return item_array(array, take(counts.output(array)), pairs[number]);
-  });
+  const std::string inputs =
+      listed(operation.inputs, [&](const Binding& array, std::size_t number) {
+        return item_array(array, take(counts.input(array)), number);
+      });
+  const std::string outputs =
+      listed(operation.outputs, [&](const Binding& array, std::size_t number) {
+        return item_array(array, take(counts.output(array)), pairs[number]);
+      });
   const std::string totals = listed(operation.totals, by_row);
   const std::string seeds = listed(operation.seeds, by_row);
   const auto parameters = static_cast<std::uint32_t>(op.source.parameters.size());
@@ -179,7 +182,8 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
           arg("offset", operation.offsets == i32 ? "i32" : "i64"), arg("scan", operation.is_scan()),
           arg("exclusive", operation.exclusive), arg("reverse", operation.reverse),
           arg("flagged", operation.flagged),
-          arg("all_dense", std::ranges::count(operation.inputs, Form::kStrided, &Binding::form) == 0),
+          arg("all_dense",
+              std::ranges::count(operation.inputs, Form::kStrided, &Binding::form) == 0),
           arg("shares_rows", spec.row_class != RowClass::kThread), arg("looks_back", looks_back),
           arg("prefetches", looks_back && operation.primitive != Primitive::kReduce),
           arg("pack", spec.pack), arg("item_dims", operation.item_dims),

@@ -58,7 +58,9 @@ u32 meet_warp(const char* name, u32 word, u32 source_lane) {
 
 void sync_warp() { meet_warp(kSyncWarp, 0, 0); }
 u32 shuffle(u32 word, u32 lane) { return meet_warp(kShuffle, word, lane); }
-u32 ballot(bool vote) { return meet_warp(kBallot, (vote ? 1U : 0U) << place()->thread % kWarpSize, 0); }
+u32 ballot(bool vote) {
+  return meet_warp(kBallot, (vote ? 1U : 0U) << place()->thread % kWarpSize, 0);
+}
 
 u64 atomic_load(const u64* address) {
   Scheduler::active().yield();
@@ -111,7 +113,9 @@ void land(std::vector<PendingCopy>& copies) {
 }
 
 void async_load(void* shared, const void* global, u32 bytes) {
-  if ((reinterpret_cast<std::uintptr_t>(shared) | reinterpret_cast<std::uintptr_t>(global)) % bytes != 0) {
+  if ((reinterpret_cast<std::uintptr_t>(shared) | reinterpret_cast<std::uintptr_t>(global)) %
+          bytes !=
+      0) {
     Scheduler::active().fault("made a misaligned asynchronous copy");
   }
   check_in_shared(shared, bytes);
@@ -149,10 +153,10 @@ void bulk_prefetch(const void* global, u32 bytes) {
   [[maybe_unused]] const u8 ends = first[0] ^ first[bytes - 1];
 }
 
-constexpr device::EmulatorHooks kHooks{place,        sync_block,     sync_warp,    shuffle, ballot,
-                                       atomic_load,  expect_change,  atomic_store, atomic_add, async_load, async_load_wait,
-                                       bulk_load,    bulk_load_wait, bulk_store,   bulk_store_wait,
-                                       bulk_prefetch};
+constexpr device::EmulatorHooks kHooks{place,          sync_block,  sync_warp,       shuffle,
+                                       ballot,         atomic_load, expect_change,   atomic_store,
+                                       atomic_add,     async_load,  async_load_wait, bulk_load,
+                                       bulk_load_wait, bulk_store,  bulk_store_wait, bulk_prefetch};
 
 }  // namespace
 

@@ -31,7 +31,8 @@ Recipe HostCompiler::recipe(int /*architecture*/, Effort /*effort*/) const {
   return {fmt::format("{} on {}", version_, static_cast<const char*>(system.machine)),
           std::string(kEmulatorTarget),
           {"-std=c++20", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-exceptions",
-           "-fno-strict-aliasing", "-ffp-contract=off", "-fwrapv", "-nodefaultlibs", "-lm", "-lc"}};
+           "-fno-strict-aliasing", "-ffp-contract=off", "-fwrapv", "-Wl,--no-undefined",
+           "-nodefaultlibs", "-lm", "-lc"}};
 }
 
 std::string HostCompiler::compile(const KernelSource& source, const Recipe& recipe) const {

@@ -24,8 +24,8 @@ struct Operands {
   }
 
   // The compiler knows that a pointer among a kernel's arguments is to global memory, as long as
-  // no integer arithmetic comes between. Do not tell it so with __cvta_global_to_generic: with that,
-  // NVRTC 13.0 loops for ever on some kernels.
+  // no integer arithmetic comes between. Do not tell it so with __cvta_global_to_generic: with
+  // that, NVRTC 13.0 loops for ever on some kernels.
   template <class T, u32 Word>
   [[nodiscard]] WF_DEVICE T* address(u64 offset = 0) const {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)

@@ -46,8 +46,7 @@ class ColumnTile : public Staged<Spec> {
     constexpr u32 kItems = sizeof(Unit) / sizeof(typename Array::Item);
     const u64* strides = this->call_.template strides<Array>();
     const auto step_at = first_step_.cursor(strides);
-    const auto column_at =
-        first_column_.cursor(strides + Spec::kItemDims);
+    const auto column_at = first_column_.cursor(strides + Spec::kItemDims);
     const u32 pitch = this->call_.arguments.columns.pitch / kItems;
     const u32 across = pattern.across;
     const u32 down = pattern.down;
@@ -61,7 +60,9 @@ class ColumnTile : public Staged<Spec> {
       Unit* top = reinterpret_cast<Unit*>(this->template area<Array>()) + unit;
       const u64 offset = column_at(unit * kItems);
       const auto staged = [&](u32 step) { return top + step * pitch; };
-      const auto global = [&](u32 step) { return this->call_.template data<Array, Unit>(offset + step_at(step)); };
+      const auto global = [&](u32 step) {
+        return this->call_.template data<Array, Unit>(offset + step_at(step));
+      };
       if constexpr (Loads) {
         gather<Unit>(first, steps_, down, staged, global);
       } else {

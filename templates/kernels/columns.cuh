@@ -111,8 +111,8 @@ WF_DEVICE void long_columns(const Call<Spec>& call) {
   const bool is_last = position == arguments.tiles_per_row - 1;
   if constexpr (Spec::kLooksBack) {
     const LookBack<Op, ColumnReader> look_back(
-        op, arguments.scratch, first_column * arguments.slots_per_row + column, ticket.tag, position,
-        arguments.tiles_per_row, columns);
+        op, arguments.scratch, first_column * arguments.slots_per_row + column, ticket.tag,
+        position, arguments.tiles_per_row, columns);
     if (closes_tile) look_back.publish(op.combine(before, own));
     if (!Spec::kScan && !is_last) return;
     carry = op.combine(carry, total_above(call, look_back, states, column, rank, is_active));

@@ -19,7 +19,9 @@ struct Flagged {
   template <u32 Count>
   WF_DEVICE Flagged(const Operands<Count>& operands) : inner{operands} {}
 
-  WF_DEVICE void restart_from(const State& seeded) { start = {seeded.value, seeded.marks | kRestarts}; }
+  WF_DEVICE void restart_from(const State& seeded) {
+    start = {seeded.value, seeded.marks | kRestarts};
+  }
 
   [[nodiscard]] WF_DEVICE State identity() const { return {inner.identity(), 0}; }
 

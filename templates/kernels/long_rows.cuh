@@ -61,8 +61,9 @@ WF_DEVICE void await_span(const Call<Spec>& call, const Span& span,
 
 template <class Spec>
 WF_DEVICE LookBack<typename Spec::Op> look_back_of(const Call<Spec>& call, const Span& span) {
-  return {call.op,  call.arguments.scratch, static_cast<u64>(span.row) * call.arguments.slots_per_row,
-          span.tag, span.position,          span.tiles};
+  return {
+      call.op,  call.arguments.scratch, static_cast<u64>(span.row) * call.arguments.slots_per_row,
+      span.tag, span.position,          span.tiles};
 }
 
 // The total of the spans of the first `warps` warps.
@@ -92,7 +93,8 @@ template <class Spec, class State = typename Spec::Op::State>
 WF_DEVICE void long_rows(const Call<Spec>& call) {
   const auto& op = call.op;
   const u32 piece_items = call.arguments.piece;
-  // Results that replace no input are staged a round at a time, so that they do not shrink the tile.
+  // Results that replace no input are staged a round at a time, so that they do not shrink the
+  // tile.
   constexpr bool kHasRounds = Staged<Spec>::kHasOwnAreas;
   const u32 rounds = kHasRounds ? call.arguments.long_rows.rounds : 1;
   const u32 round_items = kWarpSize * piece_items;
@@ -107,7 +109,8 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
     return in_scan_order<Spec>(round, rounds) * round_items;
   };
   const auto piece_of = [&](u32 round) {
-    const u32 first = round_start(round) + in_scan_order<Spec>(lane_index(), kWarpSize) * piece_items;
+    const u32 first =
+        round_start(round) + in_scan_order<Spec>(lane_index(), kWarpSize) * piece_items;
     return Stretch<true>{first, items_before(span.count, first, piece_items), span.index + first};
   };
 

@@ -13,7 +13,8 @@ WF_DEVICE void prefetch(const T* array, u64 size, u64 first, u32 count) {
   if constexpr (kHasBulkCopy) {
     if (first >= size) return;
     const Run run(array + first, items_before(size, first, count) * sizeof(T));
-    if (run.body != 0) bulk_prefetch(reinterpret_cast<const u8*>(array + first) + run.head, run.body);
+    if (run.body != 0)
+      bulk_prefetch(reinterpret_cast<const u8*>(array + first) + run.head, run.body);
   }
 }
 
@@ -40,7 +41,8 @@ WF_DEVICE void prefetch_start(const Call<Spec>& call, u32 span_items) {
 template <class Spec>
 WF_DEVICE void prefetch_ahead_of(const Call<Spec>& call, u64 first, u32 count) {
   const u32 distance = call.arguments.prefetch_distance;
-  if (distance != 0) prefetch_inputs(call, Spec::kReverse ? first - distance : first + distance, count);
+  if (distance != 0)
+    prefetch_inputs(call, Spec::kReverse ? first - distance : first + distance, count);
 }
 
 }  // namespace warpfold::device

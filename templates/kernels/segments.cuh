@@ -1,9 +1,10 @@
 // Scan and reduce of ragged segments.
 //
 // A warp's span (see merge_path.cuh) holds, in the order of the scan, the end of a segment that
-// entered from earlier spans, some whole segments, and the start of one that leaves for later spans.
-// With no boundary in it, one segment both enters and leaves. The warp publishes the leaving part
-// first and takes the entering part last, so the whole segments fill the time of the look-back.
+// entered from earlier spans, some whole segments, and the start of one that leaves for later
+// spans. With no boundary in it, one segment both enters and leaves. The warp publishes the leaving
+// part first and takes the entering part last, so the whole segments fill the time of the
+// look-back.
 #pragma once
 
 #include "kernels/merge_path.cuh"
@@ -96,13 +97,11 @@ class SegmentSpan {
     }
   }
 
-  // Stores the results of the items that are in a segment.
+  // Stores the results from the first segment's start to the last one's end. Whatever the offsets,
+  // the parts form a chain over that range, so nothing unwritten is stored.
   WF_DEVICE void store() const {
-    const u64 last_boundary = offsets_.count() - 1;
-    const bool has_first = span_.first_boundary == 0;
-    const bool has_last = span_.first_boundary + span_.boundaries > last_boundary;
-    const u32 from = has_first ? staged_place(offsets_.item(0)) : begin_;
-    const u32 end = has_last ? staged_place(offsets_.item(last_boundary)) : end_;
+    const u32 from = staged_place(offsets_.item(larger<u64>(span_.first_boundary, 1) - 1));
+    const u32 end = staged_place(offsets_.item(span_.first_boundary + span_.boundaries));
     buffer_.template store<false>(from, larger(from, end));
     warp_store_wait();
   }
@@ -174,8 +173,9 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   const Op& op = call.op;
   auto& header = TileHeader<State>::get();
   const Ticket ticket = share_ticket(arguments.scratch, header.ticket);
-  const u64 spans_before = static_cast<u64>(in_scan_order<Spec>(ticket.tile, block_count())) * kWarps +
-                           in_scan_order<Spec>(warp_index(), kWarps);
+  const u64 spans_before =
+      static_cast<u64>(in_scan_order<Spec>(ticket.tile, block_count())) * kWarps +
+      in_scan_order<Spec>(warp_index(), kWarps);
   const Boundaries<typename Spec::Offset> offsets(arguments);
   const u32 length = arguments.segments.span;
   const auto span = offsets.span(spans_before * length, length, arguments.segments.search_shift);
@@ -205,9 +205,10 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   if (thread_index() == 0) {
     const u64 opening =
         Spec::kReverse ? entering.number + 1 + entering.end : entering.number + entering.first;
-    header.since = work.exists(entering.number)
-                       ? in_scan_order<Spec>(static_cast<u32>(opening / (kWarps * length)), block_count())
-                       : ticket.tile;
+    header.since =
+        work.exists(entering.number)
+            ? in_scan_order<Spec>(static_cast<u32>(opening / (kWarps * length)), block_count())
+            : ticket.tile;
   }
   sync_block();
 

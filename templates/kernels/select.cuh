@@ -43,12 +43,14 @@ WF_DEVICE void select(const Call<Spec>& call) {
   await_span(call, span, buffer);
 
   const u32 first = lane_index() * piece_items;
-  const Stretch<true> piece{first, items_before(span.count, first, piece_items), span.index + first};
+  const Stretch<true> piece{first, items_before(span.count, first, piece_items),
+                            span.index + first};
   const State kept = warp_reduce(call.op, buffer.fold(piece));
   if (lane_index() == 0) TileHeader<State>::get().warp_total[warp_index()] = kept;
   sync_block();
 
-  // Every earlier tile has loaded its items by now, so the output may be the input.
+  // A tile posts its count only once its items are in shared memory. So after this no read of the
+  // places that this span writes is in flight, and the output may be the input.
   const State before = total_before(call, span);
   if (span.position == span.tiles - 1 && thread_index() == kThreads - kWarpSize) {
     call.finish(call.rows_from(0), 0, before + kept);

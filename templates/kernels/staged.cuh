@@ -35,8 +35,8 @@ class Staged<Spec, List<In...>, List<Out...>> {
       // A pack is totalled on its own, which shortens both the chain of dependent operations and
       // the chain of roundings.
       total = call_.op.combine(
-          total, fold_pack<kItems>(piece.index + item,
-                                   piece.template read<kItems>(area<In>(), item)...));
+          total,
+          fold_pack<kItems>(piece.index + item, piece.template read<kItems>(area<In>(), item)...));
     });
     return total;
   }
@@ -57,7 +57,8 @@ class Staged<Spec, List<In...>, List<Out...>> {
     });
     if constexpr (Spec::kExclusive && Op::kHasEmpty) {
       if (from_nothing && piece.count != 0) {
-        call_.op.store_empty(area<Out>(window)[piece.place(in_scan_order<Spec>(0, piece.count))]...);
+        write_empty(piece.place(in_scan_order<Spec>(0, piece.count)), window,
+                    Pack<typename Out::Item, 1>{}...);
       }
     }
     return progress.through;
@@ -73,6 +74,11 @@ class Staged<Spec, List<In...>, List<Out...>> {
     State running;
     State through;  // of the prefix and the piece so far
   };
+
+  WF_DEVICE void write_empty(u32 place, u32 window, Pack<typename Out::Item, 1>... results) const {
+    call_.op.store_empty(results.item[0]...);
+    (write_pack(area<Out>(window) + place, results), ...);
+  }
 
   template <u32 Count>
   [[nodiscard]] WF_DEVICE State fold_pack(i64 index,

@@ -2,9 +2,9 @@
 // would double the time of a compile.
 #pragma once
 
-#define WF_UNARY(name)                                                  \
-  inline float name##f(float x) { return __builtin_##name##f(x); }      \
-  inline float name(float x) { return __builtin_##name##f(x); }         \
+#define WF_UNARY(name)                                             \
+  inline float name##f(float x) { return __builtin_##name##f(x); } \
+  inline float name(float x) { return __builtin_##name##f(x); }    \
   inline double name(double x) { return __builtin_##name(x); }
 #define WF_BINARY(name)                                                        \
   inline float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
@@ -56,3 +56,10 @@ Common max(A a, B b) {
 #undef WF_BINARY
 
 using namespace warpfold_math;
+
+// Helpers that were written for nvcc bear these.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define __device__
+#define __host__
+#define __forceinline__ inline
+// NOLINTEND(bugprone-reserved-identifier)

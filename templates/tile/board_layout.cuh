@@ -19,6 +19,8 @@ inline constexpr u32 kColumnRadixBits = 3;
 inline constexpr u32 kCounterWords = 16;
 
 // The 64-bit words of a slot: one for each 32 bits of the state, in pairs if there are several.
-constexpr u32 slot_words(u32 state_bytes) { return state_bytes <= 4 ? 1 : (state_bytes + 7) / 8 * 2; }
+constexpr u32 slot_words(u32 state_bytes) {
+  return state_bytes <= 4 ? 1 : (state_bytes + 7) / 8 * 2;
+}
 
 }  // namespace warpfold::device

@@ -35,8 +35,8 @@ struct ColumnReader {
   [[nodiscard]] WF_DEVICE static bool leads() { return true; }
 
   template <class Op, class State>
-  WF_DEVICE static State total(const Op& op, const Slot<State>* slots, u64 pitch, u32 first, u32 end,
-                               u32 tag) {
+  WF_DEVICE static State total(const Op& op, const Slot<State>* slots, u64 pitch, u32 first,
+                               u32 end, u32 tag) {
     // As many at once as there are registers for.
     constexpr u32 kBatch = sizeof(State) <= 8 ? (1 << kBits) - 1 : sizeof(State) <= 16 ? 4 : 1;
     State value = op.identity();
@@ -49,7 +49,8 @@ struct ColumnReader {
       }
       WF_UNROLL(kBatch)
       for (u32 i = 0; i < kBatch; ++i) {
-        if (first + i < end) value = op.combine(value, slots[(first + i) * pitch].await(seen[i], tag));
+        if (first + i < end)
+          value = op.combine(value, slots[(first + i) * pitch].await(seen[i], tag));
       }
     }
     return value;
@@ -123,7 +124,8 @@ class LookBack {
       node >>= Reader::kBits;
       nodes >>= Reader::kBits;
     }
-    return Reader::total(op_, slots_ + slots_below * pitch_, pitch_, node & ~kLastDigit, node, tag_);
+    return Reader::total(op_, slots_ + slots_below * pitch_, pitch_, node & ~kLastDigit, node,
+                         tag_);
   }
 
  private:

@@ -11,6 +11,38 @@ WF_DEVICE u32 in_scan_order(u32 step, u32 count) {
   return Spec::kReverse ? count - 1 - step : step;
 }
 
+// A result may replace an item of another type. Both are accessed as unsigned bits, or the compiler
+// could take them for different memory and put the write before the read.
+template <u32 Bytes>
+struct BitsOf {
+  using Type = Pack<u64, Bytes / 8>;
+};
+template <>
+struct BitsOf<1> {
+  using Type = u8;
+};
+template <>
+struct BitsOf<2> {
+  using Type = u16;
+};
+template <>
+struct BitsOf<4> {
+  using Type = u32;
+};
+
+template <u32 Count, class T>
+WF_DEVICE Pack<T, Count> read_pack(const T* first) {
+  using Bits = Pack<typename BitsOf<sizeof(T)>::Type, Count>;
+  const Bits bits = *reinterpret_cast<const Bits*>(first);
+  return bit_cast<Pack<T, Count>>(bits);
+}
+
+template <u32 Count, class T>
+WF_DEVICE void write_pack(T* first, const Pack<T, Count>& pack) {
+  using Bits = Pack<typename BitsOf<sizeof(T)>::Type, Count>;
+  *reinterpret_cast<Bits*>(first) = bit_cast<Bits>(pack);
+}
+
 // Neighbouring items. If `Aligned`, the first is on a pack boundary.
 template <bool Aligned>
 struct Stretch {
@@ -20,12 +52,12 @@ struct Stretch {
 
   template <u32 Count, class T>
   WF_DEVICE Pack<T, Count> read(const T* area, u32 item) const {
-    return *reinterpret_cast<const Pack<T, Count>*>(area + place(item));
+    return read_pack<Count>(area + place(item));
   }
 
   template <u32 Count, class T>
   WF_DEVICE void write(T* area, u32 item, const Pack<T, Count>& pack) const {
-    *reinterpret_cast<Pack<T, Count>*>(area + place(item)) = pack;
+    write_pack(area + place(item), pack);
   }
 
   u32 first;
@@ -39,24 +71,18 @@ struct Column {
 
   [[nodiscard]] WF_DEVICE u32 place(u32 item) const { return first + item * pitch; }
 
-  // Packs of one, because a result may replace an item of another type.
   template <u32 Count, class T>
   WF_DEVICE Pack<T, Count> read(const T* area, u32 item) const {
     Pack<T, Count> pack;
     WF_UNROLL(Count)
-    for (u32 i = 0; i < Count; ++i) {
-      const Pack<T, 1> one = *reinterpret_cast<const Pack<T, 1>*>(area + place(item + i));
-      pack.item[i] = one.item[0];
-    }
+    for (u32 i = 0; i < Count; ++i) pack.item[i] = read_pack<1>(area + place(item + i)).item[0];
     return pack;
   }
 
   template <u32 Count, class T>
   WF_DEVICE void write(T* area, u32 item, const Pack<T, Count>& pack) const {
     WF_UNROLL(Count)
-    for (u32 i = 0; i < Count; ++i) {
-      *reinterpret_cast<Pack<T, 1>*>(area + place(item + i)) = {{pack.item[i]}};
-    }
+    for (u32 i = 0; i < Count; ++i) write_pack(area + place(item + i), Pack<T, 1>{{pack.item[i]}});
   }
 
   u32 first;

@@ -27,7 +27,7 @@ struct Fixture {
 
   Fixture() { cli::NpyWriter(in, i32, {5}).write(encode({1, 2, 3, 4, 5}, i32)); }
 
-  [[nodiscard]] Array scan(const std::string& input, Words flags) const {
+  [[nodiscard]] NpyArray scan(const std::string& input, Words flags) const {
     flags.insert(flags.begin(), {"scan", input, "-o", out});
     CHECK(output_of(flags).empty());
     return load(out);
@@ -44,23 +44,61 @@ struct Fixture {
 };
 
 TEST_CASE_FIXTURE(Fixture, "scan") {
-  CHECK(scan(in, {}) == Array{i32, {5}, {1, 3, 6, 10, 15}});
-  CHECK(scan(in, {"--block", "3", "--reverse"}) == Array{i32, {5}, {6, 5, 3, 9, 5}});
+  CHECK(scan(in, {}) == NpyArray{i32, {5}, {1, 3, 6, 10, 15}});
+  CHECK(scan(in, {"--block", "3", "--reverse"}) == NpyArray{i32, {5}, {6, 5, 3, 9, 5}});
   CHECK(scan(in, {"--op", "prod", "--exclusive", "--init", "-0.5", "--dtype", "float64"}) ==
-        Array{f64, {5}, {-0.5, -0.5, -1, -3, -12}});
+        NpyArray{f64, {5}, {-0.5, -0.5, -1, -3, -12}});
   CHECK(scan(out, {"--op", "min"}).values == Values{-0.5, -0.5, -1, -3, -12});
-  CHECK(scan(fixture("mask"), {"--dtype", "i64"}) == Array{i64, {3}, {1, 1, 2}});
-  CHECK(scan(fixture("scalar"), {}) == Array{f32, {1}, {2.5}});
-  CHECK(scan(fixture("empty"), {"--axis", "1"}) == Array{f32, {4, 0}, {}});
+  CHECK(scan(fixture("mask"), {"--dtype", "i64"}) == NpyArray{i64, {3}, {1, 1, 2}});
+  CHECK(scan(fixture("scalar"), {}) == NpyArray{f32, {1}, {2.5}});
+  CHECK(scan(fixture("empty"), {"--axis", "1"}) == NpyArray{f32, {4, 0}, {}});
 }
 
 TEST_CASE_FIXTURE(Fixture, "an array is flat, in C order, unless an axis is given") {
-  const Array flat = scan(fixture("fortran"), {});
+  const NpyArray flat = scan(fixture("fortran"), {});
   CHECK(flat.shape == std::vector<std::int64_t>{24});
   CHECK(flat.values.at(4) == 10);
-  const Array rows = scan(fixture("fortran"), {"--axis", "-1"});
+  const NpyArray rows = scan(fixture("fortran"), {"--axis", "-1"});
   CHECK(rows.shape == std::vector<std::int64_t>{2, 3, 4});
   CHECK(rows.values.at(5) == 9);
+}
+
+TEST_CASE_FIXTURE(Fixture, "every axis") {
+  CHECK(scan(fixture("version1"), {"--axis", "0"}).values.at(13) == 14);
+  CHECK(output_of({"reduce", fixture("fortran"), "--axis", "0,-1"}) == "60\n92\n124\n");
+}
+
+TEST_CASE_FIXTURE(Fixture, "operators whose results have a type of their own") {
+  CHECK(output_of({"reduce", in, "--op", "argmax", "--block", "3"}) == "2\n1\n");
+  CHECK(output_of({"reduce", in, "--op", "var"}) == "2\n");
+  CHECK(scan(in, {"--op", "mean"}) == NpyArray{f64, {5}, {1, 1.5, 2, 2.5, 3}});
+  fs::remove(out);
+  CHECK(output_of({"reduce", fixture("complex"), "--op", "prod", "--init", "1e+0-1j"}) ==
+        "13-9j\n");
+  check_fails({"reduce", fixture("empty"), "--op", "argmin"}, 1, "no result for no items");
+  check_fails({"reduce", in, "--op", "dot"}, 2, "has several arrays");
+}
+
+TEST_CASE_FIXTURE(Fixture, "offsets are always checked") {
+  const std::string path = directory.path() / "offsets.npy";
+  const auto save = [&](DType type, const Values& offsets) {
+    cli::NpyWriter(path, type, {std::ssize(offsets)}).write(encode(offsets, type));
+  };
+  save(i64, {0, 2, 2, 5});
+  CHECK(output_of({"reduce", in, "--offsets", path}) == "3\n0\n12\n");
+  CHECK(scan(in, {"--offsets", path, "--reverse"}).values == Values{3, 2, 12, 9, 5});
+  fs::remove(out);
+  check_fails({"reduce", in, "--offsets", path, "--op", "argmax"}, 1, "segment 1 is empty");
+  check_fails({"reduce", in, "--offsets", path, "--block", "2"}, 2, "excludes");
+  for (const auto& [type, offsets, text] :
+       {std::tuple{i32, Values{0, 3, 2, 5}, "offsets[2] is 2, less than the 3 before it"},
+        {i32, {0, 6}, "offsets[1] is 6, outside the 5 items"},
+        {i64, {0, 4}, "must run from 0 to 5"},
+        {i64, {}, "of shape (n + 1,)"},
+        {f32, {0, 5}, "holds f32 (2,)"}}) {
+    save(type, offsets);
+    check_fails({"scan", in, "-o", out, "--offsets", path}, 1, text);
+  }
 }
 
 TEST_CASE_FIXTURE(Fixture, "reduce") {
@@ -75,7 +113,7 @@ TEST_CASE_FIXTURE(Fixture, "reduce") {
   CHECK(output_of({"reduce", fixture("empty"), "--init", "-0"}) == "-0\n");
   CHECK(output_of({"reduce", fixture("mask"), "--op", "xor"}) == "false\n");
   CHECK(output_of({"reduce", in, "-o", out}).empty());
-  CHECK(load(out) == Array{i32, {}, {15}});
+  CHECK(load(out) == NpyArray{i32, {}, {15}});
 }
 
 TEST_CASE_FIXTURE(Fixture, "wrong usage exits with 2") {

@@ -67,6 +67,11 @@ TEST_CASE_FIXTURE(Fixture, "bad partitions") {
 TEST_CASE_FIXTURE(Fixture, "bad strides") {
   scan_fails({base, f32, {4}, {INT64_MIN}}, output({4}), {}, "overflows the address space");
   scan_fails(input({4}), {base + 512, f32, {4}, {0}}, {}, "strides (0,) overlaps itself");
+  check_error(
+      [&] {
+        static_cast<void>(fresh.plan_scan(input({4}), {nullptr, f32, {4}, {0}}, ops::sum));
+      },
+      ErrorCode::kInvalidArgument, "overlaps itself");
   scan_fails(input({4, 8}), {base + 512, f32, {4, 8}, {7, 1}}, {}, "overlaps itself");
   scan_fails(input({4, 8}), {base + 512, f32, {4, 8}, {1}}, {}, "output strides (1,) do not match");
 }

@@ -51,6 +51,13 @@ GPU_TEST_CASE("a flat scan and reduce past 2^32 items") {
   fill(data, 0, 1, 1);
   fill(data, k2To31, 1, 2);
   fill(data, k2To32, 1, 4);
+  Buffer total = fresh.allocate(8);
+  engine().reduce(x, {total.data(), i64, {}}, ops::argmax);
+  CHECK(item_at<std::uint64_t>(total, 0) == k2To32);
+  Buffer places = fresh.allocate(24);
+  engine().select(x, {}, {total.data(), i64, {}}, predicates::nonzero,
+                  {.indices = view_of(places, i64)});
+  CHECK(to_host<std::uint64_t>(places) == std::vector<std::uint64_t>{0, k2To31, k2To32});
   fresh.scan(x, x, ops::sum);
   CHECK(count_wrong<std::uint8_t>(data, [](std::size_t i) { return (2 << i / k2To31) - 1; }) == 0);
   CHECK(item_at<std::uint8_t>(data, k2To31 - 1) == 1);
@@ -58,7 +65,6 @@ GPU_TEST_CASE("a flat scan and reduce past 2^32 items") {
   CHECK(item_at<std::uint8_t>(data, size - 1) == 7);
   CHECK(1000 * fresh.stats().scratch_bytes < size);
 
-  Buffer total = fresh.allocate(8);
   engine().reduce(x, {total.data(), u64, {}}, ops::sum);
   CHECK(item_at<std::uint64_t>(total, 0) == k2To31 + 3 * k2To31 + 21);
 
@@ -81,6 +87,39 @@ GPU_TEST_CASE("rows whose offsets pass 2^32") {
   engine().scan(x, x, ops::sum, {.over = axis(1)});
   CHECK(count_wrong<std::uint8_t>(data, [](std::size_t i) { return i / length % 251 + 1; }) == 0);
   CHECK(item_at<std::uint8_t>(data, rows * length - 1) == 26);
+}
+
+GPU_TEST_CASE("columns, strides, segments and kept items past 2^32") {
+  const runtime::ContextScope scope(primary_context());
+  constexpr std::size_t kSize = k2To32 + 65536;
+  Buffer data = engine().allocate(kSize);
+  auto* bytes = static_cast<std::uint8_t*>(data.data());
+  const auto check_scan = [&](const View& x, const Partition& over, auto expected) {
+    fill(data, 0, kSize, 1);
+    engine().scan(x, x, ops::sum, {.over = over});
+    CHECK(count_wrong<std::uint8_t>(data, expected) == 0);
+  };
+  check_scan({bytes, u8, {65537, 65536}}, axis(0), [](std::size_t i) { return i / 65536 + 1; });
+  // Each row is taken backwards.
+  check_scan({bytes + kSize / 2 - 1, u8, {2, kSize / 2}, {kSize / 2, -1}}, {},
+             [](std::size_t i) { return (i < kSize / 2 ? kSize / 2 : 3 * kSize / 2) - i; });
+  Buffer offsets = to_device<std::int64_t>({0, 3, k2To32 + 7, kSize});
+  const Partition over = segments(view_of(offsets, i64));
+  check_scan(view_of(data, u8), over, [](std::size_t i) {
+    return i + 1 - (i < 3 ? 0 : i < k2To32 + 7 ? 3 : 7);
+  });
+
+  fill(data, 0, kSize, 1);
+  fill(data, 5, 2, 0);
+  Buffer totals = engine().allocate(24);
+  engine().reduce(view_of(data, u8), view_of(totals, i64), ops::sum, {.over = over});
+  CHECK(to_host<std::uint64_t>(totals) == std::vector<std::uint64_t>{3, k2To32 + 2, 65529});
+  fill(data, kSize - 1, 1, 9);
+  engine().select(view_of(data, u8), view_of(data, u8), {totals.data(), i64, {}},
+                  predicates::nonzero);
+  CHECK(item_at<std::uint64_t>(totals, 0) == kSize - 2);
+  CHECK(count_wrong<std::uint8_t>(
+            data, [](std::size_t i) { return i == kSize - 3 || i == kSize - 1 ? 9 : 1; }) == 0);
 }
 
 GPU_TEST_CASE("more than 2^32 short rows") {

@@ -1,6 +1,6 @@
 // The property test over shapes, strides, partitions, types and options.
-#include <numeric>
 #include <map>
+#include <numeric>
 
 #include "runtime/environment.h"
 #include "tests/support/scenario.h"
@@ -40,7 +40,8 @@ std::map<std::string, Branch> kernels() {
         {"columns that look back", Arrangement::kColumns, RowClass::kLookBack},
         {"segments", Arrangement::kSegments, RowClass::kLookBack}}) {
     branches[name] = [kind = kind, row_class = row_class](const Schedule& schedule) {
-      return arrangement(schedule) == kind && schedule.spec.row_class == row_class && schedule.blocks > 1;
+      return arrangement(schedule) == kind && schedule.spec.row_class == row_class &&
+             schedule.blocks > 1;
     };
   }
   return branches;
@@ -49,7 +50,9 @@ std::map<std::string, Branch> kernels() {
 // The planner's other choices.
 std::map<std::string, Branch> choices() {
   const auto columns = [](auto holds) {
-    return [=](const Schedule& s) { return arrangement(s) == Arrangement::kColumns && holds(s, s.arguments.columns); };
+    return [=](const Schedule& s) {
+      return arrangement(s) == Arrangement::kColumns && holds(s, s.arguments.columns);
+    };
   };
   const auto is_long = [](const Schedule& s) {
     return arrangement(s) == Arrangement::kRows && s.spec.row_class == RowClass::kLookBack;
@@ -57,29 +60,47 @@ std::map<std::string, Branch> choices() {
   using S = const Schedule&;
   return {
       {"rounds", [=](S s) { return is_long(s) && s.arguments.long_rows.rounds > 1; }},
-      {"dense in, strided out", [=](S s) {
-         return is_long(s) && s.spec.operation.inputs[0].form == Form::kDense && s.spec.operation.outputs[0].form == Form::kStrided;
+      {"dense in, strided out",
+       [=](S s) {
+         return is_long(s) && s.spec.operation.inputs[0].form == Form::kDense &&
+                s.spec.operation.outputs[0].form == Form::kStrided;
        }},
-      {"strided in, dense out", [=](S s) {
-         return is_long(s) && s.spec.operation.inputs[0].form == Form::kStrided && s.spec.operation.outputs[0].form == Form::kDense;
+      {"strided in, dense out",
+       [=](S s) {
+         return is_long(s) && s.spec.operation.inputs[0].form == Form::kStrided &&
+                s.spec.operation.outputs[0].form == Form::kDense;
        }},
       {"many dimensions of items", [](S s) { return s.spec.operation.item_dims > 5; }},
       {"many dimensions of rows", [](S s) { return s.spec.operation.row_dims > 3; }},
-      {"empty rows", [](S s) { return s.blocks != 0 && s.arguments.size == 0 && s.arguments.rows > 1; }},
-      {"flags in short rows", [](S s) { return s.spec.operation.flagged && s.spec.row_class < RowClass::kBlock; }},
-      {"flags forwards", [=](S s) { return is_long(s) && s.spec.operation.flagged && !s.spec.operation.reverse; }},
-      {"flags in reverse", [=](S s) { return is_long(s) && s.spec.operation.flagged && s.spec.operation.reverse; }},
-      {"two levels of segments", [](S s) { return arrangement(s) == Arrangement::kSegments && s.blocks > 64; }},
-      {"three rounds of search", [](S s) { return arrangement(s) == Arrangement::kSegments && s.arguments.segments.search_shift >= 10; }},
-      {"columns by vectors", columns([](S s, auto) { return s.inputs[0].pattern.by_vectors != 0 && s.outputs[0].pattern.by_vectors != 0; })},
-      {"columns transposed", columns([](S s, auto c) { return c.width > 8 && s.outputs[0].pattern.across == 1 && s.inputs[0].pattern.across > 8; })},
+      {"empty rows",
+       [](S s) { return s.blocks != 0 && s.arguments.size == 0 && s.arguments.rows > 1; }},
+      {"flags in short rows",
+       [](S s) { return s.spec.operation.flagged && s.spec.row_class < RowClass::kBlock; }},
+      {"flags forwards",
+       [=](S s) { return is_long(s) && s.spec.operation.flagged && !s.spec.operation.reverse; }},
+      {"flags in reverse",
+       [=](S s) { return is_long(s) && s.spec.operation.flagged && s.spec.operation.reverse; }},
+      {"two levels of segments",
+       [](S s) { return arrangement(s) == Arrangement::kSegments && s.blocks > 64; }},
+      {"three rounds of search",
+       [](S s) {
+         return arrangement(s) == Arrangement::kSegments && s.arguments.segments.search_shift >= 10;
+       }},
+      {"columns by vectors", columns([](S s, auto) {
+         return s.inputs[0].pattern.by_vectors != 0 && s.outputs[0].pattern.by_vectors != 0;
+       })},
+      {"columns transposed", columns([](S s, auto c) {
+         return c.width > 8 && s.outputs[0].pattern.across == 1 && s.inputs[0].pattern.across > 8;
+       })},
       {"padded lines", columns([](S, auto c) { return c.pitch != c.width; })},
-      {"an odd width", columns([](S, auto c) { return c.width % 2 == 1 && c.width > 1 && c.levels > 0; })},
+      {"an odd width",
+       columns([](S, auto c) { return c.width % 2 == 1 && c.width > 1 && c.levels > 0; })},
       {"several strips", columns([](S, auto c) { return c.strips > 1 && c.levels > 1; })},
       {"three levels of columns", columns([](S, auto c) { return c.levels >= 3; })},
-      {"more levels than pieces", columns([](S, auto c) { return c.levels > c.pieces; })},
-      {"columns along several axes", columns([](S s, auto) { return s.spec.operation.item_dims > 1; })},
-      {"columns across several axes", columns([](S s, auto c) { return s.spec.operation.column_dims > 1 && c.levels > 0; })},
+      {"columns along several axes",
+       columns([](S s, auto) { return s.spec.operation.item_dims > 1; })},
+      {"columns across several axes",
+       columns([](S s, auto c) { return s.spec.operation.column_dims > 1 && c.levels > 0; })},
   };
 }
 
@@ -109,18 +130,24 @@ TEST_CASE("an exact operator that does not commute, on every kernel and in both 
 TEST_CASE("each of the planner's other choices") {
   std::vector<std::uint64_t> recipes;
   for (const auto& [name, branch] : choices()) {
-    recipes.push_back(find_recipe(name, branch, [&name = name](const Request& request) {
-      // Only small items make a tile that wide.
-      return request.op == kMixer || request.op == kAffine || name == "more levels than pieces";
+    recipes.push_back(find_recipe(name, branch, [](const Request& request) {
+      return request.op == kMixer || request.op == kAffine;
     }));
   }
   run_recipes(recipes);
 }
 
+TEST_CASE("a tile of columns with more levels than threads to share them") {
+  const Scenario scenario{{.op = kMixer, .input = u32}, {4100, 50}, Cut::kAxes, {0}};
+  const auto shape = schedule_of(scenario).arguments.columns;
+  CHECK(shape.levels > shape.pieces);
+  CHECK_NOTHROW(run_scenario(scenario, 1));
+}
+
 TEST_CASE("random scenarios") {
   // Nearly each needs a kernel of its own, which the host compiler is slow to build.
-  std::vector<std::uint64_t> recipes(
-      std::stoul(runtime::environment("WARPFOLD_TEST_SCENARIOS").value_or(on_gpu() ? "600" : "40")));
+  std::vector<std::uint64_t> recipes(std::stoul(
+      runtime::environment("WARPFOLD_TEST_SCENARIOS").value_or(on_gpu() ? "600" : "40")));
   std::iota(recipes.begin(), recipes.end(), 1'000'000);
   run_recipes(recipes);
 }

@@ -12,12 +12,12 @@ struct Fixture {
   runtime::TemporaryDirectory directory;
   fs::path path = directory.path() / "array.npy";
 
-  [[nodiscard]] Array load_bytes(const std::string& bytes) const {
+  [[nodiscard]] NpyArray load_bytes(const std::string& bytes) const {
     runtime::write_file_atomically(path, {bytes});
     return load(path);
   }
 
-  [[nodiscard]] Array load_header(const std::string& header) const {
+  [[nodiscard]] NpyArray load_header(const std::string& header) const {
     return load_bytes(std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) + '\0' +
                       header + "\1\2");
   }
@@ -32,16 +32,16 @@ TEST_CASE("every version, order and byte order that NumPy writes") {
                                    {"fortran", i16},
                                    {"big_endian", f16},
                                    {"big_endian_fortran", u64}}) {
-    CHECK(load(fixture(name)) == Array{type, {2, 3, 4}, counting});
+    CHECK(load(fixture(name)) == NpyArray{type, {2, 3, 4}, counting});
   }
-  CHECK(load(fixture("mask")) == Array{boolean, {3}, {1, 0, 1}});
-  CHECK(load(fixture("scalar")) == Array{f32, {}, {2.5}});
-  CHECK(load(fixture("empty")) == Array{f32, {4, 0}, {}});
+  CHECK(load(fixture("mask")) == NpyArray{boolean, {3}, {1, 0, 1}});
+  CHECK(load(fixture("scalar")) == NpyArray{f32, {}, {2.5}});
+  CHECK(load(fixture("empty")) == NpyArray{f32, {4, 0}, {}});
 }
 
 TEST_CASE_FIXTURE(Fixture, "what is written has the bytes that NumPy writes") {
   for (const char* name : {"version1", "mask", "scalar", "empty"}) {
-    const Array array = load(fixture(name));
+    const NpyArray array = load(fixture(name));
     cli::NpyWriter(path, array.type, array.shape).write(encode(array.values, array.type));
     CHECK(read_file(path) == read_file(fixture(name)));
   }
@@ -51,7 +51,7 @@ TEST_CASE_FIXTURE(Fixture, "headers as other writers spell them") {
   for (const char* header :
        {"{'descr':'u1','fortran_order':False,'shape':(2,)}",
         "{\"shape\": (2L, ), \"fortran_order\": True, \"descr\": \"=u1\"}\r\n"}) {
-    CHECK(load_header(header) == Array{u8, {2}, {1, 2}});
+    CHECK(load_header(header) == NpyArray{u8, {2}, {1, 2}});
   }
 }
 
@@ -86,7 +86,7 @@ TEST_CASE_FIXTURE(Fixture, "bad headers are named") {
 }
 
 TEST_CASE_FIXTURE(Fixture, "unsupported files are named") {
-  check_error([] { load(fixture("complex")); }, ErrorCode::kUnsupported, "unsupported dtype '<c8'");
+  check_error([] { load(fixture("text")); }, ErrorCode::kUnsupported, "unsupported dtype '<U1'");
   check_error([] { load(fixture("structured")); }, ErrorCode::kUnsupported, "structured");
   check_error([&] { static_cast<void>(load_bytes("PK\3\4 and more")); }, ErrorCode::kUnsupported,
               ".npz");
@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(Fixture, "writing goes through a link, and keeps a file privat
   fs::create_symlink("array.npy", link);
   cli::NpyWriter(link, u8, {1}).write("\7");
   CHECK(fs::is_symlink(link));
-  CHECK(load(path) == Array{u8, {1}, {7}});
+  CHECK(load(path) == NpyArray{u8, {1}, {7}});
   CHECK(fs::status(path).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
 }
 

@@ -24,7 +24,8 @@ Schedule plan(bool is_scan, DType input, DType output, std::int64_t rows, std::i
 auto grouping_of(const Schedule& schedule) {
   const device::Arguments& arguments = schedule.arguments;
   return std::tuple(schedule.spec.row_class, schedule.spec.pack, arguments.piece,
-schedule.spec.row_class < RowClass::kBlock ? arguments.short_rows.lane_bits : arguments.long_rows.rounds);
+                    schedule.spec.row_class < RowClass::kBlock ? arguments.short_rows.lane_bits
+                                                               : arguments.long_rows.rounds);
 }
 
 // Calls `holds(is_scan, input, output, length)` for each width of type and many lengths.
@@ -64,13 +65,62 @@ TEST_CASE("the threads cover each row, in the shared memory that every GPU grant
   check_everywhere([](bool is_scan, DType input, DType output, std::int64_t length) {
     const Schedule schedule = plan(is_scan, input, output, kMaxItems / length, length);
     const device::Arguments& arguments = schedule.arguments;
-    const std::uint64_t pieces =
-        schedule.spec.row_class < RowClass::kBlock
-            ? 1U << arguments.short_rows.lane_bits
-            : std::uint64_t{device::kThreads} * arguments.long_rows.rounds * std::max(1U, arguments.tiles_per_row);
+    const std::uint64_t pieces = schedule.spec.row_class < RowClass::kBlock
+                                     ? 1U << arguments.short_rows.lane_bits
+                                     : std::uint64_t{device::kThreads} *
+                                           arguments.long_rows.rounds *
+                                           std::max(1U, arguments.tiles_per_row);
     return pieces * arguments.piece >= arguments.row_length &&
            arguments.piece % schedule.spec.pack == 0 && schedule.shared_bytes <= 48 << 10;
   });
+}
+
+TEST_CASE("any item and state fit in shared memory, in every arrangement") {
+  std::mt19937_64 random(4);
+  const auto any_size = [&] {
+    return static_cast<std::int64_t>(1 + random() % (1ULL << random() % 13));
+  };
+  std::uint32_t most = 0;
+  for (int round = 0; round < 400; ++round) {
+    OpSource source{.identity = "-", .combine = "-", .load = "-", .store = "-"};
+    const auto add_fields = [&](std::vector<Field>& fields, std::size_t count) {
+      while (fields.size() < count) fields.push_back({"f" + std::to_string(fields.size()), u64});
+    };
+    const auto any_count = [&] { return std::array<std::size_t, 4>{1, 2, 5, 16}[random() % 4]; };
+    for (auto* fields : {&source.state, &source.inputs, &source.outputs})
+      add_fields(*fields, any_count());
+    const Op op(source);
+    for (int sizes = 0; sizes < 100; ++sizes) {
+      const Dims shape{any_size(), any_size(), any_size()};
+      const auto views = [&](std::size_t count) {
+        return std::vector(count,
+                           View(nullptr, std::array{u8, u16, u32, u64}[random() % 4], shape));
+      };
+      const Partition over =
+          std::array{axis(0), axis(1), axis(2), segments({nullptr, i32, {any_size() + 1}}),
+                     head_flags({nullptr, u8, shape})}[random() % 5];
+      const Schedule schedule = schedule_of(detail::scan_request(
+          views(source.inputs.size()), views(source.outputs.size()), op, {.over = over}));
+      most = std::max(most, schedule.shared_bytes);
+    }
+  }
+  CHECK(most <= 48 << 10);
+}
+
+TEST_CASE("a layout is taken in the order of its memory, where the order of items allows") {
+  const View fortran{nullptr, f32, {300, 400, 500}, {1, 300, 120'000}};
+  const auto operation = [](const detail::Request& request) {
+    return schedule_of(request).spec.operation;
+  };
+  CHECK(operation(detail::scan_request(fortran, fortran, ops::sum, {.over = axis(0)}))
+            .inputs[0]
+            .form == detail::Form::kDense);
+  CHECK(
+      operation(detail::scan_request(fortran, fortran, ops::sum, {.over = axis(2)})).arrangement ==
+      detail::Arrangement::kColumns);
+  const View one{nullptr, i64, {}};
+  CHECK(operation(detail::reduce_request(fortran, one, ops::sum, {})).item_dims == 1);
+  CHECK(operation(detail::reduce_request(fortran, one, ops::argmax, {})).item_dims == 3);
 }
 
 TEST_CASE("scratch is under a thousandth of a large input") {

@@ -1,5 +1,6 @@
 // The same values give the same bits. The inputs here are sensitive to grouping.
 #include "runtime/files.h"
+#include "tests/support/arrays.h"
 #include "tests/support/cases.h"
 
 namespace warpfold::test {
@@ -71,6 +72,45 @@ TEST_CASE("a row's bits are the same alone and in a batch") {
               "the batch", length);
     }
   });
+}
+
+TEST_CASE("columns and segments give the same bits at any alignment, on either path and emulated") {
+  const Engine emulator({.device = Device::emulator(), .emulator = {.seed = 5}});
+  const Values input = decode(rough_input(f32, 48'000, 6), f32);
+  const std::array<Shape, 4> shapes{{{6, 8000}, {1200, 40}, {12'000, 4}, {48'000}}};
+  in_parallel(2 * shapes.size(), [&](std::size_t index) {
+    const Shape& shape = shapes[index / 2];
+    const auto results = [&](const Engine& on, std::int64_t offset) {
+      Array x(on, f32, shape, {.offset = offset});
+      x.assign(input);
+      Array offsets = array_of(i32, {0, 9, 700, 701, 40'000, 48'000}, on);
+      const Partition over = shape.size() == 1 ? segments(offsets.view()) : axis(0);
+      Array totals = blank(f32, {reduced_shape(Dims(shape), over)[0]}, on);
+      if (index % 2 == 0) {
+        on.scan(x.view(), x.view(), ops::sum, {.over = over});
+      } else {
+        on.reduce(x.view(), totals.view(), ops::sum, {.over = over});
+      }
+      return index % 2 == 0 ? x.values() : totals.values();
+    };
+    const Values first = results(engine(), 0);
+    require_same("alignment", results(engine(), 1), first);
+    require_same("the portable path", results(portable_engine(), 2), first);
+    require_same("the emulator", results(emulator, 0), first);
+  });
+}
+
+TEST_CASE("a row's bits are the same alone and in a batch that is sliced or permuted") {
+  for (const std::int64_t length : {100, 12'007}) {
+    const Values input = decode(rough_input(f32, 6 * length, 7), f32);
+    const Layout layout{.order = {1, 0, 2}, .steps = {-1, 2, 1}, .padding = 1};
+    Array batch(engine(), f32, {2, 3, length}, layout);
+    batch.assign(input);
+    engine().scan(batch.view(), batch.view(), ops::sum, {.over = axis(-1)});
+    const Values all = batch.values();
+    CHECK_NOTHROW(require_same("the row", {all.end() - length, all.end()},
+                               run(kRequests[0], {input.end() - length, input.end()})));
+  }
 }
 
 TEST_CASE("a cold cache gives the same bits") {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "tests/support/arrays.h"
 #include "tests/support/cases.h"
 
 namespace warpfold::test {
@@ -26,6 +27,15 @@ TEST_CASE("directions, blocks and seeds") {
   check_gives({.is_scan = false, .block = INT64_MAX}, input, {15});
   check_gives({.exclusive = true}, {3, 1, 4, 1}, {0, 3, 4, 8}, {.in_place = true});
   check_gives({.input = f32, .init = 0.25}, {1}, {1.25});
+}
+
+TEST_CASE("ones around a tile's size, in buffers of their exact size") {
+  for (const std::size_t size : {1, 10'751, 10'752, 10'753, 11'777}) {
+    check_gives({}, Values(size, 1), counting(size, 1), {.in_place = true});
+  }
+  Values falling = counting(10'753, 0);
+  std::reverse(falling.begin(), falling.end());
+  check_gives({.exclusive = true, .reverse = true}, Values(10'753, 1), falling);
 }
 
 TEST_CASE("a seed is applied once to a row of many tiles") {
@@ -140,6 +150,34 @@ TEST_CASE("the last axes of an array") {
   CHECK(to_host<int>(pair) == std::vector{6, 12});
   engine().reduce({input.data(), i32, {}}, {pair.data(), i32, {}}, ops::sum);
   CHECK(to_host<int>(pair) == std::vector{1, 12});
+}
+
+TEST_CASE("inner axes, and several at once") {
+  Array x(engine(), i32, {2, 2, 3}, {});
+  x.assign(counting(12, 1));
+  Array y = blank(i32, {2, 2, 3});
+  engine().scan(x.view(), y.view(), ops::sum, {.over = axis(1)});
+  check_values(y, {1, 2, 3, 5, 7, 9, 7, 8, 9, 17, 19, 21});
+  Array pair = blank(i32, {2});
+  engine().reduce(x.view(), pair.view(), ops::sum, {.over = axes({2, 0})});
+  check_values(pair, {30, 48});
+}
+
+TEST_CASE("negative, zero and interleaved strides") {
+  Buffer buffer = to_device<int>({1, 2, 3, 4, 5, 6});
+  int* items = static_cast<int*>(buffer.data());
+  Array total = blank(i32, {});
+  engine().reduce({items + 2, i32, {4}, {0}}, total.view(), ops::sum);
+  check_values(total, {12});
+  engine().scan({items + 5, i32, {3}, {-2}}, {items, i32, {3}, {2}}, ops::sum);
+  CHECK(to_host<int>(buffer) == std::vector{6, 2, 10, 4, 12, 6});
+}
+
+TEST_CASE("an index counts in the order of the shape, not of memory") {
+  Buffer buffer = to_device<float>({1, 9, 3, 4, 9, 6});
+  Array index = blank(i64, {});
+  engine().reduce({buffer.data(), f32, {2, 3}, {1, 2}}, index.view(), ops::argmax);
+  check_values(index, {2});
 }
 
 TEST_CASE("a float sum's error stays near one rounding") {

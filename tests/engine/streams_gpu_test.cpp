@@ -148,6 +148,28 @@ GPU_TEST_CASE("a graph captured from a cold engine replays anywhere, and outlive
   }
 }
 
+GPU_TEST_CASE(
+    "a graph replays segments with new offsets, and a check is refused without harm to it") {
+  const runtime::ContextScope scope(primary_context());
+  const auto stream = make_stream();
+  Buffer ones = to_device(std::vector<int>(100'000, 1));
+  Buffer offsets = to_device<int>({0, 0, 0});
+  Buffer sums = to_device<int>({0, 0});
+  const auto reduce = [&](bool check) {
+    engine().reduce(view_of(ones, i32), view_of(sums, i32), ops::sum,
+                    {.over = segments(view_of(offsets, i32), {check}), .stream = stream.get()});
+  };
+  const auto graph = instantiate(capture(stream.get(), [&] {
+    check_error([&] { reduce(true); }, ErrorCode::kInvalidArgument, "being captured");
+    reduce(false);
+  }));
+  for (const int middle : {1, 99'000, 50'000}) {
+    offsets.upload(std::array{0, middle, 100'000}.data(), offsets.size_bytes(), stream.get());
+    replay(graph, stream.get());
+    CHECK(to_host<int>(sums, stream.get()) == std::vector{middle, 100'000 - middle});
+  }
+}
+
 GPU_TEST_CASE("a first call and an engine's end leave another thread's capture intact") {
   const runtime::ContextScope scope(primary_context());
   const auto captured = make_stream();

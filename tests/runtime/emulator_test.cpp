@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <random>
 
 #include "runtime/cache/kernel_store.h"
 #include "runtime/emulator/emulator_backend.h"
@@ -146,6 +147,20 @@ TEST_CASE("the kernels touch no page beyond either end of an array") {
         }
       }
     }
+  }
+  // Offsets that point anywhere, beside either guard page.
+  const Engine emulator({.device = Device::emulator()});
+  std::mt19937 random(2);
+  for (int round = 0; round < 20; ++round) {
+    const std::size_t count = 2 + random() % 3000;
+    auto* low = reinterpret_cast<int*>(mapping + page);
+    auto* high = reinterpret_cast<int*>(mapping + page + room);
+    int* offsets = round % 2 == 0 ? low : high - count;
+    const View items{round % 2 == 0 ? high - 20'001 : low, i32, {20'001}};
+    std::generate_n(offsets, count, [&] { return static_cast<int>(random()) >> random() % 32; });
+    CHECK_NOTHROW(
+        emulator.scan(items, items, ops::sum,
+                      {.over = segments({offsets, i32, {count}}), .reverse = round % 4 < 2}));
   }
   ::munmap(mapping, room + 2 * page);
 }

@@ -1,6 +1,8 @@
 // Real NVRTC, which needs no GPU.
 #include <csignal>
 
+#include "engine/access.h"
+#include "engine/stub/diagnostics.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/files.h"
 #include "tests/support/cases.h"
@@ -19,12 +21,24 @@ runtime::KernelSource source_for(const Request& request, int architecture) {
                request.is_scan ? x.shape() : reduced_shape(x.shape(), over)};
   const Op op = op_named(request.op);
   return request.is_scan
-             ? source_of(detail::scan_request(x, y, op, {over, request.exclusive, request.reverse}), architecture)
+             ? source_of(detail::scan_request(x, y, op, {over, request.exclusive, request.reverse}),
+                         architecture)
              : source_of(detail::reduce_request(x, y, op, {over}), architecture);
 }
 
 std::string ptx_of(const Request& request, int architecture) {
   return compile_to_ptx(source_for(request, architecture), architecture);
+}
+
+void compile_without_spills(const runtime::KernelSource& source, int architecture) {
+  const runtime::NvrtcCompiler compiler(std::nullopt);
+  runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
+  recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
+  recipe.options.emplace_back("--ptxas-options=--warning-as-error");
+  const std::string cubin = compiler.compile(source, recipe);
+  if (recipe.target != "sm_" + std::to_string(architecture) || !cubin.starts_with("\177ELF")) {
+    throw std::runtime_error("no cubin for " + recipe.target);
+  }
 }
 
 // First in the file: only a process's first compile disturbs the handlers.
@@ -58,19 +72,80 @@ TEST_CASE("every kernel, type and operator compiles for each architecture, witho
          .exclusive = is_scan && i % 3 == 0,
          .reverse = is_scan && i % 2 == 0});
   }
-  const runtime::NvrtcCompiler compiler(std::nullopt);
   in_parallel(requests.size() * kArchitectures.size(), [&](std::size_t index) {
     const int architecture = kArchitectures[index % kArchitectures.size()];
-    const runtime::KernelSource source = source_for(requests[index / kArchitectures.size()], architecture);
-    runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
-    recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
-    recipe.options.emplace_back("--ptxas-options=--warning-as-error");
-    const std::string cubin =
-        compiler.compile(source, recipe);
-    if (recipe.target != "sm_" + std::to_string(architecture) || !cubin.starts_with("\177ELF")) {
-      throw std::runtime_error("no cubin for " + recipe.target);
-    }
+    compile_without_spills(source_for(requests[index / kArchitectures.size()], architecture),
+                           architecture);
   });
+}
+
+TEST_CASE("the other kernels and operators compile, without spills") {
+  const View x{nullptr, f32, {4096, 4096}};
+  const View sliced{nullptr, f16, {4096, 4096}, {5000, -1}};
+  const View few{nullptr, f32, {3, 1 << 20}};
+  const View row{nullptr, f32, {4096}};
+  const View indices{nullptr, i64, {4096}};
+  const View count{nullptr, i64, {}};
+  const View z{nullptr, complex128, {1 << 20}};
+  const Partition ragged = segments({nullptr, i32, {4097}});
+  using detail::reduce_request;
+  using detail::scan_request;
+  const std::vector<std::function<runtime::KernelSource(int)>> sources{
+      [&](int on) { return source_of(scan_request(x, x, ops::sum, {.over = axis(0)}), on); },
+      [&](int on) {
+        return source_of(scan_request({x, x}, x, ops::recurrence, {.over = axis(0), .init = row}),
+                         on);
+      },
+      [&](int on) {
+        return source_of(scan_request(few, few, ops::logsumexp, {.over = axis(0)}), on);
+      },
+      [&](int on) { return source_of(reduce_request(x, row, ops::var, {.over = axis(0)}), on); },
+      [&](int on) {
+        return source_of(scan_request(sliced, x, ops::nanmax, {.over = axis(1)}), on);
+      },
+      [&](int on) {
+        return source_of(scan_request(x, x, ops::mean, {.over = ragged, .reverse = true}), on);
+      },
+      [&](int on) {
+        return source_of(reduce_request(x, indices, ops::argmin, {.over = ragged}), on);
+      },
+      [&](int on) {
+        return source_of(
+            scan_request(z, z, ops::prod, {.over = head_flags({nullptr, u8, z.shape()})}), on);
+      },
+      [&](int on) {
+        return source_of(
+            detail::select_request(x, row, count, predicates::nonzero, {.indices = indices}), on);
+      }};
+  in_parallel(sources.size() * kArchitectures.size(), [&](std::size_t index) {
+    const int architecture = kArchitectures[index % kArchitectures.size()];
+    compile_without_spills(sources[index / kArchitectures.size()](architecture), architecture);
+  });
+}
+
+TEST_CASE(
+    "NVRTC takes narrowing braces and the maths library, and its errors reach the user's line") {
+  const auto compile = [](const char* part_of_combine) {
+    const Op op({.state = {{"NULL", u8}, {"threadIdx", f32}},
+                 .identity = "{0, 0}",
+                 .combine = part_of_combine});
+    const View x{nullptr, f32, {8}};
+    const detail::OpDefinition& definition = detail::Access::handle(op).get();
+    try {
+      compile_without_spills(source_of(detail::scan_request({x, x}, {x, x}, op, {}), 90), 90);
+    } catch (const Error& error) {
+      return detail::explain_failure(definition, error.what()).value_or(error.what());
+    }
+    return std::string();
+  };
+  CHECK(compile("return {l.NULL + r.NULL, 0.5 * max(tanh(l.threadIdx), rsqrtf(r.threadIdx))};") ==
+        "");
+  CHECK(compile("State s = l;\nreturn s.other;") ==
+        "operator 'user' does not compile:\ncombine, line 2: class \"State\" has no member "
+        "\"other\"\n"
+        "    2 | return s.other;");
+  CHECK(
+      contains(compile("if (l.NULL == 0) return r;"), "combine, line 1: missing return statement"));
 }
 
 TEST_CASE("each architecture polls at device scope, and uses bulk copies only if it has them") {
@@ -88,8 +163,9 @@ TEST_CASE("each architecture polls at device scope, and uses bulk copies only if
 TEST_CASE("a compile error carries the compiler's log") {
   const runtime::NvrtcCompiler compiler(std::nullopt);
   const runtime::KernelSource broken{"kernel", "a broken kernel", "int x = no_such_name;"};
-  check_error([&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90, broken.effort))); },
-              ErrorCode::kCompileFailed, "no_such_name");
+  check_error(
+      [&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90, broken.effort))); },
+      ErrorCode::kCompileFailed, "no_such_name");
 }
 
 TEST_CASE("the target is an exact cubin, else a lower minor's, else PTX") {

@@ -14,7 +14,8 @@ GPU_TEST_CASE("PTX for the oldest architecture gives this GPU's own bits") {
   Buffer data = to_device(std::vector<char>(input.begin(), input.end()));
   const View x = view_of(data, bf16);
   const detail::Problem problem = detail::describe(detail::scan_request(x, x, ops::sum, {}));
-  detail::Schedule schedule = detail::plan_schedule(problem, {runtime::kOldestArchitecture, 0}, false, {});
+  detail::Schedule schedule =
+      detail::plan_schedule(problem, {runtime::kOldestArchitecture, 0}, false, {});
   const runtime::KernelSource source = detail::generate_source(schedule.spec, *problem.op);
   const std::string ptx = compile_to_ptx(source, runtime::kOldestArchitecture);
 

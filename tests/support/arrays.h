@@ -14,10 +14,10 @@ std::size_t items_in(const Shape& shape);
 
 // A way to lay out an array of some rank, whatever its extents.
 struct Layout {
-  std::vector<std::size_t> order;   // the axes, outermost first; none means row-major
-  std::vector<std::int64_t> steps;  // by axis, as in a slice; 0 broadcasts
-  std::int64_t padding = 0;         // items after each innermost run
-  std::int64_t offset = 0;          // items before the first in memory
+  std::vector<std::size_t> order = {};   // the axes, outermost first; none means row-major
+  std::vector<std::int64_t> steps = {};  // by axis, as in a slice; 0 broadcasts
+  std::int64_t padding = 0;              // items after each innermost run
+  std::int64_t offset = 0;               // items before the first in memory
 
   [[nodiscard]] Shape strides(const Shape& shape) const;
 };

@@ -64,8 +64,9 @@ Op op_named(std::string_view name) {
   return Op({.name = std::string(kAffine),
              .state = {{"map"}},
              .identity = "{1ULL << 32}",
-             .combine = "const u64 gain = r.map >> 32;\n"
-                        "return {(l.map >> 32) * gain << 32 | u32(gain * u32(l.map) + u32(r.map))};"});
+             .combine =
+                 "const u64 gain = r.map >> 32;\n"
+                 "return {(l.map >> 32) * gain << 32 | u32(gain * u32(l.map) + u32(r.map))};"});
 }
 
 std::string run_bytes(const Request& request, std::string_view input, const Placement& placement,
@@ -113,8 +114,8 @@ void require_same(std::string_view what, const Values& got, const Values& expect
   }
   for (std::size_t i = 0; i < got.size(); ++i) {
     if (same(got[i], expected[i])) continue;
-    throw std::runtime_error(fmt::format("{}: result {} of {} is {}, not {}", what, i,
-                                         got.size(), got[i], expected[i]));
+    throw std::runtime_error(
+        fmt::format("{}: result {} of {} is {}, not {}", what, i, got.size(), got[i], expected[i]));
   }
 }
 

@@ -26,7 +26,8 @@ Op mixer() {
 
 // `show(state, item)` gives an item's outputs, and with no item the totals.
 template <class State, class Step, class Show>
-Model::Row run_serially(const Request& request, std::size_t size, State state, Step step, Show show) {
+Model::Row run_serially(const Request& request, std::size_t size, State state, Step step,
+                        Show show) {
   Model::Row row{{Values(size), Values(size)}, {}};
   for (std::size_t taken = 0; taken < size; ++taken) {
     const std::size_t item = request.reverse ? size - 1 - taken : taken;
@@ -47,7 +48,8 @@ Model::Row run_mixer(const Request& request, const std::vector<Values>& inputs, 
   };
   const auto index = [&](std::size_t item) { return static_cast<uint32_t>(first_index + item); };
   return run_serially(
-      request, inputs[0].size(), seed.empty() ? State{1, 0} : State{3, static_cast<uint32_t>(seed[0])},
+      request, inputs[0].size(),
+      seed.empty() ? State{1, 0} : State{3, static_cast<uint32_t>(seed[0])},
       [&](State state, std::size_t item) {
         const uint32_t gain = input(0, item) | 1;
         return State{state[0] * gain, gain * state[1] + input(1, item) + kMixerSalt * index(item)};

@@ -12,15 +12,15 @@ namespace warpfold::test {
 // One that NumPy wrote. Most hold 0 to 23 in the shape (2, 3, 4).
 inline std::string fixture(const std::string& name) { return WF_FIXTURES "/" + name + ".npy"; }
 
-struct Array {
+struct NpyArray {
   DType type;
   std::vector<std::int64_t> shape;
   Values values;
 
-  friend bool operator==(const Array&, const Array&) = default;
+  friend bool operator==(const NpyArray&, const NpyArray&) = default;
 };
 
-inline Array load(const std::filesystem::path& path) {
+inline NpyArray load(const std::filesystem::path& path) {
   cli::NpyReader reader(path);
   return {reader.dtype(), reader.shape(), decode(reader.read_data(), reader.dtype())};
 }

@@ -24,7 +24,9 @@ std::int64_t any_size(Random& random, double most) {
 
 Request random_request(Random& random) {
   Request request{.is_scan = !one_in(random, 3)};
-  request.op = one_of(random, std::array<std::string_view, 10>{kAffine, kAffine, kMixer, kMixer, kMaxWithIndex, "sum", "sum", "min", "prod", "xor"});
+  request.op = one_of(
+      random, std::array<std::string_view, 10>{kAffine, kAffine, kMixer, kMixer, kMaxWithIndex,
+                                               "sum", "sum", "min", "prod", "xor"});
   do {
     request.input = request.output = one_of(random, kAllTypes);
     if (request.op == "sum" && one_in(random, 2)) request.output = one_of(random, kAllTypes);
@@ -37,15 +39,18 @@ Request random_request(Random& random) {
 }
 
 // `weights` say which extents are long.
-Shape random_shape(const std::vector<double>& weights, bool rounds_up, double items, Random& random) {
+Shape random_shape(const std::vector<double>& weights, bool rounds_up, double items,
+                   Random& random) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   Shape shape;
   for (const double weight : weights) {
-    const double extent = std::pow(items, weight / total) * (0.7 + 0.001 * static_cast<double>(random() % 600));
+    const double extent =
+        std::pow(items, weight / total) * (0.7 + 0.001 * static_cast<double>(random() % 600));
     shape.push_back(std::max<std::int64_t>(2, std::llround(extent)));
   }
   if (rounds_up && !shape.empty()) shape.back() = (shape.back() + 3) / 4 * 4;
-  if (!shape.empty() && one_in(random, 12)) shape[random() % shape.size()] = one_in(random, 2) ? 0 : 1;
+  if (!shape.empty() && one_in(random, 12))
+    shape[random() % shape.size()] = one_in(random, 2) ? 0 : 1;
   return shape;
 }
 
@@ -65,9 +70,12 @@ Shape random_offsets(std::int64_t size, Random& random) {
 
 void choose_cut(Scenario& scenario, std::size_t rank, Random& random) {
   const bool is_scan = scenario.request.is_scan;
-  scenario.cut = one_of(random, std::array{Cut::kFlat, Cut::kAxes, Cut::kAxes, Cut::kAxes, Cut::kAxes, Cut::kBlocks, Cut::kSegments, Cut::kSegments, is_scan ? Cut::kFlags : Cut::kAxes});
+  scenario.cut = one_of(
+      random, std::array{Cut::kFlat, Cut::kAxes, Cut::kAxes, Cut::kAxes, Cut::kAxes, Cut::kBlocks,
+                         Cut::kSegments, Cut::kSegments, is_scan ? Cut::kFlags : Cut::kAxes});
   if (scenario.cut == Cut::kAxes && rank == 0) scenario.cut = Cut::kFlat;
-  if (scenario.cut == Cut::kAxes && is_scan) scenario.axes = {static_cast<std::int64_t>(random() % rank)};
+  if (scenario.cut == Cut::kAxes && is_scan)
+    scenario.axes = {static_cast<std::int64_t>(random() % rank)};
   for (std::size_t axis = 0; scenario.cut == Cut::kAxes && !is_scan && axis < rank; ++axis) {
     if (one_in(random, 2)) scenario.axes.push_back(static_cast<std::int64_t>(axis));
   }
@@ -95,7 +103,8 @@ Scenario random_scenario(std::uint64_t recipe, std::uint64_t sizes) {
   const bool share_a_layout = one_in(random, 3);
   for (std::size_t i = 0; i < scenario.layouts.size(); ++i) {
     const bool may_broadcast = i < 2 && !share_a_layout && !scenario.in_place;
-    scenario.layouts[i] = share_a_layout && i != 0 ? scenario.layouts[0] : random_layout(rank, may_broadcast, random);
+    scenario.layouts[i] =
+        share_a_layout && i != 0 ? scenario.layouts[0] : random_layout(rank, may_broadcast, random);
   }
   std::vector<double> weights(rank);
   for (double& weight : weights) weight = one_of(random, std::array{0.1, 0.4, 1.0});
@@ -107,7 +116,8 @@ Scenario random_scenario(std::uint64_t recipe, std::uint64_t sizes) {
   scenario.shape = random_shape(weights, rounds_up, items, random);
   // An index of nothing is an error, which has a test of its own.
   if (request.op == kMaxWithIndex) std::ranges::replace(scenario.shape, 0, 1);
-  if (scenario.cut == Cut::kBlocks) scenario.request.block = std::llround(block) + 4 * any_size(random, block / 8) - 4;
+  if (scenario.cut == Cut::kBlocks)
+    scenario.request.block = std::llround(block) + 4 * any_size(random, block / 8) - 4;
   if (scenario.cut == Cut::kSegments || has_flags) {
     scenario.offsets = random_offsets(static_cast<std::int64_t>(items_in(scenario.shape)), random);
   }

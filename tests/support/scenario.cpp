@@ -18,7 +18,8 @@ using Items = std::vector<std::size_t>;
 
 const Engine& engine_for(const Scenario& scenario) {
   static const Engine small = small_tile_engine();
-  static const Engine small_portable = small_tile_engine({.device = device(), .portable_kernels = true});
+  static const Engine small_portable =
+      small_tile_engine({.device = device(), .portable_kernels = true});
   if (scenario.small_tiles) return scenario.portable ? small_portable : small;
   return scenario.portable ? portable_engine() : engine();
 }
@@ -30,7 +31,8 @@ bool combines(const Scenario& scenario, std::size_t axis) {
 Shape row_shape(const Scenario& scenario) {
   const auto size = static_cast<std::int64_t>(items_in(scenario.shape));
   if (scenario.cut == Cut::kSegments) return {std::ssize(scenario.offsets) - 1};
-  if (scenario.cut == Cut::kBlocks) return {(size + scenario.request.block - 1) / scenario.request.block};
+  if (scenario.cut == Cut::kBlocks)
+    return {(size + scenario.request.block - 1) / scenario.request.block};
   Shape shape;
   for (std::size_t axis = 0; axis < scenario.shape.size(); ++axis) {
     if (!combines(scenario, axis)) shape.push_back(scenario.shape[axis]);
@@ -49,7 +51,8 @@ std::vector<Items> rows_of(const Scenario& scenario) {
   for (std::size_t item = 0; scenario.cut != Cut::kSegments && item < size; ++item) {
     std::size_t row = 0;
     std::size_t weight = 1;
-    for (std::size_t axis = scenario.shape.size(), rest = item; axis-- > 0; rest /= scenario.shape[axis]) {
+    for (std::size_t axis = scenario.shape.size(), rest = item; axis-- > 0;
+         rest /= scenario.shape[axis]) {
       if (combines(scenario, axis)) continue;
       row += rest % scenario.shape[axis] * weight;
       weight *= scenario.shape[axis];
@@ -82,9 +85,10 @@ struct Call {
       const bool is_unused = std::cmp_equal(i, scenario.unused_output);
       const DType type = model.outputs[i];
       if (scenario.request.is_scan) {
-        outputs.push_back(is_unused                       ? unused
-                          : scenario.in_place && i == 0 ? inputs[0]
-                                                          : make("output", type, scenario.shape, scenario.layouts[2 + i]));
+        outputs.push_back(is_unused ? unused
+                          : scenario.in_place && i == 0
+                              ? inputs[0]
+                              : make("output", type, scenario.shape, scenario.layouts[2 + i]));
       }
       if (!scenario.request.is_scan || scenario.gives_total) {
         options.total.push_back(is_unused ? unused : make("total", type, by_row, row_layout));
@@ -95,7 +99,8 @@ struct Call {
         options.init.push_back(static_cast<std::int64_t>(host_seed[i]));
       } else {
         const bool each = scenario.seed == SeedKind::kEachRowOnDevice;
-        options.init.push_back(make("seed", model.seeds[i], each ? by_row : Shape{}, each ? row_layout : Layout{}));
+        options.init.push_back(
+            make("seed", model.seeds[i], each ? by_row : Shape{}, each ? row_layout : Layout{}));
       }
     }
     if (scenario.cut == Cut::kAxes) options.over = axes(Dims(scenario.axes));
@@ -104,7 +109,8 @@ struct Call {
       options.over = head_flags(make("cuts", u8, scenario.shape, scenario.layouts[4]));
     }
     if (scenario.cut == Cut::kSegments) {
-      options.over = segments(make("cuts", scenario.offset_type, {std::ssize(scenario.offsets)}, {}));
+      options.over =
+          segments(make("cuts", scenario.offset_type, {std::ssize(scenario.offsets)}, {}));
     }
     options.exclusive = scenario.request.exclusive;
     options.reverse = scenario.request.reverse;
@@ -132,13 +138,15 @@ Values cut_values(const Scenario& scenario) {
 
 std::string Scenario::text() const {
   std::string text = fmt::format(
-      "{} {} {} to {} of ({}), cut {} ({}) block {} with {} offsets, exclusive {}, reverse {}, seed {}, "
+      "{} {} {} to {} of ({}), cut {} ({}) block {} with {} offsets, exclusive {}, reverse {}, "
+      "seed {}, "
       "total {}, in place {}, small tiles {}, portable {}, strides",
-      request.is_scan ? "scan" : "reduce", request.op, name_of(request.input), name_of(request.output),
-      fmt::join(shape, ", "), static_cast<int>(cut), fmt::join(axes, ", "), request.block,
-      offsets.size(), request.exclusive, request.reverse, static_cast<int>(seed), gives_total,
-      in_place, small_tiles, portable);
-  for (const Layout& layout : layouts) text += fmt::format(" ({})", fmt::join(layout.strides(shape), ", "));
+      request.is_scan ? "scan" : "reduce", request.op, name_of(request.input),
+      name_of(request.output), fmt::join(shape, ", "), static_cast<int>(cut), fmt::join(axes, ", "),
+      request.block, offsets.size(), request.exclusive, request.reverse, static_cast<int>(seed),
+      gives_total, in_place, small_tiles, portable);
+  for (const Layout& layout : layouts)
+    text += fmt::format(" ({})", fmt::join(layout.strides(shape), ", "));
   return text;
 }
 
@@ -174,7 +182,8 @@ void run_scenario(const Scenario& scenario, std::uint64_t seed) try {
   std::vector<Values> inputs = model.random_inputs(size, random);
   for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = arrays["input"][i].assign(inputs[i]);
   for (Array& cuts : arrays["cuts"]) cuts.assign(cut_values(scenario));
-  std::vector<Values> seeds(rows.size() + 1, scenario.seed == SeedKind::kNone ? Values{} : host_seed);
+  std::vector<Values> seeds(rows.size() + 1,
+                            scenario.seed == SeedKind::kNone ? Values{} : host_seed);
   for (Values& own : seeds) {
     if (scenario.seed == SeedKind::kEachRowOnDevice) own = model.random_seed(random);
   }
@@ -199,7 +208,8 @@ void run_scenario(const Scenario& scenario, std::uint64_t seed) try {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       for (const std::size_t item : rows[row]) items[i].push_back(inputs[i][item]);
     }
-    const auto first_index = static_cast<std::int64_t>(scenario.cut == Cut::kFlags ? rows[row][0] : 0);
+    const auto first_index =
+        static_cast<std::int64_t>(scenario.cut == Cut::kFlags ? rows[row][0] : 0);
     const Model::Row expected = model.run(items, seeds[row], first_index);
     for (std::size_t i = 0; i < totals.size(); ++i) {
       totals[i].push_back(expected.totals[i]);

@@ -3,6 +3,7 @@
 
 #include "engine/planner/tuning.h"
 #include "tests/support/cases.h"
+#include "tests/support/scenario.h"
 
 namespace warpfold::test {
 namespace {
@@ -36,6 +37,37 @@ TEST_CASE("a small run of each kernel") {
   // Long enough to prefetch.
   add_variants(cases, {{.input = f64}, on_gpu() ? 1'100'003U : 20'003U, {1, 0}});
   check_cases(cases);
+}
+
+TEST_CASE("a small run of columns, segments, flags and strides") {
+  const Shape offsets{2, 2, 5, 40, 41, 900, 30'000, 30'001};
+  const Layout sliced{.steps = {1, -1}, .padding = 3};
+  std::vector<Scenario> scenarios;
+  for (const bool portable : {false, true}) {
+    for (const bool is_scan : {true, false}) {
+      const Request request{.is_scan = is_scan, .input = f32};
+      for (const Shape& shape : {Shape{5, 1001}, {100, 200}, {900, 36}, {9001, 3}}) {
+        scenarios.push_back({request, shape, Cut::kAxes, {0}});
+      }
+      scenarios.push_back({request, {30'003}, Cut::kSegments, {}, offsets});
+      scenarios.push_back(
+          {.request = request, .shape = {31, 1001}, .layouts = {sliced, {}, sliced}});
+    }
+    scenarios.push_back({{.input = f32}, {30'003}, Cut::kFlags, {}, offsets});
+    for (Scenario& scenario : std::span(scenarios).last(13)) scenario.portable = portable;
+  }
+  in_parallel(scenarios.size(), [&](std::size_t index) { run_scenario(scenarios[index], index); });
+}
+
+TEST_CASE("an exclusive result may replace an item of another type") {
+  std::vector<Scenario> scenarios;
+  for (const auto& [input, output] : {std::pair{i32, f32}, {i64, f64}}) {
+    const Request request{.input = input, .output = output, .exclusive = true};
+    scenarios.push_back({request, {70, 33}, Cut::kAxes, {1}});
+    scenarios.push_back({request, {7, 333}, Cut::kAxes, {0}});
+    scenarios.push_back({request, {900}, Cut::kSegments, {}, {0, 1, 7, 22, 900}});
+  }
+  in_parallel(scenarios.size(), [&](std::size_t index) { run_scenario(scenarios[index], index); });
 }
 
 TEST_CASE("every short block size keeps the order of operands") {

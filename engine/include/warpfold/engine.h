@@ -78,16 +78,17 @@ class Engine {
   //
   // There is a view for each input and each output of the operator. The inputs have one shape. A
   // scan's outputs have it too; for a reduce's see reduced_shape(). An output may not overlap
-  // anything else, unless each result takes exactly the bytes of its own item of an input.
+  // anything else, unless each result takes exactly the bytes of its own item of an input, or
+  // in a reduce of its own seed.
   void scan(const Views& inputs, const Views& outputs, const Op& op,
             const ScanOptions& options = {}) const;
   void reduce(const Views& inputs, const Views& outputs, const Op& op,
               const ReduceOptions& options = {}) const;
 
   // Copies the items that `keep` accepts, in row-major order, to the start of `outputs`, and writes
-  // how many it accepted to `count`, a single integer. Output n takes input n and has its type; the
-  // last ones may be left out. The outputs have one dimension, and one length. Items that they have
-  // no room for are counted, but not written.
+  // how many it accepted to `count`, a single integer, or `unused`. Output n takes input n and has
+  // its type; the last ones may be left out. The outputs have one dimension, and one length. Items
+  // that they have no room for are counted, but not written.
   void select(const Views& inputs, const Views& outputs, const View& count, const Predicate& keep,
               const SelectOptions& options = {}) const;
 

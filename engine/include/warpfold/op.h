@@ -40,7 +40,7 @@ class DefinitionHandle {
 }  // namespace detail
 
 inline constexpr std::size_t kMaxStateBytes = 128;
-inline constexpr std::size_t kMaxItemBytes = 256;       // of one item of all a call's arrays
+inline constexpr std::size_t kMaxItemBytes = 256;        // of one item of all a call's arrays
 inline constexpr std::size_t kMaxSourceBytes = 1 << 20;  // of all an operator's text
 
 // Set the fields of these structs by name, in order: later releases will add more.
@@ -66,7 +66,11 @@ enum class Domain {
   kFloat,    // f32 or f64; integer arrays are computed in f64
 };
 
-// The text is C++. Every part sees the parameters by name, and `helpers`.
+// The text is C++. Every part but `helpers` sees the parameters by name, and all see `helpers`.
+//
+// An item's `index` is its place in its row, block or segment, in row-major order, also in a
+// reverse scan. Head flags do not say where a segment began, so with them it is the place in the
+// array.
 struct OpSource {
   std::string name = "user";  // for messages
 
@@ -74,7 +78,8 @@ struct OpSource {
   std::string identity = {};  // a State that changes nothing, such as "{1, 0}"
   std::string combine = {};   // a body: from States `l` and `r`, return a State
 
-  // By default the inputs are the state's fields, and `load` puts them there in order.
+  // By default the inputs are the state's fields. With no `load` they go there by name, or if their
+  // names are others in order.
   std::vector<Field> inputs = {};
   std::string load = {};  // a body: from the inputs and the item's `index`, return a State
 
@@ -88,7 +93,7 @@ struct OpSource {
   // own type here.
   std::string empty = {};
 
-  // What a call's `init` gives. By default the state's fields, and `seed` puts them there in order.
+  // What a call's `init` gives. The defaults are like those of `inputs` and `load`.
   std::vector<Field> seeds = {};
   std::string seed = {};  // a body: from the seeds, return a State
 
@@ -96,8 +101,10 @@ struct OpSource {
   std::string helpers = {};  // functions and constants
 
   Domain domain = Domain::kAny;
-  bool commutative = false;  // lets a reduce take the items in the order in which they lie in memory
-  bool exact = false;        // no grouping changes a result, though the state has floats; saves work
+  // Lets a reduce take the items in the order in which they lie in memory. `load` then has no
+  // `index`.
+  bool commutative = false;
+  bool exact = false;  // no grouping changes a result, though the state has floats; saves work
 };
 
 // An associative operator. Cheap to copy. Two made from the same source share their kernels.
@@ -141,7 +148,7 @@ extern const Op nansum;  // these skip NaN
 extern const Op nanmin;  // NaN if every item is
 extern const Op nanmax;
 
-// The first occurrence, and NaN wins. Seeds: a value, its index.
+// The first occurrence in the order of the scan, and NaN wins. Seeds: a value, its index.
 extern const Op argmin;
 extern const Op argmax;
 extern const Op min_with_index;  // outputs: the value, its index
@@ -152,8 +159,8 @@ extern const Op all;
 extern const Op count_nonzero;
 
 extern const Op mean;  // no seed
-extern const Op var;   // no seed; divides by the count less the parameter "correction", by default 0
-extern const Op dot;   // inputs: x, y
+extern const Op var;  // no seed; divides by the count less the parameter "correction", by default 0
+extern const Op dot;  // inputs: x, y
 extern const Op logsumexp;
 
 // h = a * h + b. Inputs: a, b. Output: h. Seed: the first h, by default 0.

@@ -21,6 +21,7 @@ struct ScanOptions {
   // float of that width. f16 and bf16 stand for f32.
   std::optional<DType> accumulator = {};
   // If given, these take the total of each row, block or segment, as the outputs of a reduce do.
+  // Their types have no say in the accumulator's.
   Views total = {};
   Arguments parameters = {};
   Stream stream = nullptr;
@@ -35,8 +36,8 @@ struct ReduceOptions {
 };
 
 struct SelectOptions {
-  // One more output, of integers. It takes each kept item's place in row-major order.
-  std::optional<View> indices = {};
+  // If given, one more output, of integers. It takes each kept item's place in row-major order.
+  View indices = unused;
   Arguments parameters = {};
   Stream stream = nullptr;
 };

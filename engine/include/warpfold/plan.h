@@ -16,20 +16,21 @@ struct Access;
 struct PlanState;
 }  // namespace detail
 
-// What one launch takes in place of what was planned. Whatever is left out stays as planned, its
-// pointers included. Set the fields by name, in order: later releases will add more.
+// The rest of one launch. A plan keeps no pointer, so each array that was planned must be given.
+// Numbers and a stream that are left out stay as planned. Set the fields by name, in order: later
+// releases will add more.
 struct LaunchOptions {
-  std::optional<View> boundaries = {};  // the offsets of segments(), or the flags of head_flags()
+  View boundaries = unused;  // the offsets of segments(), or the flags of head_flags()
   Seed init = {};
   Views total = {};
-  std::optional<View> count = {};
-  std::optional<View> indices = {};
+  View count = unused;
+  View indices = unused;
   Arguments parameters = {};
   std::optional<Stream> stream = {};
 };
 
-// Made by Engine::plan_scan, plan_reduce and plan_select. Copies are cheap, may be launched from many
-// threads at once, and keep working after the Engine is gone.
+// Made by Engine::plan_scan, plan_reduce and plan_select. Copies are cheap, may be launched from
+// many threads at once, and keep working after the Engine is gone.
 class Plan {
  public:
   // Moving copies, so there is no empty Plan.

@@ -14,7 +14,8 @@ namespace warpfold {
 struct PredicateSource {
   std::string name = "user";       // for messages
   std::vector<Field> inputs = {};  // with no type, an input has its array's
-  std::string keep = {};  // a body: from the inputs and the item's `index`, return whether to keep it
+  std::string keep =
+      {};  // a body: from the inputs and the item's `index`, return whether to keep it
   std::vector<Parameter> parameters = {};  // with no type, a parameter has the first input's, `T`
   std::string helpers = {};
 };

@@ -80,6 +80,11 @@ class Seed : public detail::SmallList<SeedValue> {
     push_back(value);
   }
 
+  // One array, written in place: `{pointer, f32, {rows}}`.
+  template <std::convertible_to<const void*> Pointer>
+  Seed(Pointer data, DType dtype, const Dims& shape, const Dims& strides = {})
+      : Seed(View(data, dtype, shape, strides)) {}
+
   template <detail::RangeOf<SeedValue> Range>
   Seed(const Range& values) : SmallList(values, "seed values") {}
 };

@@ -10,7 +10,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <span>
+#include <iterator>
+#include <type_traits>
 
 namespace warpfold {
 
@@ -31,8 +32,12 @@ class Dims {
   Dims(Values... values) requires(sizeof...(Values) <= kMaxRank)
       : values_{static_cast<std::int64_t>(values)...}, size_(sizeof...(Values)) {}
 
-  // Throws if there are more than kMaxRank.
-  explicit Dims(std::span<const std::int64_t> values);
+  // From a container, such as a framework's shape. Throws if there are more than kMaxRank.
+  template <class Range>
+  Dims(const Range& values) requires Integer<std::remove_cvref_t<decltype(*std::begin(values))>>
+      : size_(checked_rank(std::size(values))) {
+    std::copy(std::begin(values), std::end(values), values_.begin());
+  }
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
@@ -45,6 +50,8 @@ class Dims {
   }
 
  private:
+  static std::size_t checked_rank(std::size_t rank);
+
   std::array<std::int64_t, kMaxRank> values_{};
   std::size_t size_ = 0;
 };
