@@ -86,8 +86,30 @@ struct Join {
   __device__ State operator()(State l, State r) const { return Fused::join(l, r); }
 };
 
+// CUB's look-back is several times faster with a state that is one integer.
 template <class Fused>
-Peer fused_scan(const Job& job, Fused fused) {
+struct InOneWord {
+  using State = std::uint64_t;
+  using Inner = typename Fused::State;
+  template <class To, class From>
+  __device__ static To recast(From from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(&to, &from, sizeof(To));
+    return to;
+  }
+  __device__ State load(int i) const { return recast<State>(fused.load(i)); }
+  __device__ static State join(State l, State r) {
+    return recast<State>(Fused::join(recast<Inner>(l), recast<Inner>(r)));
+  }
+  __device__ void store(int i, State state) const { fused.store(i, recast<Inner>(state)); }
+
+  Fused fused;
+};
+
+template <class Inner, class Fused = InOneWord<Inner>>
+Peer fused_scan(const Job& job, Inner inner) {
+  const Fused fused{inner};
   return make_peer("DeviceScan", [=](void* storage, std::size_t& bytes) {
     check(cub::DeviceScan::InclusiveScan(
         storage, bytes,

@@ -27,6 +27,8 @@ Tuning parse_tuning(const std::string& text) {
       {"rounds_input_bytes", &Tuning::rounds_input_bytes},
       {"column_tile_bytes", &Tuning::column_tile_bytes},
       {"column_line_bytes", &Tuning::column_line_bytes},
+      {"wide_line_bytes", &Tuning::wide_line_bytes},
+      {"odd_line_bytes", &Tuning::odd_line_bytes},
       {"segment_tile_bytes", &Tuning::segment_tile_bytes},
       {"short_columns_bytes", &Tuning::short_columns_bytes},
       {"segment_prefetch_bytes", &Tuning::segment_prefetch_bytes},

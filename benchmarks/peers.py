@@ -11,43 +11,21 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from peer_workload import NUMPY_NAMES, Workload
 
-NUMPY_NAMES = {
-    "f32": "float32",
-    "bf16": "bfloat16",
-    "u8": "uint8",
-    "i32": "int32",
-    "i64": "int64",
-    "u64": "int64",  # the same additions, in a type that every framework supports
-}
 CHECKED_ITEMS = 4096
 SAMPLES = 7
 SLOW_SECONDS = 0.01
+CRAWLING_SECONDS = 2.0
 BATCH_CALLS = 20
 
 
-@dataclass(frozen=True)
-class Workload:
-    scan: bool
-    rows: int
-    length: int
-    input: str
-    output: str
-    reverse: bool
-    offset: int
-
-    @property
-    def is_float(self) -> bool:
-        return self.input in ("f32", "bf16")
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """One row is given flat, which takes each framework's device-wide path."""
-        return (self.length,) if self.rows == 1 else (self.rows, self.length)
+def lacks(work: Workload) -> NotImplementedError:
+    kind = "scan" if work.scan else "reduce"
+    return NotImplementedError(f"no {'ragged ' * (work.ragged != 'no')}{kind} for {work.task}")
 
 
 class Framework(ABC):
@@ -55,11 +33,14 @@ class Framework(ABC):
 
     @abstractmethod
     def random(self, work: Workload) -> Any:
-        """A flat array on the GPU, of `offset` more items than the workload has."""
+        """A flat array on the GPU, of the workload's stored items."""
 
     @abstractmethod
-    def call(self, work: Workload, x: Any) -> Callable[[], Any]:
-        """A function that queues the workload and returns its result."""
+    def call(self, work: Workload, x: Any, extra: Any) -> Callable[[], Any]:
+        """A function that queues the workload and returns its result.
+
+        `extra` is a recurrence's gains on the GPU, or the offsets of segments on the host.
+        """
 
     @abstractmethod
     def wait(self, result: Any) -> None: ...
@@ -74,19 +55,31 @@ class PyTorch(Framework):
         self.version = self.torch.__version__
 
     def random(self, work: Workload) -> Any:
-        count = work.rows * work.length + work.offset
+        count = work.stored_items
         dtype = getattr(self.torch, NUMPY_NAMES[work.input])
         if work.is_float:
             return self.torch.rand(count, dtype=dtype, device="cuda")
         return self.torch.randint(0, 256, (count,), dtype=dtype, device="cuda")
 
-    def call(self, work: Workload, x: Any) -> Callable[[], Any]:
+    def call(self, work: Workload, x: Any, extra: Any) -> Callable[[], Any]:
         dtype = getattr(self.torch, NUMPY_NAMES[work.output])
-        if not work.scan:
-            return lambda: x.sum(-1, dtype=dtype)
+        axis = work.axis
+        if work.ragged != "no" and not work.scan:
+            offsets = self.torch.from_numpy(extra).cuda()
+            return lambda: self.torch.segment_reduce(x, "sum", offsets=offsets, unsafe=True)
+        if work.ragged != "no" or work.task == "recurrence":
+            raise lacks(work)
         if work.reverse:
-            return lambda: x.flip(-1).cumsum(-1, dtype=dtype).flip(-1)
-        return lambda: x.cumsum(-1, dtype=dtype)
+            return lambda: x.flip(axis).cumsum(axis, dtype=dtype).flip(axis)
+        calls: dict[str, Callable[[], Any]] = {
+            "sum": lambda: (x.cumsum if work.scan else x.sum)(axis, dtype=dtype),
+            "argmax": x.argmax,
+            "var": lambda: x.var(correction=0),
+            "logsumexp": lambda: (x.logcumsumexp if work.scan else x.logsumexp)(axis),
+            "max_with_index": lambda: x.cummax(axis).values,
+            "select": lambda: x[x < 0.5],
+        }
+        return calls[work.task]
 
     def wait(self, result: Any) -> None:
         self.torch.cuda.synchronize()
@@ -101,15 +94,19 @@ class CuPy(Framework):
         self.version = self.cupy.__version__
 
     def random(self, work: Workload) -> Any:
-        count = work.rows * work.length + work.offset
+        count = work.stored_items
         values = self.cupy.random.random(count, dtype="float32")
         return (values if work.is_float else values * 255).astype(NUMPY_NAMES[work.input])
 
-    def call(self, work: Workload, x: Any) -> Callable[[], Any]:
+    def call(self, work: Workload, x: Any, extra: Any) -> Callable[[], Any]:
         dtype = NUMPY_NAMES[work.output]
-        axis = None if work.rows == 1 else -1
+        axis = None if len(work.shape) == 1 else work.axis
+        if work.ragged != "no" or work.task in ("recurrence", "logsumexp", "max_with_index"):
+            raise lacks(work)
+        if work.task == "select":
+            return lambda: x[x < 0.5]
         if not work.scan:
-            return lambda: x.sum(axis)
+            return lambda: getattr(x, work.task)(axis)
         if work.reverse:
             return lambda: x[..., ::-1].cumsum(axis, dtype=dtype)[..., ::-1]
         return lambda: x.cumsum(axis, dtype=dtype)
@@ -130,19 +127,36 @@ class Jax(Framework):
         self.version = self.jax.__version__
 
     def random(self, work: Workload) -> Any:
-        count = work.rows * work.length + work.offset
+        count = work.stored_items
         values = self.jax.random.uniform(self.jax.random.key(0), (count,), dtype="float32")
         return (values if work.is_float else values * 255).astype(NUMPY_NAMES[work.input])
 
-    def call(self, work: Workload, x: Any) -> Callable[[], Any]:
-        def compute(array: Any) -> Any:
-            array = array.astype(NUMPY_NAMES[work.output])
+    def call(self, work: Workload, x: Any, extra: Any) -> Callable[[], Any]:
+        lax, axis = self.jax.lax, work.axis
+        if work.task in ("select", "max_with_index") or (work.ragged != "no" and work.scan):
+            raise lacks(work)
+        segments = 0
+        if work.ragged != "no":
+            # It takes each item's segment, not offsets. Making those is not timed.
+            segments = len(extra) - 1
+            extra = self.jax.device_put(np.arange(segments, dtype="int32").repeat(np.diff(extra)))
+
+        def compose(first: Any, second: Any) -> Any:
+            return first[0] * second[0], second[0] * first[1] + second[1]
+
+        def compute(array: Any, other: Any) -> Any:
+            if segments:
+                return self.jax.ops.segment_sum(array, other, segments, indices_are_sorted=True)
+            if work.task == "recurrence":
+                return lax.associative_scan(compose, (other, array), axis=axis)[1]
+            if work.task == "logsumexp":
+                return (lax.cumlogsumexp if work.scan else self.jax.nn.logsumexp)(array, axis=axis)
             if not work.scan:
-                return array.sum(-1)
-            return self.jax.lax.cumsum(array, axis=array.ndim - 1, reverse=work.reverse)
+                return getattr(array, work.task)(axis)
+            return lax.cumsum(array.astype(NUMPY_NAMES[work.output]), axis, work.reverse)
 
         compiled = self.jax.jit(compute)
-        return lambda: compiled(x)
+        return lambda: compiled(x, extra)
 
     def wait(self, result: Any) -> None:
         result.block_until_ready()
@@ -151,19 +165,23 @@ class Jax(Framework):
         return np.asarray(array).astype("float64") if is_float else np.asarray(array)
 
 
-def check(framework: Framework, work: Workload, x: Any, result: Any) -> None:
-    """Compares a sample, the last row's total or the start of its scan, with NumPy's."""
-    if work.rows > 1:
-        x, result = x[-1], result[-1]
-    if work.scan:
+def check(framework: Framework, work: Workload, x: Any, extra: Any, result: Any) -> None:
+    """Compares a sample with NumPy's: some segments' totals, a line's, or the start of its scan."""
+    if work.ragged != "no":
+        ends = extra[:CHECKED_ITEMS]
+        sums = np.concatenate([[0], framework.to_numpy(x[: ends[-1]], True).cumsum()])
+        expected = np.diff(sums[ends])
+        got = framework.to_numpy(result[: len(expected)], True)
+    else:
         part = slice(-CHECKED_ITEMS, None) if work.reverse else slice(CHECKED_ITEMS)
-        x, result = x[part], result[part]
-    items = framework.to_numpy(x, work.is_float)
-    got = framework.to_numpy(result, work.is_float)
-    step = -1 if work.reverse else 1
-    expected = items[::step].cumsum(dtype=got.dtype)[::step] if work.scan else items.sum()
-    tolerance = {"f32": 1e-4, "bf16": 0.1}.get(work.input, 0)
-    if not np.allclose(got, expected, rtol=tolerance, atol=0):
+        arrays = [x] if extra is None else [extra, x]
+        lines = [work.last_line(array)[part if work.scan else slice(None)] for array in arrays]
+        result = work.last_line(result)
+        got = framework.to_numpy(result[part] if work.scan else result, work.is_float)
+        expected = work.expected([framework.to_numpy(n, work.is_float) for n in lines], got.dtype)
+        got = got[: len(expected)] if work.task == "select" else got
+    tolerance = 0 if work.task == "argmax" else {"f32": 1e-4, "bf16": 0.1}.get(work.input, 0)
+    if not np.allclose(got, expected, rtol=tolerance, atol=1e-6):
         raise ValueError("wrong results")
 
 
@@ -177,10 +195,22 @@ def batch_seconds(framework: Framework, call: Callable[[], Any], calls: int) -> 
 
 def measure(framework: Framework, work: Workload) -> float:
     """Microseconds for one more call in a queue, which leaves out Python's and the wait's time."""
-    x = framework.random(work)[work.offset :].reshape(work.shape)
-    call = framework.call(work, x)
-    check(framework, work, x, call())
-    singles = [batch_seconds(framework, call, 1) for _ in range(3)]
+    x = work.view(framework.random(work))
+    extra = work.offsets() if work.ragged != "no" else None
+    if work.task == "recurrence":
+        extra = work.view(framework.random(work))
+    call = framework.call(work, x, extra)
+    start = time.perf_counter()
+    result = call()
+    framework.wait(result)
+    first = time.perf_counter() - start
+    check(framework, work, x, extra, result)
+    del result
+    # A framework that compiles nothing is as slow the second time.
+    if first > CRAWLING_SECONDS and isinstance(framework, PyTorch):
+        return 1e6 * first
+    singles = [batch_seconds(framework, call, 1)]
+    singles += [batch_seconds(framework, call, 1) for _ in range(2 if singles[0] < 0.2 else 0)]
     if min(singles) > SLOW_SECONDS:
         return 1e6 * statistics.median(singles)
     long, short = (

@@ -11,8 +11,11 @@ namespace warpfold::device {
 template <u32 (*Shuffle)(u32, u32), class T>
 WF_DEVICE T shuffle_each_word(const T& value, u32 argument) {
   auto words = bit_cast<Words<T>>(value);
-  WF_UNROLL(Words<T>::kCount)
-  for (u32 i = 0; i < Words<T>::kCount; ++i) words.word[i] = Shuffle(words.word[i], argument);
+  words.word[0] = Shuffle(words.word[0], argument);
+  if constexpr (Words<T>::kCount > 1) {  // a loop is slow to compile, even one of a single turn
+    WF_UNROLL(Words<T>::kCount)
+    for (u32 i = 1; i < Words<T>::kCount; ++i) words.word[i] = Shuffle(words.word[i], argument);
+  }
   return bit_cast<T>(words);
 }
 

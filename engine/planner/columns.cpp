@@ -15,6 +15,7 @@ using std::uint32_t;
 using std::uint64_t;
 
 constexpr uint32_t kSectorBytes = 32;  // the least that memory moves
+constexpr uint32_t kManyColumnsBytes = 2048;
 
 uint32_t at_most(uint64_t value, uint32_t limit) {
   return static_cast<uint32_t>(std::min<uint64_t>(value, limit));
@@ -101,13 +102,17 @@ bool plan_short_columns(Schedule& schedule, const Problem& problem, const ItemBy
 // Narrow enough that a tile is tall, since each of its columns costs a slot in the look-back.
 uint32_t choose_width(const Problem& problem, const ItemBytes& item, const Tuning& tuning,
                       uint32_t capacity) {
-  uint32_t usual = std::clamp(tuning.column_line_bytes / item.narrowest, 1U, kThreads);
-  while (usual * item.narrowest > kSectorBytes && capacity / usual < 64) usual /= 2;
   const uint64_t inner = problem.columns.inner_extent();
+  const uint64_t inner_bytes = inner * item.narrowest;
+  uint32_t line_bytes =
+      inner_bytes >= kManyColumnsBytes ? tuning.wide_line_bytes : tuning.column_line_bytes;
+  if (inner_bytes % kSectorBytes != 0) line_bytes = tuning.odd_line_bytes;
+  uint32_t usual = std::clamp(line_bytes / item.narrowest, 1U, kThreads);
+  while (usual * item.narrowest > kSectorBytes && capacity / usual < 64) usual /= 2;
   uint32_t width = static_cast<uint32_t>(inner);
   if (inner >= 2 * usual || inner > kThreads) {
     const auto even = static_cast<uint32_t>(divide_up(inner, divide_up(inner, usual)));
-    width = std::min(usual, round_up(even, kVectorBytes / item.narrowest));
+    width = std::min(usual, round_up(even, kSectorBytes / item.narrowest));
   }
   // Columns that leave the tile part empty make room for more.
   const uint32_t times = at_most(capacity / (width * problem.rows.length), kThreads / width);

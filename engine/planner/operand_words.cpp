@@ -34,7 +34,7 @@ std::uint32_t WordCounts::input(const Binding& array) const {
 }
 
 std::uint32_t WordCounts::output(const Binding& array) const {
-  return operation.is_scan() ? input(array) : 2;
+  return operation.is_scan() ? input(array) : 3;
 }
 
 std::uint32_t WordCounts::by_row(const Binding& operand) const {
@@ -90,6 +90,7 @@ OperandWords operand_words(const Problem& problem, const Schedule& schedule) {
                    if (operation.is_scan())
                      return add_staged(binding, array, schedule.outputs[number]);
                    add_address(array);
+                   add(std::bit_cast<std::uint64_t>(schedule.outputs[number]));
                    add(array.strides[0] * array.item_bytes());
                  });
   for_each_bound(operation.totals, problem.totals, add_by_row);

@@ -81,14 +81,14 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
     const uint32_t packs = std::min(vectors * kVectorBytes, thread_room) / (pack * item_bytes);
     return (std::max(packs, 1U) - 1) | 1;
   };
-  uint32_t most_packs = packs_within(tuning.tile_packs, item.input);
+  uint32_t most_packs = packs_within(tuning.tile_packs, item.staged());
   uint32_t most_rounds = 1;
-  if (item.own != 0) {
+  if (item.own != 0 && problem.operation.is_scan()) {
     most_packs = packs_within(tuning.round_packs, std::max(item.input, item.own));
     const uint32_t input_room =
         std::min(tuning.rounds_input_bytes / kThreads, thread_room - most_packs * pack * item.own);
     most_rounds = std::max(1U, input_room / (most_packs * pack * item.input));
-  } else if (const uint32_t single = packs_within(tuning.single_tile_packs, item.input);
+  } else if (const uint32_t single = packs_within(tuning.single_tile_packs, item.staged());
              row_packs <= single) {
     most_packs = single;
   }

@@ -14,6 +14,7 @@ using device::kVectorBytes;
 using std::uint32_t;
 
 constexpr uint32_t kBarrierBytes = 8;
+constexpr uint32_t kPlaceBytes = 2;  // what a select stages for an index
 
 // More than this in a pack of every array would not stay in registers.
 constexpr uint32_t kMostPackBytes = 128;
@@ -24,9 +25,14 @@ std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation) {
   std::array<std::uint8_t, kMaxArrays> pairs{};
   uint32_t taken = 0;
   std::size_t count = 0;
-  for (const Binding& output : operation.outputs) {
+  for (std::uint8_t number = 0; number < kMaxArrays; ++number) {
+    const Binding& output = operation.outputs[number];
     if (output.form == Form::kAbsent) continue;
     std::uint8_t& pair = pairs[count++] = device::kOwnArea;
+    if (!operation.is_scan()) {
+      if (operation.inputs[number].form != Form::kAbsent) pair = number;
+      continue;
+    }
     for (std::uint8_t input = 0; input < kMaxArrays && pair == device::kOwnArea; ++input) {
       const Binding& candidate = operation.inputs[input];
       if (candidate.form == Form::kAbsent) break;
@@ -53,6 +59,10 @@ ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operat
   for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
     add(problem.outputs[i], pairs[i] == device::kOwnArea ? &own : nullptr);
   }
+  if (!problem.operation.is_scan() && std::ranges::count(pairs, device::kOwnArea) != 0) {
+    own = kPlaceBytes;
+    ++areas;
+  }
   full_pack = kVectorBytes >> std::countr_zero(widest);
   // A large state is combined in long code, which a pack would repeat.
   while (full_pack > 1 && (full_pack * moved > kMostPackBytes || problem.state_bytes > 32)) {
@@ -69,16 +79,17 @@ uint32_t ItemBytes::room(uint32_t header, uint32_t parts) const {
 uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                        uint32_t input_items, uint32_t own_items) {
   uint32_t bytes = 0;
-  const auto place = [&](const Operand& array, uint32_t items) {
-    return std::exchange(bytes,
-                         bytes + round_up(items * array.item_bytes(), kVectorBytes) + kVectorBytes);
+  const auto place = [&](uint32_t item_bytes, uint32_t items) {
+    return std::exchange(bytes, bytes + round_up(items * item_bytes, kVectorBytes) + kVectorBytes);
   };
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
-    schedule.inputs[i].offset = place(problem.inputs[i], input_items);
+    schedule.inputs[i].offset = place(problem.inputs[i].item_bytes(), input_items);
   }
-  for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
+  for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
+    const uint32_t item_bytes =
+        problem.operation.is_scan() ? problem.outputs[i].item_bytes() : kPlaceBytes;
     schedule.outputs[i].offset = item.pairs[i] == device::kOwnArea
-                                     ? place(problem.outputs[i], own_items)
+                                     ? place(item_bytes, own_items)
                                      : schedule.inputs[item.pairs[i]].offset;
   }
   return round_up(bytes + kBarrierBytes * static_cast<uint32_t>(problem.inputs.size()),

@@ -22,8 +22,8 @@ constexpr std::uint32_t round_up(std::uint32_t value, std::uint32_t power_of_two
   return (value + power_of_two - 1) & ~(power_of_two - 1);
 }
 
-// For each of a scan's outputs that is present: the input whose place in shared memory it takes,
-// which is the first free one of its size, or device::kOwnArea.
+// For each output that is present: the input whose place in shared memory it takes, or
+// device::kOwnArea. In a scan that is the first free one of its size.
 std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation);
 
 // The bytes of shared memory that one item takes.

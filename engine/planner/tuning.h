@@ -28,6 +28,10 @@ struct Tuning {
   // A tile of long columns, and the part of it that one step along the axis takes.
   std::uint32_t column_tile_bytes = 43008;
   std::uint32_t column_line_bytes = 128;
+  // With many columns the look-back never waits, and longer runs of memory pay.
+  std::uint32_t wide_line_bytes = 256;
+  // Lines that start anywhere share a sector with the next strip, which is slow to write.
+  std::uint32_t odd_line_bytes = 512;
   // A tile of segments.
   std::uint32_t segment_tile_bytes = 30720;
 

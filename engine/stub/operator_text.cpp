@@ -284,18 +284,6 @@ using _Result = _Outputs<T>;
     const Variables item = with_item({}, true);
     member("bool keeps", item.in_member,
            fmt::format("return {};", wrap("keep", "bool", item, source_.load)));
-    Texts names{"index"};
-    std::string copies;
-    const std::size_t count = source_.inputs.size();
-    for (std::size_t i = 0; i <= count; ++i) {
-      const Binding& output = operation_.outputs[i];
-      if (i < count) names.push_back(fmt::format("x{}", i));
-      if (output.form == Form::kAbsent) continue;
-      copies += fmt::format(" y{} = static_cast<{}>({});", i, storage_name(output.type),
-                            i < count ? names.back() : "index");
-    }
-    member("State load", item.in_member, fmt::format("return keeps({}) ? 1 : 0;", commas(names)));
-    member("void store", item.in_member + references(operation_.outputs), copies);
     if (operation_.totals[0].form == Form::kAbsent) return;
     member("void finish", Texts{"State kept"} + references(operation_.totals),
            fmt::format("y0 = static_cast<{}>(kept);", storage_name(operation_.totals[0].type)));

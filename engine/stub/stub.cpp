@@ -43,7 +43,6 @@ struct Spec {{
   static constexpr bool kExclusive = {exclusive};
   static constexpr bool kReverse = {reverse};
   static constexpr bool kFlagged = {flagged};
-  static constexpr bool kAllDense = {all_dense};
   static constexpr bool kSharesRows = {shares_rows};
   static constexpr bool kLooksBack = {looks_back};
   static constexpr bool kPrefetches = {prefetches};
@@ -182,8 +181,6 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
           arg("offset", operation.offsets == i32 ? "i32" : "i64"), arg("scan", operation.is_scan()),
           arg("exclusive", operation.exclusive), arg("reverse", operation.reverse),
           arg("flagged", operation.flagged),
-          arg("all_dense",
-              std::ranges::count(operation.inputs, Form::kStrided, &Binding::form) == 0),
           arg("shares_rows", spec.row_class != RowClass::kThread), arg("looks_back", looks_back),
           arg("prefetches", looks_back && operation.primitive != Primitive::kReduce),
           arg("pack", spec.pack), arg("item_dims", operation.item_dims),

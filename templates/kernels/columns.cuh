@@ -83,7 +83,8 @@ WF_DEVICE void long_columns(const Call<Spec>& call) {
   const ColumnTile<Spec> tile(call, kHeaderBytes, first_column, columns, first_step, steps);
   // Between them, the tiles side by side ask for all of their lines.
   if (Spec::kPrefetches && thread_index() == 0) {
-    prefetch_ahead_of(call, first_step * arguments.rows + first_column * steps, columns * steps);
+    prefetch_ahead_of(call, typename Spec::Inputs{},
+                      first_step * arguments.rows + first_column * steps, columns * steps);
   }
 
   const u32 column = thread_index() % shape.width;

@@ -29,7 +29,8 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
   const Arguments& arguments = call.arguments;
   Ticket ticket{block_index(), 0};
   if constexpr (Spec::kLooksBack) {
-    if (Spec::kPrefetches && lane_index() == 0) prefetch_start(call, capacity);
+    if (Spec::kPrefetches && lane_index() == 0)
+      prefetch_start(call, typename Spec::Inputs{}, capacity);
     ticket = share_ticket(arguments.scratch, TileHeader<typename Spec::Op::State>::get().ticket);
   }
   const u32 tile = in_scan_order<Spec>(ticket.tile, block_count());
@@ -55,7 +56,8 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
 template <class Spec>
 WF_DEVICE void await_span(const Call<Spec>& call, const Span& span,
                           const WarpBuffer<Spec>& buffer) {
-  if (Spec::kPrefetches && lane_index() == 0) prefetch_ahead_of(call, span.first, span.count);
+  if (Spec::kPrefetches && lane_index() == 0)
+    prefetch_ahead_of(call, typename Spec::Inputs{}, span.first, span.count);
   buffer.wait();
 }
 

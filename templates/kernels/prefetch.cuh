@@ -3,46 +3,41 @@
 #pragma once
 
 #include "kernels/call.cuh"
-#include "tile/staging.cuh"
 
 namespace warpfold::device {
 
 // Asks for whole vectors inside the array. A `first` that has wrapped below 0 lies past its end.
-template <class T>
+template <bool Dense = true, class T>
 WF_DEVICE void prefetch(const T* array, u64 size, u64 first, u32 count) {
-  if constexpr (kHasBulkCopy) {
+  if constexpr (kHasBulkCopy && Dense) {
     if (first >= size) return;
-    const Run run(array + first, items_before(size, first, count) * sizeof(T));
-    if (run.body != 0)
-      bulk_prefetch(reinterpret_cast<const u8*>(array + first) + run.head, run.body);
+    const auto* start = reinterpret_cast<const u8*>(array + first);
+    const u32 head = (0 - misalignment(start)) % kVectorBytes;
+    const u32 bytes = static_cast<u32>(smaller<u64>(size - first, count) * sizeof(T));
+    if (bytes >= 2 * kVectorBytes)
+      bulk_prefetch(start + head, (bytes - head) & ~(kVectorBytes - 1));
   }
-}
-
-template <class Spec>
-WF_DEVICE void prefetch_inputs(const Call<Spec>& call, u64 first, u32 count) {
-  for_each(typename Spec::Inputs{}, [&](auto array) {
-    using Array = decltype(array);
-    if constexpr (Array::kDense) {
-      prefetch(call.template data<Array>(), call.arguments.size, first, count);
-    }
-  });
 }
 
 // A warp's share of the first two distances of input. Asked for before tickets are drawn, it
 // arrives before the rest of the first wave, so early tiles finish while later ones still load.
-template <class Spec>
-WF_DEVICE void prefetch_start(const Call<Spec>& call, u32 span_items) {
-  const u64 at = (static_cast<u64>(block_index()) * kWarps + warp_index()) * span_items;
+template <class Spec, class... In>
+WF_DEVICE void prefetch_start(const Call<Spec>& call, List<In...> /*inputs*/, u32 count) {
+  const u64 size = call.arguments.size;
+  const u64 at = (static_cast<u64>(block_index()) * kWarps + warp_index()) * count;
   if (at / 2 >= call.arguments.prefetch_distance) return;
-  prefetch_inputs(call, Spec::kReverse ? call.arguments.size - at - span_items : at, span_items);
+  const u64 first = Spec::kReverse ? size - at - count : at;
+  (prefetch<In::kDense>(call.template data<In>(), size, first, count), ...);
 }
 
 // As many items as these, a fixed distance ahead of them.
-template <class Spec>
-WF_DEVICE void prefetch_ahead_of(const Call<Spec>& call, u64 first, u32 count) {
+template <class Spec, class... In>
+WF_DEVICE void prefetch_ahead_of(const Call<Spec>& call, List<In...> /*inputs*/, u64 first,
+                                 u32 count) {
   const u32 distance = call.arguments.prefetch_distance;
-  if (distance != 0)
-    prefetch_inputs(call, Spec::kReverse ? first - distance : first + distance, count);
+  if (distance == 0) return;
+  first = Spec::kReverse ? first - distance : first + distance;
+  (prefetch<In::kDense>(call.template data<In>(), call.arguments.size, first, count), ...);
 }
 
 }  // namespace warpfold::device

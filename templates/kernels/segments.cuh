@@ -181,7 +181,7 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   const auto span = offsets.span(spans_before * length, length, arguments.segments.search_shift);
   const SegmentSpan<Spec> work(call, offsets, span);
   if (const u64 ahead = arguments.segments.prefetch_distance; lane_index() == 0) {
-    prefetch_ahead_of(call, span.first_item, span.items);
+    prefetch_ahead_of(call, typename Spec::Inputs{}, span.first_item, span.items);
     prefetch(offsets.offsets(), offsets.count(),
              Spec::kReverse ? span.first_boundary - ahead : span.first_boundary + ahead,
              span.boundaries);

@@ -6,8 +6,11 @@
 
 namespace warpfold::device {
 
-template <class Spec>
-class WarpBuffer : public Staged<Spec> {
+template <class Spec, class Inputs = typename Spec::Inputs, class Outputs = typename Spec::Outputs>
+class WarpBuffer;
+
+template <class Spec, class... In, class... Out>
+class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
  public:
   // Starts to load the `count` items from item `first` on. wait() must follow.
   WF_DEVICE WarpBuffer(const Call<Spec>& call, u32 header_bytes, u64 first, u32 count)
@@ -16,29 +19,15 @@ class WarpBuffer : public Staged<Spec> {
         origin_(call.items_from(first)),
         first_(first),
         count_(count) {
-    for_each(typename Spec::Inputs{}, [&](auto array) {
-      using Array = decltype(array);
-      using Item = typename Array::Item;
-      Item* staged = this->template area<Array>();
-      if constexpr (Array::kDense) {
-        warp_load(staged, call.template data<Array>() + first, count, barrier<Array>());
-      } else {
-        gather<Item>(
-            lane_index(), count, kWarpSize, [=](u32 i) { return staged + i; }, finder<Array>());
-      }
-    });
+    (load<In>(), ...);
   }
 
   WF_DEVICE void wait() const {
-    if constexpr (!Spec::kAllDense) gather_wait();
+    if constexpr ((!In::kDense || ...)) gather_wait();
     sync_warp();
-    for_each(typename Spec::Inputs{}, [&](auto array) {
-      using Array = decltype(array);
-      if constexpr (Array::kDense) {
-        warp_load_wait(this->template area<Array>(), this->call_.template data<Array>() + first_,
-                       count_, barrier<Array>());
-      }
-    });
+    ((In::kDense ? warp_load_wait(this->template area<In>(), run<In>(), count_, barrier<In>())
+                 : void()),
+     ...);
   }
 
   // Stores the results [from, end). If `Aligned`, `from` is on a 16-byte boundary in every area.
@@ -46,28 +35,47 @@ class WarpBuffer : public Staged<Spec> {
   template <bool Aligned = true>
   WF_DEVICE void store(u32 from, u32 end, u32 window = 0) const {
     warp_store_fence();
-    for_each(typename Spec::Outputs{}, [&](auto array) {
-      using Array = decltype(array);
-      using Item = typename Array::Item;
-      const Item* staged = this->template area<Array>(window);
-      if constexpr (Array::kDense) {
-        Item* global = this->call_.template data<Array>() + first_;
-        const u32 body = Aligned ? from : smaller(from + (0 - from) % kSpanAlignment, end);
-        if (const u32 i = from + lane_index(); !Aligned && i < body) global[i] = staged[i];
-        warp_store(global + body, staged + body, end - body);
-      } else {
-        scatter<Item>(from + lane_index(), end, kWarpSize, finder<Array>(),
-                      [=](u32 i) { return staged + i; });
-      }
-    });
+    (store<Out, Aligned>(this->template area<Out>(window), from, end), ...);
   }
 
  private:
+  template <class Array, class Item = typename Array::Item>
+  WF_DEVICE void load() const {
+    Item* staged = this->template area<Array>();
+    if constexpr (Array::kDense) {
+      warp_load(staged, run<Array>(), count_, barrier<Array>());
+    } else {
+      gather<Item>(
+          lane_index(), count_, kWarpSize, [=](u32 i) { return staged + i; }, finder<Array>());
+    }
+  }
+
+  template <class Array, bool Aligned, class Item>
+  WF_DEVICE void store(const Item* staged, u32 from, u32 end) const {
+    if constexpr (Array::kDense) {
+      if constexpr (!Aligned) {
+        const u32 item = from + lane_index();
+        from = smaller(from + (0 - from) % kSpanAlignment, end);
+        if (item < from) run<Array>()[item] = staged[item];
+      }
+      warp_store(run<Array>() + from, staged + from, end - from);
+    } else {
+      scatter<Item>(from + lane_index(), end, kWarpSize, finder<Array>(),
+                    [=](u32 i) { return staged + i; });
+    }
+  }
+
   // They are at the end of the warp's part.
   template <class Array>
   [[nodiscard]] WF_DEVICE u64* barrier() const {
     return reinterpret_cast<u64*>(this->bytes_ + this->call_.arguments.warp_bytes) - 1 -
            Array::kInput;
+  }
+
+  // Where the items of a dense array start.
+  template <class Array>
+  [[nodiscard]] WF_DEVICE typename Array::Item* run() const {
+    return this->call_.template data<Array>() + first_;
   }
 
   template <class Array>

@@ -23,7 +23,7 @@ struct WarpReader {
                                u32 end, u32 tag) {
     const u32 node = first + lane_index();
     State value = op.identity();
-    if (node < end) value = slots[node].await(slots[node].peek(), tag);
+    if (node < end) value = slots[node].await(tag);
     return warp_reduce(op, value);
   }
 };
@@ -49,8 +49,11 @@ struct ColumnReader {
       }
       WF_UNROLL(kBatch)
       for (u32 i = 0; i < kBatch; ++i) {
-        if (first + i < end)
-          value = op.combine(value, slots[(first + i) * pitch].await(seen[i], tag));
+        if (first + i >= end) continue;
+        const Slot<State>& slot = slots[(first + i) * pitch];
+        State node;
+        if (!slot.take(seen[i], tag, node)) node = slot.await(tag);
+        value = op.combine(value, node);
       }
     }
     return value;

@@ -96,31 +96,33 @@ struct Width {
   static constexpr u32 kItems = Count;
 };
 
-// Calls `visit(Width<Count>, item)` on each `Count` items of [first, end), in the scan's order.
-template <class Spec, u32 Count, class Visitor>
-WF_DEVICE void for_each_of_width(u32 first, u32 end, Visitor& visit) {
-  [[maybe_unused]] constexpr u32 kUnroll = Count == Spec::kPack ? 2 : 1;
-  if constexpr (Spec::kReverse) {
-    WF_UNROLL(kUnroll)
-    for (; end > first; end -= Count) visit(Width<Count>{}, end - Count);
-  } else {
-    WF_UNROLL(kUnroll)
-    for (; first < end; first += Count) visit(Width<Count>{}, first);
-  }
-}
-
-// Visits whole packs where it can, and single items at either end.
-template <class Spec, class Piece, class Visitor>
+// Calls `visit(Width<n>, item)` on whole packs where it can, and on single items at either end, in
+// the order of the scan.
+template <class Spec, u32 Unroll, class Piece, class Visitor>
 WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
   constexpr u32 kPack = Spec::kPack;
   constexpr bool kHasHead = kPack > 1 && !Piece::kStartsPack;
   const u32 head = kHasHead ? smaller((0 - piece.first) % kPack, piece.count) : 0;
   const u32 tail = piece.count - (piece.count - head) % kPack;
-  if constexpr (Spec::kReverse && kPack > 1) for_each_of_width<Spec, 1>(tail, piece.count, visit);
-  if constexpr (!Spec::kReverse && kHasHead) for_each_of_width<Spec, 1>(0, head, visit);
-  for_each_of_width<Spec, kPack>(head, tail, visit);
-  if constexpr (Spec::kReverse && kHasHead) for_each_of_width<Spec, 1>(0, head, visit);
-  if constexpr (!Spec::kReverse && kPack > 1) for_each_of_width<Spec, 1>(tail, piece.count, visit);
+  if constexpr (Spec::kReverse) {
+    WF_UNROLL(1)
+    for (u32 end = piece.count; kPack > 1 && end > tail; --end) visit(Width<1>{}, end - 1);
+    WF_UNROLL(Unroll)
+    for (u32 end = tail; end > head; end -= kPack) visit(Width<kPack>{}, end - kPack);
+    if constexpr (kHasHead) {
+      WF_UNROLL(1)
+      for (u32 end = head; end > 0; --end) visit(Width<1>{}, end - 1);
+    }
+  } else {
+    if constexpr (kHasHead) {
+      WF_UNROLL(1)
+      for (u32 item = 0; item < head; ++item) visit(Width<1>{}, item);
+    }
+    WF_UNROLL(Unroll)
+    for (u32 item = head; item < tail; item += kPack) visit(Width<kPack>{}, item);
+    WF_UNROLL(1)
+    for (u32 item = tail; kPack > 1 && item < piece.count; ++item) visit(Width<1>{}, item);
+  }
 }
 
 }  // namespace warpfold::device

@@ -30,57 +30,66 @@ WF_DEVICE Ticket draw_ticket(u64* scratch) {
 template <class State>
 class Slot {
  public:
-  WF_DEVICE void post(const State& value, u32 tag) {
-    const auto bits = bit_cast<Bits>(value);
-    WF_UNROLL(kAccesses)
-    for (u32 access = 0; access < kAccesses; ++access) {
-      Pack<u64, kWidth> words;
-      WF_UNROLL(kWidth)
-      for (u32 i = 0; i < kWidth; ++i) {
-        words.item[i] = static_cast<u64>(tag) << 32 | bits.word[access * kWidth + i];
-      }
-      atomic_store(words_ + access, words);
-    }
-  }
+  WF_DEVICE void post(const State& value, u32 tag) { post_from<0>(bit_cast<Bits>(value), tag); }
 
   // A copy, which may be stale. All its words are asked for before any is looked at: polling them
   // in turn cost a 64-bit scan a tenth of its speed.
   [[nodiscard]] WF_DEVICE Slot peek() const {
     Slot seen;
-    WF_UNROLL(kAccesses)
-    for (u32 access = 0; access < kAccesses; ++access) {
-      seen.words_[access] = atomic_load(words_ + access);
-    }
+    peek_from<0>(seen);
     return seen;
   }
 
-  // `seen` is an earlier peek.
-  [[nodiscard]] WF_DEVICE State await(Slot seen, u32 tag) const {
+  // Whether every word of `seen`, a peek of this slot, has the tag. If so `value` is its state.
+  WF_DEVICE bool take(const Slot& seen, u32 tag, State& value) const {
     Bits bits;
-    for (;; seen = peek()) {
-      bool is_fresh = true;
-      WF_UNROLL(kWords)
-      for (u32 i = 0; i < kWords; ++i) {
-        const u64 word = seen.words_[i / kWidth].item[i % kWidth];
-        bits.word[i] = static_cast<u32>(word);
-        if (static_cast<u32>(word >> 32) == tag) continue;
-        is_fresh = false;
-        expect_change(words_[i / kWidth].item + i % kWidth, word);
-      }
-      if (is_fresh) return bit_cast<State>(bits);
+    const bool is_fresh = take_from<0>(seen, tag, bits);
+    value = bit_cast<State>(bits);
+    return is_fresh;
+  }
+
+  [[nodiscard]] WF_DEVICE State await(u32 tag) const {
+    State value;
+    while (!take(peek(), tag, value)) {
     }
+    return value;
   }
 
  private:
   static constexpr u32 kWords = slot_words(sizeof(State));
   static constexpr u32 kWidth = kWords == 1 ? 1 : 2;
-  static constexpr u32 kAccesses = kWords / kWidth;
 
   struct Bits {
     u32 word[kWords];
   };
 
-  Pack<u64, kWidth> words_[kAccesses];
+  // These recurse because unrolling loops takes the compiler much longer.
+
+  template <u32 Word>
+  WF_DEVICE void post_from(const Bits& bits, u64 tag) {
+    Pack<u64, kWidth> words{{tag << 32 | bits.word[Word]}};
+    if constexpr (kWidth == 2) words.item[1] = tag << 32 | bits.word[Word + 1];
+    atomic_store(words_ + Word / kWidth, words);
+    if constexpr (Word + kWidth < kWords) post_from<Word + kWidth>(bits, tag);
+  }
+
+  template <u32 Access>
+  WF_DEVICE void peek_from(Slot& seen) const {
+    seen.words_[Access] = atomic_load(words_ + Access);
+    if constexpr (Access + 1 < kWords / kWidth) peek_from<Access + 1>(seen);
+  }
+
+  template <u32 Word>
+  WF_DEVICE bool take_from(const Slot& seen, u32 tag, Bits& bits) const {
+    const u64 word = seen.words_[Word / kWidth].item[Word % kWidth];
+    bits.word[Word] = static_cast<u32>(word);
+    bool is_fresh = static_cast<u32>(word >> 32) == tag;
+    if (!is_fresh) expect_change(words_[Word / kWidth].item + Word % kWidth, word);
+    if constexpr (Word + 1 < kWords) is_fresh &= take_from<Word + 1>(seen, tag, bits);
+    return is_fresh;
+  }
+
+  Pack<u64, kWidth> words_[kWords / kWidth];
 };
 
 }  // namespace warpfold::device

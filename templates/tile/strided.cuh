@@ -61,6 +61,20 @@ struct Origin {
   u32 reciprocal[Dims] = {};
 };
 
+// The usual case, which is quicker to compile on its own.
+template <>
+struct Origin<1> {
+  WF_DEVICE Origin(const u64* /*shape*/, u64 item) : first(item) {}
+
+  [[nodiscard]] WF_DEVICE auto cursor(const u64* strides) const {
+    return [start = first * *strides, stride = *strides](u32 distance) {
+      return start + distance * stride;
+    };
+  }
+
+  u64 first;
+};
+
 // One thread copies `*from(i)` to `*to(i)` for each `step`th i in [first, end), several at a time.
 template <class T, u32 Batch, class To, class From>
 WF_DEVICE void copy_each(u32 first, u32 end, u32 step, To to, From from) {

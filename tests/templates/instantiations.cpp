@@ -22,7 +22,6 @@ struct Sum {
   [[nodiscard]] State load(i64 /*index*/, In item) const { return convert<State>(item); }
   [[nodiscard]] bool keeps(i64 /*index*/, In item) const { return convert<bool>(item); }
   void store(State state, i64 /*index*/, In /*item*/, Out& result) const { finish(state, result); }
-  void store(i64 index, In /*item*/, Out& result) const { result = convert<Out>(index); }
   void store_empty(Out& result) const { result = {}; }
   void finish(State state, Out& result) const { result = convert<Out>(state); }
   void finish_empty(Out& result) const { result = {}; }
@@ -42,7 +41,6 @@ struct Sample {
   static constexpr bool kExclusive = Scan;
   static constexpr bool kReverse = Scan;
   static constexpr bool kFlagged = false;
-  static constexpr bool kAllDense = Dense;
   static constexpr bool kSharesRows = SharesRows;
   static constexpr bool kLooksBack = true;
   static constexpr bool kPrefetches = Scan;
