@@ -30,7 +30,7 @@ class Staged<Spec, List<In...>, List<Out...>> {
   template <class Piece>
   [[nodiscard]] WF_DEVICE State fold(const Piece& piece) const {
     State total = call_.op.identity();
-    for_each_pack<Spec, 2>(piece, [&](auto width, u32 item) {
+    for_each_pack<Spec>(piece, [&](auto width, u32 item) {
       constexpr u32 kItems = decltype(width)::kItems;
       // A pack is totalled on its own, which shortens both the chain of dependent operations and
       // the chain of roundings.
@@ -49,8 +49,7 @@ class Staged<Spec, List<In...>, List<Out...>> {
     // An operator that rounds keeps the piece apart from the prefix. Otherwise each small item
     // would be rounded to the precision of a large prefix.
     Progress progress{prefix, Op::kExact ? prefix : call_.op.identity(), prefix};
-    // Unrolling would gain nothing here: a pack's read cannot pass the write before it.
-    for_each_pack<Spec, 1>(piece, [&](auto width, u32 item) {
+    for_each_pack<Spec>(piece, [&](auto width, u32 item) {
       constexpr u32 kItems = decltype(width)::kItems;
       scan_pack<kItems>(piece, item, window, progress,
                         piece.template read<kItems>(area<In>(), item)...,

@@ -98,7 +98,7 @@ struct Width {
 
 // Calls `visit(Width<n>, item)` on whole packs where it can, and on single items at either end, in
 // the order of the scan.
-template <class Spec, u32 Unroll, class Piece, class Visitor>
+template <class Spec, class Piece, class Visitor>
 WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
   constexpr u32 kPack = Spec::kPack;
   constexpr bool kHasHead = kPack > 1 && !Piece::kStartsPack;
@@ -107,7 +107,7 @@ WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
   if constexpr (Spec::kReverse) {
     WF_UNROLL(1)
     for (u32 end = piece.count; kPack > 1 && end > tail; --end) visit(Width<1>{}, end - 1);
-    WF_UNROLL(Unroll)
+    WF_UNROLL(2)
     for (u32 end = tail; end > head; end -= kPack) visit(Width<kPack>{}, end - kPack);
     if constexpr (kHasHead) {
       WF_UNROLL(1)
@@ -118,7 +118,7 @@ WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
       WF_UNROLL(1)
       for (u32 item = 0; item < head; ++item) visit(Width<1>{}, item);
     }
-    WF_UNROLL(Unroll)
+    WF_UNROLL(2)
     for (u32 item = head; item < tail; item += kPack) visit(Width<kPack>{}, item);
     WF_UNROLL(1)
     for (u32 item = tail; kPack > 1 && item < piece.count; ++item) visit(Width<1>{}, item);

@@ -145,10 +145,10 @@ TEST_CASE("a tile of columns with more levels than threads to share them") {
 }
 
 TEST_CASE("random scenarios") {
-  // Nearly each needs a kernel of its own, which the host compiler is slow to build.
-  std::vector<std::uint64_t> recipes(std::stoul(
-      runtime::environment("WARPFOLD_TEST_SCENARIOS").value_or(on_gpu() ? "600" : "40")));
-  std::iota(recipes.begin(), recipes.end(), 1'000'000);
+  // Nearly each needs a kernel of its own, so many are best run as processes with other seeds.
+  std::vector<std::uint64_t> recipes(40);
+  const std::uint64_t seed = std::stoul(runtime::environment("WARPFOLD_TEST_SEED").value_or("0"));
+  std::iota(recipes.begin(), recipes.end(), 1'000'000 + seed * recipes.size());
   run_recipes(recipes);
 }
 
