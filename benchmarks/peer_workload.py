@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,7 +71,7 @@ class Workload:
     def offsets(self) -> Any:
         """Lengths drawn as benchmarks/workloads.cpp draws them, but by another generator."""
         random = np.random.default_rng(1)
-        draws = {
+        draws: dict[str, Callable[[int], Any]] = {
             "tiny": lambda n: random.integers(0, 17, n),
             "mid": lambda n: random.integers(0, 2049, n),
             "skew": lambda n: np.minimum(1 / (1 - random.random(n)), 1e8).astype("int64"),

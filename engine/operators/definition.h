@@ -30,8 +30,8 @@ struct OpDefinition {
   [[nodiscard]] std::string title() const;
 };
 
-OpDefinition define(OpSource source);
-OpDefinition define(const PredicateSource& source);
+OpDefinition define(OpSource given);
+OpDefinition define(const PredicateSource& given);
 
 const OpDefinition& built_in_definition(int number);
 

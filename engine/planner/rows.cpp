@@ -54,7 +54,9 @@ void plan_short_rows(Schedule& schedule, const Problem& problem, const ItemBytes
   // With fewer blocks on an SM, each must have more in flight.
   const uint32_t least_bytes =
       tuning.short_rows_warp_bytes * (schedule.spec.least_blocks < 8 ? 2 : 1);
-  const uint32_t rows_per_warp = round_up(divide_up(least_bytes, row_bytes), step);
+  const auto rows_in = [&](uint32_t bytes) { return round_up(divide_up(bytes, row_bytes), step); };
+  const bool is_exact = rows_in(least_bytes) * row_bytes == least_bytes;
+  const uint32_t rows_per_warp = rows_in(is_exact ? least_bytes : 2 * tuning.short_rows_warp_bytes);
 
   schedule.spec.row_class = share.lanes == 1 ? RowClass::kThread : RowClass::kLanes;
   schedule.spec.pack = static_cast<std::uint8_t>(pack);

@@ -12,7 +12,7 @@ struct Tuning {
   // every device.
 
   // Rows up to this many staged bytes are packed several to a thread block.
-  std::uint32_t short_row_bytes = 8704;
+  std::uint32_t short_row_bytes = 10240;
   // A warp works on as many of them side by side as fit in this.
   std::uint32_t row_round_bytes = 4352;
   // A row that needs no more packs a thread than this is one tile, with no look-back. 23 is the
@@ -39,7 +39,8 @@ struct Tuning {
 
   // The least that a block stages of short columns.
   std::uint32_t short_columns_bytes = 16384;
-  // The least that a warp stages of short rows. Four times as much is 1% slower on an H100.
+  // What a warp stages of short rows, if they fill it exactly, and otherwise half the least. On an
+  // H100 twice as much is 2% slower, but some sizes in between halve the speed of a reduce.
   std::uint32_t short_rows_warp_bytes = 2048;
   // How far ahead L2 is asked to load, if that is at most an eighth of it. On an H100 half as far
   // costs a flat scan 2%, and 6 MB costs it 1%.

@@ -65,7 +65,8 @@ bool can_reach(std::span<const Term> terms, int64_t low, int64_t high, int& step
   for (int64_t times = std::max(term.least, -divide_down(rest_most - low, term.step));
        times <= last; ++times) {
     const int64_t part = times * term.step;
-    if (++steps > kMaxSteps || can_reach(terms.subspan(1), low - part, high - part, steps)) {
+    ++steps;
+    if (steps > kMaxSteps || can_reach(terms.subspan(1), low - part, high - part, steps)) {
       return true;
     }
   }

@@ -68,13 +68,14 @@ WF_DEVICE LookBack<typename Spec::Op> look_back_of(const Call<Spec>& call, const
       span.tag, span.position,          span.tiles};
 }
 
-// The total of the spans of the first `warps` warps.
-template <class Op, class State = typename Op::State>
-WF_DEVICE State total_of_warps(const Op& op, u32 warps) {
+// The total of the tile's spans, and in `before` that of those before this warp's.
+template <class Op, class State>
+WF_DEVICE State total_of_tile(const Op& op, State& before) {
   State total = op.identity();
   WF_UNROLL(kWarps)
   for (u32 warp = 0; warp < kWarps; ++warp) {
-    if (warp < warps) total = op.combine(total, TileHeader<State>::get().warp_total[warp]);
+    if (warp == 0 || warp == warp_index()) before = total;
+    total = op.combine(total, TileHeader<State>::get().warp_total[warp]);
   }
   return total;
 }
@@ -82,10 +83,10 @@ WF_DEVICE State total_of_warps(const Op& op, u32 warps) {
 // The total of the row's items before this warp's span. Every thread calls it.
 template <class Spec, class State = typename Spec::Op::State>
 WF_DEVICE State total_before(const Call<Spec>& call, const Span& span) {
-  const State local = total_of_warps(call.op, warp_index());
+  State local;
+  [[maybe_unused]] const State whole = total_of_tile(call.op, local);
   if constexpr (Spec::kLooksBack) {
-    return prepend_earlier_tiles(call.op, look_back_of(call, span), true,
-                                 total_of_warps(call.op, kWarps), local);
+    return prepend_earlier_tiles(call.op, look_back_of(call, span), true, whole, local);
   } else {
     return local;
   }
@@ -122,6 +123,7 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
   for (u32 round = 0; round < rounds; ++round) {
     through_lane = warp_inclusive_scan(op, buffer.fold(piece_of(round)));
     if (lane_index() == kWarpSize - 1) span_total = op.combine(span_total, through_lane);
+    if constexpr (!kHasRounds) break;  // spares the compiler a loop of one turn
   }
   if (lane_index() == kWarpSize - 1) TileHeader<State>::get().warp_total[warp_index()] = span_total;
   sync_block();
@@ -143,12 +145,14 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
                       (Spec::kReverse ? ends_row : starts_row) && !call.seeded(), start);
       if (piece.count != 0 && (Spec::kReverse ? starts_row : ends_row)) call.finish(row, 0, after);
       buffer.store(start, start + items_before(span.count, start, round_items), start);
-      if constexpr (kHasRounds) carry = op.combine(carry, shuffle(through_lane, kWarpSize - 1));
+      if constexpr (!kHasRounds) break;
+      carry = op.combine(carry, shuffle(through_lane, kWarpSize - 1));
     }
     warp_store_wait();
   } else if (warp_index() == 0) {
     const auto look_back = look_back_of(call, span);
-    State total = total_of_warps(op, kWarps);
+    State unused;
+    State total = total_of_tile(op, unused);
     if constexpr (Spec::kLooksBack) {
       look_back.climb(
           true, total, [&](u32 /*level*/) { return look_back.is_last(); },

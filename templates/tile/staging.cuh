@@ -40,18 +40,23 @@ WF_DEVICE Vector read_shifted(const Vector* pair, u32 shift) {
   const Vector low = pair[0];
   const Vector high = pair[1];
   const bool by_two = (shift & 8) != 0;
-  u32 word[6] = {by_two ? low.item[2] : low.item[0],   by_two ? low.item[3] : low.item[1],
-                 by_two ? high.item[0] : low.item[2],  by_two ? high.item[1] : low.item[3],
-                 by_two ? high.item[2] : high.item[0], by_two ? high.item[3] : high.item[1]};
-  if constexpr (Granule < 8) {
-    WF_UNROLL(5)
-    for (u32 i = 0; i < 5; ++i) word[i] = (shift & 4) != 0 ? word[i + 1] : word[i];
-  }
+  const u32 a = by_two ? low.item[2] : low.item[0];
+  const u32 b = by_two ? low.item[3] : low.item[1];
+  const u32 c = by_two ? high.item[0] : low.item[2];
+  const u32 d = by_two ? high.item[1] : low.item[3];
+  const u32 e = by_two ? high.item[2] : high.item[0];
+  const bool by_one = Granule < 8 && (shift & 4) != 0;
+  const Vector words{{by_one ? b : a, by_one ? c : b, by_one ? d : c, by_one ? e : d}};
   if constexpr (Granule < 4) {
-    WF_UNROLL(4)
-    for (u32 i = 0; i < 4; ++i) word[i] = funnel_shift(word[i], word[i + 1], 8 * (shift & 3));
+    const u32 next = by_one ? (by_two ? high.item[3] : high.item[1]) : e;
+    const u32 bits = 8 * (shift & 3);
+    return {{funnel_shift(words.item[0], words.item[1], bits),
+             funnel_shift(words.item[1], words.item[2], bits),
+             funnel_shift(words.item[2], words.item[3], bits),
+             funnel_shift(words.item[3], next, bits)}};
+  } else {
+    return words;
   }
-  return {{word[0], word[1], word[2], word[3]}};
 }
 
 // Moves `bytes` bytes that start `shift` bytes into `staged` down to its start.

@@ -39,8 +39,8 @@ std::map<std::string, Branch> kernels() {
         {"a block for some columns", Arrangement::kColumns, RowClass::kBlock},
         {"columns that look back", Arrangement::kColumns, RowClass::kLookBack},
         {"segments", Arrangement::kSegments, RowClass::kLookBack}}) {
-    branches[name] = [kind = kind, row_class = row_class](const Schedule& schedule) {
-      return arrangement(schedule) == kind && schedule.spec.row_class == row_class &&
+    branches[name] = [wanted = std::pair{kind, row_class}](const Schedule& schedule) {
+      return std::pair{arrangement(schedule), schedule.spec.row_class} == wanted &&
              schedule.blocks > 1;
     };
   }

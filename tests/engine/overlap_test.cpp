@@ -11,8 +11,8 @@ namespace {
 using detail::Footprint;
 
 View at(std::int64_t address, DType type, const Dims& shape, const Dims& strides) {
-  return {reinterpret_cast<void*>(address), type, shape,
-          strides};  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return {reinterpret_cast<void*>(address), type, shape, strides};
 }
 
 Footprint footprint(const View& view) {

@@ -10,7 +10,7 @@ namespace warpfold::test {
 inline constexpr std::uint32_t kMixerSalt = 0x9e3779b9;
 
 struct Model {
-  explicit Model(const Request& request);
+  explicit Model(const Request& given);
 
   // One list of `size` items for each input.
   [[nodiscard]] std::vector<Values> random_inputs(std::size_t size, std::mt19937_64& random) const;
@@ -22,7 +22,7 @@ struct Model {
   };
 
   // `seed` is empty, or has a value for each seed.
-  [[nodiscard]] Row run(const std::vector<Values>& inputs, const Values& seed,
+  [[nodiscard]] Row run(const std::vector<Values>& items, const Values& seed,
                         std::int64_t first_index) const;
 
   Request request;

@@ -26,7 +26,7 @@ TEST_CASE("a small run of each kernel") {
   std::vector<Case> cases;
   for (const Engine* on : {&engine(), &portable_engine()}) {
     for (const auto& [input, output] : {std::pair{f32, f32}, {u8, i32}}) {
-      for (const std::int64_t block : {3, 100, 2501, 0}) {
+      for (const std::int64_t block : {3, 100, 2601, 0}) {
         const Request request{.input = input, .output = output, .block = block};
         const std::size_t size = block == 0 ? 70'003 : 7'001;
         add_variants(cases, {request, size, {.in_place = input == output}, on});
@@ -84,7 +84,7 @@ TEST_CASE("sizes around each warp, row class and tile") {
   // In units of 16 bytes: a lane, a warp, a block, the longest short row, tiles and single tiles.
   constexpr std::size_t kTile = std::size_t{128} * detail::Tuning{}.tile_packs;
   constexpr std::size_t kSingleTile = std::size_t{128} * detail::Tuning{}.single_tile_packs;
-  const std::set<std::size_t> edges{1, 9, 32, 128, 272, 544, kSingleTile, 2 * kTile, 3 * kTile};
+  const std::set<std::size_t> edges{1, 9, 32, 128, 272, 640, kSingleTile, 2 * kTile, 3 * kTile};
   std::vector<Case> cases;
   for (Request request : {kAffineScan, Request{.input = f32}, Request{.input = u8}}) {
     const std::size_t pack = 16 / size_of(request.input);
