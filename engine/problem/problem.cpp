@@ -215,13 +215,13 @@ void check_sizes(const Problem& problem) {
   }
 }
 
-// templates/kernels/flagged.cuh puts a word after the state.
+// templates/kernels/flagged.cuh puts its marks after the state.
 std::uint32_t flagged_bytes(const Problem& problem) {
-  std::uint32_t alignment = 4;
+  std::uint32_t alignment = 1;
   for (const Field& field : problem.op->source.state) {
     alignment = std::max(alignment, traits_of(type_of(field, problem.operation.accumulator)).size);
   }
-  return (problem.state_bytes + 4 + alignment - 1) & -alignment;
+  return problem.state_bytes + alignment;
 }
 
 }  // namespace

@@ -146,13 +146,13 @@ using _Result = _Outputs<T>;
         fmt::format("  WF_DEVICE {}({}) const {{ {} }}\n", signature, commas(parameters), body);
   }
 
-  static Variables state_named(const Texts& names) {
+  [[nodiscard]] Variables state_named(const Texts& names) const {
     Variables variables;
     for (const std::string& name : names) {
       variables.types.emplace_back(kState);
       variables.named.push_back(fmt::format("{} {}", kState, name));
       variables.in_member.push_back("const State& " + name);
-      variables.passed.push_back(name);
+      variables.passed.push_back(opened(name));
     }
     return variables;
   }
@@ -180,25 +180,67 @@ using _Result = _Outputs<T>;
   // The user's body if there is one. Otherwise the values become the state's fields, in order.
   std::string make_state(std::string_view part, const std::string& body, const Variables& seen,
                          const Texts& values) {
-    if (!body.empty()) return fmt::format("return {};", wrap(part, kState, seen, body));
+    if (!body.empty()) return fmt::format("return {};", closed(wrap(part, kState, seen, body)));
     Texts fields;
     for (std::size_t i = 0; i < values.size(); ++i) {
       fields.push_back(fmt::format("convert<{}>({})",
                                    name_of(type_of(source_.state[i], operation_.accumulator)),
                                    values[i]));
     }
-    return fmt::format("return {{{}}};", commas(fields));
+    return fmt::format("return {};", closed(fmt::format("{{{}}}", commas(fields))));
+  }
+
+  // A state crosses lanes and blocks as words. Padding is undefined, and the compiler lets it spill
+  // into the bits beside it. So a user's struct that has any is repacked: widest fields first, and
+  // then zeros.
+  void write_state() {
+    const std::uint32_t bytes = struct_bytes(source_.state, operation_.accumulator);
+    std::uint32_t spare = bytes;
+    std::string members;
+    Texts in_order(source_.state.size());
+    Texts by_width;
+    for (std::uint32_t width = 16; width != 0; width /= 2) {
+      for (std::size_t i = 0; i < source_.state.size(); ++i) {
+        const DType type = type_of(source_.state[i], operation_.accumulator);
+        if (size_of(type) != width) continue;
+        spare -= width;
+        members += fmt::format(" {} v{};", name_of(type), i);
+        in_order[i] = fmt::format("state.v{}", i);
+        by_width.push_back(fmt::format("v{}", i));
+      }
+    }
+    is_repacked_ = spare != 0;
+    for (; spare != 0; spare -= std::min(spare & -spare, 4U)) {
+      members += fmt::format(" u{} spare{} = 0;", 8 * std::min(spare & -spare, 4U), spare);
+    }
+    if (is_repacked_) {
+      text_.members += fmt::format("  struct State {{{} }};\n", members);
+      member(fmt::format("{} opened", kState), {"const State& state"},
+             fmt::format("return {{{}}};", commas(in_order)));
+      member("State closed", {fmt::format("const {}& state", kState)},
+             fmt::format("{} return {{{}}};", unpack("state", in_order.size()), commas(by_width)));
+    } else {
+      text_.members += fmt::format("  using State = {};\n", kState);
+    }
+    text_.members += fmt::format("  static_assert(sizeof(State) == {});\n", bytes);
+  }
+
+  // From the kernel's state to the user's, and back.
+  [[nodiscard]] std::string opened(const std::string& state) const {
+    return is_repacked_ ? fmt::format("opened({})", state) : state;
+  }
+  [[nodiscard]] std::string closed(const std::string& state) const {
+    return is_repacked_ ? fmt::format("closed({})", state) : state;
   }
 
   void write_algebra() {
     const bool rounds = std::ranges::any_of(source_.state, [&](const Field& field) {
       return is_inexact(type_of(field, operation_.accumulator));
     });
+    write_state();
     text_.members += fmt::format(
-        "  using State = {};\n  static_assert(sizeof(State) == {});\n"
         "  static constexpr bool kExact = {};\n  static constexpr bool kHasEmpty = {};\n",
-        kState, struct_bytes(source_.state, operation_.accumulator), source_.exact || !rounds,
-        !source_.empty.empty());
+        source_.exact || !rounds, !source_.empty.empty());
     member("State identity", {},
            make_state("identity", fmt::format("return {}\n;", source_.identity), {}, {}));
     const Variables pair = state_named({"l", "r"});
@@ -248,7 +290,7 @@ using _Result = _Outputs<T>;
                    const std::string& body) {
     if (references(outputs).empty()) return;
     std::string text = body.empty()
-                           ? unpack("state", source_.state.size())
+                           ? unpack(opened("state"), source_.state.size())
                            : unpack(wrap(part, kResult, seen, body), source_.outputs.size());
     std::string empty;
     for (std::size_t i = 0; i < source_.outputs.size(); ++i) {
@@ -295,6 +337,7 @@ using _Result = _Outputs<T>;
   const OpDefinition& op_;
   const OpSource& source_;
   const Operation& operation_;
+  bool is_repacked_ = false;
   Variables parameters_;
   Variables inputs_;
   OperatorText text_;

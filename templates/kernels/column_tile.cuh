@@ -43,7 +43,8 @@ class ColumnTile : public Staged<Spec> {
 
   template <bool Loads, class Array, class Unit>
   WF_DEVICE void copy_as(CopyPattern pattern) const {
-    constexpr u32 kItems = sizeof(Unit) / sizeof(typename Array::Item);
+    constexpr u32 kItemBytes = sizeof(typename Array::Item);
+    constexpr u32 kItems = sizeof(Unit) / kItemBytes;
     const u64* strides = this->call_.template strides<Array>();
     const auto step_at = first_step_.cursor(strides);
     const auto column_at = first_column_.cursor(strides + Spec::kItemDims);

@@ -2,17 +2,21 @@
 #pragma once
 
 #include "kernels/call.cuh"
+#include "tile/piece.cuh"
 
 namespace warpfold::device {
 
 template <class Inner, bool Exclusive, bool Reverse, class... Items>
 struct Flagged {
+  using Value = typename Inner::State;
+  // As wide as the value is aligned, so that no word of the state is part padding.
+  using Marks = typename BitsOf<(alignof(Value) < 8 ? alignof(Value) : 8)>::Type;
   struct State {
-    typename Inner::State value;  // of the segment that is open at the end
-    u32 marks;
+    Value value;  // of the segment that is open at the end
+    Marks marks;
   };
-  static constexpr u32 kRestarts = 1;  // so nothing on its left counts
-  static constexpr u32 kFilled = 2;    // that segment has an item or a seed
+  static constexpr Marks kRestarts = 1;  // so nothing on its left counts
+  static constexpr Marks kFilled = 2;    // that segment has an item or a seed
   static constexpr bool kExact = Inner::kExact;
   static constexpr bool kHasEmpty = Inner::kHasEmpty;
 
@@ -20,14 +24,14 @@ struct Flagged {
   WF_DEVICE Flagged(const Operands<Count>& operands) : inner{operands} {}
 
   WF_DEVICE void restart_from(const State& seeded) {
-    start = {seeded.value, seeded.marks | kRestarts};
+    start = {seeded.value, static_cast<Marks>(seeded.marks | kRestarts)};
   }
 
   [[nodiscard]] WF_DEVICE State identity() const { return {inner.identity(), 0}; }
 
   [[nodiscard]] WF_DEVICE State combine(const State& l, const State& r) const {
     if ((r.marks & kRestarts) != 0) return r;
-    return {inner.combine(l.value, r.value), l.marks | r.marks};
+    return {inner.combine(l.value, r.value), static_cast<Marks>(l.marks | r.marks)};
   }
 
   template <class... Values>

@@ -168,6 +168,13 @@ WF_DEVICE void bulk_prefetch(const void* global, u32 bytes) {
 // The 32 bits that start `bits` (0 to 31) into the pair.
 WF_DEVICE u32 funnel_shift(u32 low, u32 high, u32 bits) { return __funnelshift_r(low, high, bits); }
 
+// Whatever `low` holds, even if it is undefined, it cannot reach the high half.
+WF_DEVICE u64 join_words(u32 low, u32 high) {
+  u64 pair;
+  asm("mov.b64 %0, {%1, %2};" : "=l"(pair) : "r"(low), "r"(high));
+  return pair;
+}
+
 WF_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 WF_DEVICE u32 count_ones(u32 bits) { return __popc(bits); }
 WF_DEVICE u32 lowest_one(u32 bits) { return __ffs(bits) - 1; }

@@ -100,6 +100,7 @@ inline u32 funnel_shift(u32 low, u32 high, u32 bits) {
   return static_cast<u32>((static_cast<u64>(high) << 32 | low) >> bits);
 }
 
+inline u64 join_words(u32 low, u32 high) { return static_cast<u64>(high) << 32 | low; }
 inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(static_cast<u64>(a) * b >> 32); }
 inline u32 count_ones(u32 bits) {
   u32 ones = 0;  // the builtin may call the compiler's support library, which is not linked

@@ -29,6 +29,10 @@ template <>
 struct BitsOf<4> {
   using Type = u32;
 };
+template <>
+struct BitsOf<8> {
+  using Type = u64;
+};
 
 template <u32 Count, class T>
 WF_DEVICE Pack<T, Count> read_pack(const T* first) {

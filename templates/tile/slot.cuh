@@ -66,9 +66,9 @@ class Slot {
   // These recurse because unrolling loops takes the compiler much longer.
 
   template <u32 Word>
-  WF_DEVICE void post_from(const Bits& bits, u64 tag) {
-    Pack<u64, kWidth> words{{tag << 32 | bits.word[Word]}};
-    if constexpr (kWidth == 2) words.item[1] = tag << 32 | bits.word[Word + 1];
+  WF_DEVICE void post_from(const Bits& bits, u32 tag) {
+    Pack<u64, kWidth> words{{join_words(bits.word[Word], tag)}};
+    if constexpr (kWidth == 2) words.item[1] = join_words(bits.word[Word + 1], tag);
     atomic_store(words_ + Word / kWidth, words);
     if constexpr (Word + kWidth < kWords) post_from<Word + kWidth>(bits, tag);
   }

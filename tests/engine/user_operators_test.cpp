@@ -149,6 +149,27 @@ TEST_CASE("states of 3, 12, 24, 64 and 128 bytes") {
   });
 }
 
+TEST_CASE("a state with padding between and after its fields, alone and under head flags") {
+  const Op padded{{.state = {{"a", u8}, {"b", u16}, {"c", boolean}, {"d", u64}, {"e", u8}},
+                   .identity = "{}",
+                   .combine = "return {l.a + r.a, l.b + r.b, l.c != r.c, l.d + r.d, l.e + r.e};",
+                   .inputs = {{"x"}},
+                   .load = "return {x, 3 * x, x & 1, x, 5 * x};",
+                   .outputs = {{"total"}},
+                   .store = R"(
+                     const u64 d = state.d;
+                     const bool low = state.a == u8(d) && state.b == u16(3 * d);
+                     return {low && state.c == (d & 1) && state.e == u8(5 * d) ? T(d) : -1};)"}};
+  Array x = array_of(i32, Values(kLong, 1));
+  Array y = blank(i32, {kLong});
+  engine().scan(x.view(), y.view(), padded);
+  check_values(y, counting(kLong, 1));
+  Array flags = array_of(u8, Values(kLong, 0));
+  engine().scan(x.view(), y.view(), padded,
+                {.over = head_flags(flags.view()), .exclusive = true, .reverse = true});
+  check_values(y, counting(kLong, kLong - 1, -1));
+}
+
 TEST_CASE("sixteen inputs and sixteen outputs") {
   OpSource source{.identity = "{}", .combine = "return {"};
   std::vector<Array> arrays;

@@ -200,6 +200,7 @@ void run_scenario(const Scenario& scenario, std::uint64_t seed) try {
   }
 
   std::vector<Values> scanned;
+  scanned.reserve(model.outputs.size());
   std::vector<Values> totals(model.outputs.size());
   for (const DType type : model.outputs) scanned.emplace_back(size, unwritten(type));
   if (scenario.in_place) scanned[0] = decode(encode(inputs[0], model.inputs[0]), model.inputs[0]);
