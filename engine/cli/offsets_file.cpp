@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/cli/npy.h"
+#include "engine/problem/memory.h"
 #include "engine/problem/shape.h"
 #include "runtime/fail.h"
 
@@ -20,14 +21,7 @@ OffsetsFile::OffsetsFile(const std::string& path, std::uint64_t items) : path_(p
   }
   bytes_ = reader.read_data();
   for (std::size_t i = 0; i < count(); ++i) {
-    if (at(i) < 0 || static_cast<std::uint64_t>(at(i)) > items) {
-      fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, outside the {} items of the input",
-           path, i, at(i), items);
-    }
-    if (i != 0 && at(i) < at(i - 1)) {
-      fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, less than the {} before it", path,
-           i, at(i), at(i - 1));
-    }
+    detail::check_offset(path, i, at(i), i == 0 ? 0 : at(i - 1), items);
   }
   if (at(0) != 0 || static_cast<std::uint64_t>(at(count() - 1)) != items) {
     fail(ErrorCode::kInvalidArgument,

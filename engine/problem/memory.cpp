@@ -130,15 +130,7 @@ void check_offsets_as(const Problem& problem, std::string_view call, runtime::Ba
     backend.download(queue, chunk.data(), static_cast<const Offset*>(problem.offsets) + first,
                      chunk.size() * sizeof(Offset));
     for (std::uint64_t i = 0; i < chunk.size(); previous = chunk[i++]) {
-      if (chunk[i] < 0 || static_cast<std::uint64_t>(chunk[i]) > problem.rows.size) {
-        fail(ErrorCode::kInvalidArgument,
-             "{}: offsets[{}] is {}, outside the {} items of the input", call, first + i, chunk[i],
-             problem.rows.size);
-      }
-      if (chunk[i] < previous) {
-        fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, less than the {} before it", call,
-             first + i, chunk[i], previous);
-      }
+      check_offset(call, first + i, chunk[i], previous, problem.rows.size);
     }
   }
 }
@@ -175,6 +167,18 @@ void check_memory(const Request& request, const Problem& problem) {
   for_each_written(request, [&](const View& view, const Role& role, bool by_row) {
     uses.write(view, role, by_row ? by_totals : kItems);
   });
+}
+
+void check_offset(std::string_view subject, std::uint64_t index, std::int64_t offset,
+                  std::int64_t previous, std::uint64_t items) {
+  if (offset < 0 || static_cast<std::uint64_t>(offset) > items) {
+    fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, outside the {} items of the input",
+         subject, index, offset, items);
+  }
+  if (offset < previous) {
+    fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, less than the {} before it", subject,
+         index, offset, previous);
+  }
 }
 
 void check_offsets(const Problem& problem, std::string_view call, runtime::Backend& backend,

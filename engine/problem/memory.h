@@ -13,7 +13,11 @@ void check_outputs(const Request& request);
 // request's.
 void check_memory(const Request& request, const Problem& problem);
 
-// Waits for the queue, and throws at the first offset that is out of range or below the last.
+// Throws if the offset is out of range or below `previous`. `subject` starts the message.
+void check_offset(std::string_view subject, std::uint64_t index, std::int64_t offset,
+                  std::int64_t previous, std::uint64_t items);
+
+// Waits for the queue, and does that for each of the problem's offsets.
 void check_offsets(const Problem& problem, std::string_view call, runtime::Backend& backend,
                    const runtime::Queue& queue);
 
