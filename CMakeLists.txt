@@ -54,6 +54,7 @@ add_library(warpfold STATIC
   runtime/cache/disk_cache.cpp
   runtime/cache/entry.cpp
   runtime/cache/kernel_store.cpp
+  runtime/cuda/context.cpp
   runtime/cuda/cuda_backend.cpp
   runtime/cuda/driver.cpp
   runtime/cuda/memory.cpp
@@ -61,11 +62,14 @@ add_library(warpfold STATIC
   runtime/cuda/nvrtc_library.cpp
   runtime/cuda/scratch.cpp
   runtime/digest.cpp
+  runtime/emulator/copies.cpp
   runtime/emulator/emulator_backend.cpp
   runtime/emulator/fiber.cpp
   runtime/emulator/hooks.cpp
   runtime/emulator/host_compiler.cpp
+  runtime/emulator/meetings.cpp
   runtime/emulator/scheduler.cpp
+  runtime/emulator/shared_memory.cpp
   runtime/fail.cpp
   runtime/files.cpp
   runtime/process.cpp)

@@ -53,7 +53,7 @@ EngineState::Reservation EngineState::prepare(const Request& request) {
   const Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
   operand_words(problem, schedule);  // only to refuse now what a launch would
   return {schedule.scratch_bytes,
-          backend_->prepare(queue, kernel_for(schedule.spec, *problem.op), schedule.scratch_bytes)};
+          backend_->prepare(queue, kernel_for(schedule.spec, *problem.op), runtime::ScratchKind::kLookBack, schedule.scratch_bytes)};
 }
 
 void EngineState::run(const Request& request) {
@@ -68,8 +68,8 @@ void EngineState::run(const Request& request) {
   const OperandWords words = operand_words(problem, schedule);
   std::array<void*, 2> arguments{&schedule.arguments, const_cast<std::uint64_t*>(words.begin())};
   backend_->launch(queue, kernel_for(schedule.spec, *problem.op),
-                   {.blocks = schedule.blocks,
-                    .threads = device::kThreads,
+                   {.blocks = {schedule.blocks},
+                    .threads = {device::kThreads},
                     .shared_bytes = schedule.shared_bytes,
                     .may_start_early = schedule.spec.feature_level >= 90,
                     .scratch_bytes = schedule.scratch_bytes,

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "runtime/compiler.h"
+#include "thread/dim3.cuh"
 
 namespace warpfold::runtime {
 
@@ -29,14 +30,31 @@ struct Queue {
 // outlive every engine.
 using Kernel = void*;
 
+// How much of a kernel a queue's context can run at once.
+struct Residency {
+  std::uint32_t multiprocessors = 0;
+  std::uint32_t blocks_per_multiprocessor = 0;  // 0 if not even one fits
+  std::uint32_t cooperative_blocks = 0;         // 0 if there is no such launch
+  std::uint32_t max_shared_bytes = 0;           // that a launch may ask for
+};
+
+// Kernels that leave scratch in different states cannot share it.
+enum class ScratchKind { kLookBack, kGrid };
+inline constexpr std::size_t kScratchKinds = 2;
+
 struct Launch {
-  std::uint32_t blocks = 0;
-  std::uint32_t threads = 0;
-  std::uint32_t shared_bytes = 0;
+  device::Dim3 blocks = {0};
+  device::Dim3 threads = {0};
+  std::uint32_t shared_bytes = 0;  // above 48 KiB, only after a call of Backend::residency
+  std::uint32_t cluster_blocks = 1;
+  // All blocks are resident at once, or else the launch throws kUnsupported.
+  bool cooperative = false;
   // The kernel waits for earlier kernels itself, so it may be started before they end.
   bool may_start_early = false;
-  // Scratch is zero when new, and otherwise as an earlier launch left it. No other kernel uses it
-  // at the same time. Its address is written to `*scratch` before the arguments are read.
+  // Scratch is zero when new, and otherwise as an earlier launch of its kind left it. No other
+  // kernel uses it at the same time. Its address is written to `*scratch` before the arguments are
+  // read.
+  ScratchKind scratch_kind = ScratchKind::kLookBack;
   std::size_t scratch_bytes = 0;
   void** scratch = nullptr;
   void** arguments = nullptr;
@@ -63,9 +81,13 @@ class Backend {
   virtual const Compiler& compiler() = 0;
   virtual Kernel load(const std::string& binary, const std::string& symbol) = 0;
 
+  // Asked of the loaded kernel each time, since it depends on the context and not on the binary.
+  virtual Residency residency(const Queue& queue, Kernel kernel, std::uint32_t threads,
+                              std::uint32_t shared_bytes) = 0;
+
   // Does ahead of time whatever the first such launch on `queue` would have to. The stream keeps
   // its scratch while the result is held, which must end before the backend does.
-  virtual std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel,
+  virtual std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel, ScratchKind scratch_kind,
                                         std::size_t scratch_bytes) = 0;
   virtual void launch(const Queue& queue, Kernel kernel, const Launch& launch) = 0;
   virtual void synchronize(const Queue& queue) = 0;

@@ -15,6 +15,7 @@
 namespace warpfold::device {
 
 inline constexpr u32 kWarpSize = 32;
+inline constexpr u32 kAllLanes = 0xffffffffU;
 inline constexpr u32 kVectorBytes = 16;  // the widest access, and the bulk copy engine's unit
 
 // Strided items are found by their distance from an origin, which must be less than this. Below it

@@ -1,20 +1,21 @@
 // Shuffles, scans and reductions across the lanes of a warp. Every lane must make each call.
 //
 // An `op` has an `identity()` and an associative `combine(left, right)`. `lanes` is a
-// power of two that splits the warp into independent groups.
+// power of two that splits the warp into independent groups, or else one of groups/lanes.cuh's
+// groups, and then only its lanes make the call.
 #pragma once
 
 #include "thread/thread.cuh"
 
 namespace warpfold::device {
 
-template <u32 (*Shuffle)(u32, u32), class T>
-WF_DEVICE T shuffle_each_word(const T& value, u32 argument) {
+template <auto Shuffle, class T, class... Arguments>
+WF_DEVICE T shuffle_each_word(const T& value, Arguments... arguments) {
   auto words = bit_cast<Words<T>>(value);
-  words.word[0] = Shuffle(words.word[0], argument);
+  words.word[0] = Shuffle(words.word[0], arguments...);
   if constexpr (Words<T>::kCount > 1) {  // a loop is slow to compile, even one of a single turn
     WF_UNROLL(Words<T>::kCount)
-    for (u32 i = 1; i < Words<T>::kCount; ++i) words.word[i] = Shuffle(words.word[i], argument);
+    for (u32 i = 1; i < Words<T>::kCount; ++i) words.word[i] = Shuffle(words.word[i], arguments...);
   }
   return bit_cast<T>(words);
 }
@@ -25,22 +26,24 @@ WF_DEVICE T shuffle(const T& value, u32 lane) {
 }
 
 template <class T>
-WF_DEVICE T shuffle_up(const T& value, u32 by) {
+WF_DEVICE T shuffle_up(const T& value, u32 by, u32 /*lanes*/) {
   return shuffle_each_word<shuffle_word_up>(value, by);
 }
 
 template <class T>
-WF_DEVICE T shuffle_down(const T& value, u32 by) {
+WF_DEVICE T shuffle_down(const T& value, u32 by, u32 /*lanes*/) {
   return shuffle_each_word<shuffle_word_down>(value, by);
 }
 
-template <class Op, class State>
-WF_DEVICE State warp_inclusive_scan(const Op& op, State value, u32 lanes = kWarpSize) {
-  const u32 rank = lane_index() & (lanes - 1);
+WF_DEVICE u32 rank_in(u32 lanes) { return lane_index() & (lanes - 1); }
+
+template <class Op, class State, class Lanes = u32>
+WF_DEVICE State warp_inclusive_scan(const Op& op, State value, Lanes lanes = kWarpSize) {
+  const u32 rank = rank_in(lanes);
   WF_UNROLL(5)
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
     if (distance >= lanes) break;
-    const State left = shuffle_up(value, distance);
+    const State left = shuffle_up(value, distance, lanes);
     if (rank >= distance) value = op.combine(left, value);
   }
   return value;
@@ -49,18 +52,18 @@ WF_DEVICE State warp_inclusive_scan(const Op& op, State value, u32 lanes = kWarp
 // Turns the result of warp_inclusive_scan into the exclusive one.
 template <class Op, class State>
 WF_DEVICE State warp_shift_scan(const Op& op, const State& inclusive, u32 lanes = kWarpSize) {
-  const State left = shuffle_up(inclusive, 1);
-  return (lane_index() & (lanes - 1)) == 0 ? op.identity() : left;
+  const State left = shuffle_up(inclusive, 1, lanes);
+  return rank_in(lanes) == 0 ? op.identity() : left;
 }
 
 // The total is in the first lane of each group.
-template <class Op, class State>
-WF_DEVICE State warp_reduce(const Op& op, State value, u32 lanes = kWarpSize) {
-  const u32 rank = lane_index() & (lanes - 1);
+template <class Op, class State, class Lanes = u32>
+WF_DEVICE State warp_reduce(const Op& op, State value, Lanes lanes = kWarpSize) {
+  const u32 rank = rank_in(lanes);
   WF_UNROLL(5)
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
     if (distance >= lanes) break;
-    const State right = shuffle_down(value, distance);
+    const State right = shuffle_down(value, distance, lanes);
     // The other lanes' results are unused, but an operator must see only true neighbours.
     if (rank + distance < lanes) value = op.combine(value, right);
   }

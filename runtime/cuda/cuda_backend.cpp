@@ -3,9 +3,9 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "runtime/cuda/context.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/nvrtc_compiler.h"
-#include "runtime/cuda/scratch.h"
 #include "runtime/fail.h"
 
 namespace warpfold::runtime {
@@ -39,36 +39,22 @@ bool is_being_captured(const Driver& cuda, CUstream stream) {
   return status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
 }
 
-// What an engine keeps for one context.
-class Context {
- public:
-  Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchCounters& counters)
-      : handle_(handle), gpu_(std::move(gpu)), scratch_(id, counters) {}
-
-  [[nodiscard]] CUcontext handle() const { return handle_; }
-  [[nodiscard]] const Gpu& gpu() const { return gpu_; }
-  ScratchPool& scratch() { return scratch_; }
-
-  // Loads the kernel into this context, which must be current, the first time.
-  CUfunction function(Kernel kernel) {
-    std::unique_lock lock(mutex_);
-    if (const auto found = functions_.find(kernel); found != functions_.end()) return found->second;
-    lock.unlock();  // a first load may wait for the device
-    const RelaxedCaptureScope relaxed;
-    CUfunction loaded = nullptr;
-    driver().check(driver().kernel_function(&loaded, static_cast<CUkernel>(kernel)),
-                   "load the kernel onto the GPU");
-    lock.lock();
-    return functions_[kernel] = loaded;
+// No launch has two.
+CUlaunchAttribute attribute_of(const Launch& launch, bool capturing) {
+  CUlaunchAttribute attribute{};
+  if (launch.cooperative) {
+    attribute.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+    attribute.value.cooperative = 1;
+  } else if (launch.cluster_blocks != 1) {
+    attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    attribute.value.clusterDim = {launch.cluster_blocks, 1, 1};
+  } else if (launch.may_start_early && !capturing) {
+    // In a graph it would make a kind of edge that older drivers and graph queries refuse.
+    attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attribute.value.programmaticStreamSerializationAllowed = 1;
   }
-
- private:
-  CUcontext handle_;
-  Gpu gpu_;
-  ScratchPool scratch_;
-  std::mutex mutex_;
-  std::unordered_map<Kernel, CUfunction> functions_;
-};
+  return attribute;
+}
 
 Context& context_of(const Queue& queue) { return *static_cast<Context*>(queue.context); }
 
@@ -114,13 +100,19 @@ class CudaBackend final : public Backend {
     return kernel;
   }
 
-  std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel,
+  Residency residency(const Queue& queue, Kernel kernel, std::uint32_t threads,
+                      std::uint32_t shared_bytes) override {
+    const ContextScope scope(context_of(queue).handle());
+    return context_of(queue).residency(kernel, threads, shared_bytes);
+  }
+
+  std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel, ScratchKind scratch_kind,
                                 std::size_t scratch_bytes) override {
     Context& context = context_of(queue);
     const ContextScope scope(context.handle());
     context.function(kernel);
     if (scratch_bytes == 0 || is_being_captured(driver(), queue.stream)) return nullptr;
-    return context.scratch().for_stream(queue.stream, scratch_bytes);
+    return context.scratch(scratch_kind).for_stream(queue.stream, scratch_bytes);
   }
 
   void launch(const Queue& queue, Kernel kernel, const Launch& launch) override {
@@ -131,26 +123,30 @@ class CudaBackend final : public Backend {
     const bool capturing = is_being_captured(cuda, queue.stream);
     std::shared_ptr<void> held;
     if (launch.scratch_bytes != 0 && capturing) {
-      *launch.scratch = context.scratch().for_capture(queue.stream, launch.scratch_bytes);
+      *launch.scratch = context.scratch(launch.scratch_kind).for_capture(queue.stream, launch.scratch_bytes);
     } else if (launch.scratch_bytes != 0) {
-      held = context.scratch().for_stream(queue.stream, launch.scratch_bytes);
+      held = context.scratch(launch.scratch_kind).for_stream(queue.stream, launch.scratch_bytes);
       *launch.scratch = held.get();
     }
 
-    CUlaunchAttribute early_start{};
-    early_start.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    early_start.value.programmaticStreamSerializationAllowed = 1;
+    CUlaunchAttribute attribute = attribute_of(launch, capturing);
     CUlaunchConfig config{};
-    config.gridDimX = launch.blocks;
-    config.blockDimX = launch.threads;
-    config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1;
+    config.gridDimX = launch.blocks.x;
+    config.gridDimY = launch.blocks.y;
+    config.gridDimZ = launch.blocks.z;
+    config.blockDimX = launch.threads.x;
+    config.blockDimY = launch.threads.y;
+    config.blockDimZ = launch.threads.z;
     config.sharedMemBytes = launch.shared_bytes;
     config.hStream = queue.stream;
-    config.attrs = &early_start;
-    // In a graph it would make a kind of edge that older drivers and graph queries refuse.
-    config.numAttrs = launch.may_start_early && !capturing ? 1 : 0;
-    cuda.check(cuda.launch_kernel(&config, function, launch.arguments, nullptr),
-               "launch the kernel");
+    config.attrs = &attribute;
+    config.numAttrs = attribute.id == CU_LAUNCH_ATTRIBUTE_IGNORE ? 0 : 1;
+    const CUresult result = cuda.launch_kernel(&config, function, launch.arguments, nullptr);
+    if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) {
+      fail(ErrorCode::kUnsupported, "the driver cannot make {} blocks resident in this context",
+           volume(launch.blocks));
+    }
+    cuda.check(result, "launch the kernel");
   }
 
   void synchronize(const Queue& queue) override {

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -123,7 +124,27 @@ Gpu describe_gpu(CUdevice handle) {
                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   return {handle, architecture,
           static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+          static_cast<std::uint32_t>(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
+          static_cast<std::uint32_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
+          attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0,
           fmt::format("{} (sm_{})", name.data(), architecture)};
+}
+
+std::uint32_t multiprocessors_of([[maybe_unused]] CUcontext context, const Gpu& gpu) {
+#if CUDA_VERSION >= 12040
+  // Older drivers lack it, and green contexts too.
+  void* address = nullptr;
+  driver().get_address("cuCtxGetDevResource", &address, 12040, CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+                       nullptr);
+  const auto resource_of = reinterpret_cast<PFN_cuCtxGetDevResource_v12040>(address);
+  CUdevResource owned{};
+  if (resource_of != nullptr &&
+      resource_of(context, &owned, CU_DEV_RESOURCE_TYPE_SM) == CUDA_SUCCESS &&
+      owned.sm.smCount != 0) {
+    return std::min(owned.sm.smCount, gpu.multiprocessors);
+  }
+#endif
+  return gpu.multiprocessors;
 }
 
 std::string cuda_version_text(int version) {

@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -44,6 +45,9 @@
   X(library_load, cuLibraryLoadData, 12000)                          \
   X(library_kernel, cuLibraryGetKernel, 12000)                       \
   X(kernel_function, cuKernelGetFunction, 12000)                     \
+  X(function_attribute, cuFuncGetAttribute, 2020)                    \
+  X(set_function_attribute, cuFuncSetAttribute, 9000)                \
+  X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050)    \
   X(launch_kernel, cuLaunchKernelEx, 11060)
 
 namespace warpfold::runtime {
@@ -81,12 +85,18 @@ struct Gpu {
   CUdevice handle = 0;
   int architecture = 0;
   std::size_t l2_bytes = 0;
+  std::uint32_t multiprocessors = 0;
+  std::uint32_t shared_bytes_per_block = 0;
+  bool launches_cooperatively = false;
   std::string name;  // with its architecture
 };
 
 int gpu_count();
 CUdevice gpu_handle(int ordinal);
 Gpu describe_gpu(CUdevice handle);
+
+// A green context, or one under MPS, owns only some of its GPU's.
+std::uint32_t multiprocessors_of(CUcontext context, const Gpu& gpu);
 
 // "13.0" for 13000.
 std::string cuda_version_text(int version);

@@ -1,5 +1,7 @@
 #include "runtime/emulator/emulator_backend.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -19,9 +21,14 @@ constexpr int kMaxResidentBlocks = 64;
 // An sm_90, so that the tuned path runs. Its L2 is small, so that small inputs prefetch too.
 constexpr DeviceProperties kEmulatedDevice{90, 512 << 10};
 
+// A default grid is made from these, so that no result depends on how many blocks are resident.
+constexpr std::uint32_t kMultiprocessors = 4;
+constexpr std::uint32_t kBlocksPerMultiprocessor = 2;
+constexpr std::uint32_t kMaxSharedBytes = 227 << 10;
+
 class EmulatorBackend final : public Backend {
  public:
-  explicit EmulatorBackend(const EmulatorOptions& options) : scheduler_(options) {}
+  explicit EmulatorBackend(const EmulatorOptions& options) : resident_blocks_(options.resident_blocks), scheduler_(options) {}
 
   Queue queue(Stream stream) override { return {stream, nullptr, kEmulatedDevice}; }
   std::string device_name(const Queue& /*queue*/) override { return "emulator"; }
@@ -51,29 +58,41 @@ class EmulatorBackend final : public Backend {
     return kernel;
   }
 
-  std::shared_ptr<void> prepare(const Queue& /*queue*/, Kernel /*kernel*/,
+  // An ordinary launch may be larger than what is resident, as on a GPU that others use too.
+  Residency residency(const Queue& /*queue*/, Kernel /*kernel*/, std::uint32_t /*threads*/,
+                      std::uint32_t shared_bytes) override {
+    const std::uint32_t fitting = kMaxSharedBytes / std::max(shared_bytes, 1U);
+    return {kMultiprocessors, std::min(kBlocksPerMultiprocessor, fitting), resident_blocks_,
+            kMaxSharedBytes};
+  }
+
+  std::shared_ptr<void> prepare(const Queue& /*queue*/, Kernel /*kernel*/, ScratchKind scratch_kind,
                                 std::size_t scratch_bytes) override {
     const std::lock_guard lock(launch_mutex_);
-    reserve_scratch(scratch_bytes);
+    reserve_scratch(scratch_kind, scratch_bytes);
     return nullptr;
   }
 
   // One launch at a time, so all of them share scratch as the launches on one stream do.
   void launch(const Queue& /*queue*/, Kernel kernel, const Launch& launch) override {
+    if (launch.cooperative && volume(launch.blocks) > resident_blocks_) {
+      fail(ErrorCode::kUnsupported, "the emulator cannot make {} blocks resident",
+           volume(launch.blocks));
+    }
     const std::lock_guard lock(launch_mutex_);
+    Scratch& scratch = reserve_scratch(launch.scratch_kind, launch.scratch_bytes);
     if (launch.scratch_bytes != 0) {
-      reserve_scratch(launch.scratch_bytes);
-      if (launches_left_ == 0) {
-        std::memset(scratch_.get(), 0, scratch_counters().bytes);
-        launches_left_ = kLaunchesBetweenClears;
+      if (scratch.launches_left == 0) {
+        std::memset(scratch.memory.get(), 0, scratch.bytes);
+        scratch.launches_left = kLaunchesBetweenClears;
       }
-      --launches_left_;
-      *launch.scratch = scratch_.get();
+      --scratch.launches_left;
+      *launch.scratch = scratch.memory.get();
     }
     try {
       scheduler_.run(*static_cast<const device::EmulatedKernel*>(kernel), launch);
     } catch (...) {
-      launches_left_ = 0;  // the kernel left its scratch half used
+      scratch.launches_left = 0;  // the kernel left it half used
       throw;
     }
   }
@@ -97,21 +116,29 @@ class EmulatorBackend final : public Backend {
   }
 
  private:
-  void reserve_scratch(std::size_t bytes) {
-    if (bytes <= scratch_counters().bytes) return;
-    scratch_ = allocate({}, bytes);
-    scratch_counters().bytes = bytes;
+  struct Scratch {
+    std::shared_ptr<void> memory;
+    std::size_t bytes = 0;
+    std::uint64_t launches_left = 0;  // until it is zeroed
+  };
+
+  Scratch& reserve_scratch(ScratchKind kind, std::size_t bytes) {
+    Scratch& scratch = scratch_.at(static_cast<std::size_t>(kind));
+    if (bytes <= scratch.bytes) return scratch;
+    std::shared_ptr<void> memory = allocate({}, bytes);
+    scratch_counters().bytes += bytes - scratch.bytes;
     ++scratch_counters().allocations;
-    launches_left_ = 0;
+    return scratch = {std::move(memory), bytes};
   }
+
+  std::uint32_t resident_blocks_;
 
   std::mutex compiler_mutex_;
   std::optional<HostCompiler> compiler_;
 
   std::mutex launch_mutex_;
   Scheduler scheduler_;
-  std::shared_ptr<void> scratch_;
-  std::uint64_t launches_left_ = 0;  // until the scratch is zeroed
+  std::array<Scratch, kScratchKinds> scratch_;
 };
 
 }  // namespace

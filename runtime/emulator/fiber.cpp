@@ -30,6 +30,10 @@ Fiber::Fiber()
 
 Fiber::~Fiber() { ::munmap(mapping_, kGuardBytes + kStackBytes); }
 
+bool Fiber::has_on_stack(std::uintptr_t address) const {
+  return address - reinterpret_cast<std::uintptr_t>(mapping_ + kGuardBytes) < kStackBytes;
+}
+
 void Fiber::start() {
   ucontext_t context;
   ::getcontext(&context);

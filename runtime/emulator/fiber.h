@@ -3,6 +3,7 @@
 
 #include <csetjmp>
 #include <cstddef>
+#include <cstdint>
 
 namespace warpfold::runtime {
 
@@ -22,6 +23,8 @@ class Fiber {
 
   // Called on the fiber.
   void suspend();
+
+  [[nodiscard]] bool has_on_stack(std::uintptr_t address) const;
 
  private:
   void start();

@@ -1,10 +1,10 @@
 #include "runtime/emulator/scheduler.h"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <numeric>
 
+#include "runtime/emulator/meetings.h"
 #include "runtime/fail.h"
 
 namespace warpfold::runtime {
@@ -12,24 +12,35 @@ namespace {
 
 thread_local Scheduler* active_scheduler = nullptr;
 
-// Poisoned bytes after a block's shared memory, which show a write past its end.
-constexpr std::size_t kCanaryBytes = 4096;
-
 }  // namespace
 
 Scheduler::Scheduler(const EmulatorOptions& options)
     : order_(options.block_order),
-      random_(options.seed),
-      resident_(static_cast<std::size_t>(options.resident_blocks)) {}
+      resident_blocks_(static_cast<std::size_t>(options.resident_blocks)),
+      random_(options.seed) {}
 
 Scheduler& Scheduler::active() { return *active_scheduler; }
 
 std::vector<std::uint32_t> Scheduler::start_order() {
-  std::vector<std::uint32_t> order(launch_->blocks);
+  std::vector<std::uint32_t> order(volume(launch_->blocks) / launch_->cluster_blocks);
   std::iota(order.begin(), order.end(), 0);
   if (order_ == BlockOrder::kReversed) std::reverse(order.begin(), order.end());
   if (order_ == BlockOrder::kShuffled) std::shuffle(order.begin(), order.end(), random_);
   return order;
+}
+
+// One cluster is resident, however large it is.
+void Scheduler::form_clusters() {
+  const std::size_t each = launch_->cluster_blocks;
+  clusters_.assign(std::max<std::size_t>(resident_blocks_ / each, 1), {});
+  blocks_.resize(clusters_.size() * each);
+  for (std::size_t i = 0; i < blocks_.size(); ++i) {
+    EmulatedBlock& block = blocks_[i];
+    block.unfinished = 0;
+    block.runnable.clear();
+    block.cluster = &clusters_[i / each];
+    block.cluster->blocks.push_back(&block);
+  }
 }
 
 void Scheduler::run(const device::EmulatedKernel& kernel, const Launch& launch) {
@@ -38,19 +49,24 @@ void Scheduler::run(const device::EmulatedKernel& kernel, const Launch& launch) 
   launch_ = &launch;
   fault_ = nullptr;
   polling_.clear();
-  for (EmulatedBlock& block : resident_) {
-    block.unfinished = 0;
-    block.runnable.clear();
-  }
+  object_offsets_.clear();
+  object_bytes_ = 0;
+  form_clusters();
 
   const std::vector<std::uint32_t> order = start_order();
   auto next = order.begin();
   std::vector<EmulatedBlock*> ready;
   do {
     ready.clear();
-    for (EmulatedBlock& block : resident_) {
-      if (block.unfinished == 0 && next != order.end()) start_block(block, *next++);
-      if (!block.runnable.empty()) ready.push_back(&block);
+    for (EmulatedCluster& cluster : clusters_) {
+      if (cluster.unfinished == 0 && next != order.end()) {
+        std::uint32_t index = *next++ * launch.cluster_blocks;
+        cluster.arrivals = 0;
+        for (EmulatedBlock* block : cluster.blocks) start_block(*block, index++);
+      }
+      for (EmulatedBlock* block : cluster.blocks) {
+        if (!block->runnable.empty()) ready.push_back(block);
+      }
     }
     if (!ready.empty()) run_stretch(*ready[pick(ready.size())]);
   } while (!ready.empty());
@@ -61,19 +77,22 @@ void Scheduler::run(const device::EmulatedKernel& kernel, const Launch& launch) 
 }
 
 void Scheduler::start_block(EmulatedBlock& block, std::uint32_t index) {
-  block.threads.resize(launch_->threads);
-  block.unfinished = launch_->threads;
-  block.at_barrier = 0;
-  block.at_warp_barrier.assign(launch_->threads / device::kWarpSize, 0);
+  const std::uint32_t threads = volume(launch_->threads);
+  block.threads.resize(threads);
+  block.unfinished = threads;
+  ++block.cluster->unfinished;
+  block.barrier = block.team_barrier = {};
+  block.meeting_lanes.assign((threads + device::kWarpSize - 1) / device::kWarpSize, 0);
+  block.converging.clear();
   block.loads.clear();
-  constexpr std::size_t kLine = sizeof(EmulatedBlock::SharedLine);
-  block.shared.resize((launch_->shared_bytes + kCanaryBytes) / kLine + 1);
-  std::memset(block.shared.data(), kPoison, block.shared.size() * kLine);
-  for (std::uint32_t rank = 0; rank < launch_->threads; ++rank) {
+  block.shared.reset(object_bytes_, launch_->shared_bytes);
+  for (std::uint32_t rank = 0; rank < threads; ++rank) {
     EmulatedThread& thread = block.threads[rank];
-    thread.place = {rank, index, launch_->blocks,
-                    reinterpret_cast<device::u8*>(block.shared.data())};
+    thread.place = {rank, index, launch_->blocks, block.shared.dynamic()};
     thread.block = &block;
+    thread.cluster_arrivals = 0;
+    thread.must_wait_for_cluster = false;
+    thread.batches = 0;
     thread.loads.clear();
     thread.stores.clear();
     thread.fiber.restart(&thread_main);
@@ -83,25 +102,23 @@ void Scheduler::start_block(EmulatedBlock& block, std::uint32_t index) {
 
 // Stretches range from one step to a whole block's life, so that some blocks overtake others.
 void Scheduler::run_stretch(EmulatedBlock& block) {
-  for (std::size_t steps = std::size_t{1} << pick(13); steps > 0 && !block.runnable.empty();
-       --steps) {
+  for (steps_left_ = std::size_t{1} << pick(13); steps_left_ > 0 && !block.runnable.empty();) {
+    --steps_left_;
     std::swap(block.runnable[pick(block.runnable.size())], block.runnable.back());
     current_ = block.runnable.back();
     block.runnable.pop_back();
     current_->fiber.resume();
     if (fault_ != nullptr) {
-      fail(ErrorCode::kDevice, "emulator: thread {} of block {} {}", current_->place.thread,
-           current_->place.block, fault_);
+      fail(ErrorCode::kDevice, "emulator: thread {} of block {} {}{}", current_->place.thread,
+           current_->place.block, fault_, fault_subject_);
     }
+    if (!block.converging.empty()) release_converged_lanes(block);
   }
-  if (block.unfinished == 0) check_finished(block);
-}
-
-void Scheduler::check_finished(const EmulatedBlock& block) const {
-  const device::ThreadPlace& place = block.threads.front().place;
-  const device::u8* canary = place.shared + launch_->shared_bytes;
-  if (std::any_of(canary, canary + kCanaryBytes, [](device::u8 byte) { return byte != kPoison; })) {
-    fail(ErrorCode::kDevice, "emulator: block {} wrote past its shared memory", place.block);
+  if (block.unfinished != 0) return;
+  --block.cluster->unfinished;
+  if (block.shared.was_overrun()) {
+    fail(ErrorCode::kDevice, "emulator: block {} wrote past its shared memory",
+         current_->place.block);
   }
 }
 
@@ -120,6 +137,14 @@ void Scheduler::yield() {
   current_->fiber.suspend();
 }
 
+void Scheduler::sleep() {
+  constexpr int kTurns = 16;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    steps_left_ = 0;
+    yield();
+  }
+}
+
 void Scheduler::wait_at(const char* name) {
   current_->waits_at = name;
   current_->fiber.suspend();
@@ -132,27 +157,43 @@ void Scheduler::wake(EmulatedThread& thread) {
 
 // A polling thread sleeps instead of spinning, so a wait that nobody will end is seen as a
 // deadlock.
-void Scheduler::wait_for_write(const device::u64* address) {
-  current_->polled = address;
-  polling_.push_back(current_);
-  wait_at("a poll of global memory");
+void Scheduler::wait_for_write(const void* address) {
+  polling_[address].push_back(current_);
+  wait_at(current_->block->shared.holds(address, 1)
+              ? "a poll of shared memory, such as a region's or a split barrier"
+              : "a poll of global memory, such as the grid's barrier");
 }
 
-void Scheduler::announce_write(const device::u64* address) {
-  for (EmulatedThread* thread : polling_) {
-    if (thread->polled == address) wake(*thread);
+void Scheduler::announce_write(const void* address) {
+  const auto pollers = polling_.extract(address);
+  if (pollers.empty()) return;
+  for (EmulatedThread* thread : pollers.mapped()) wake(*thread);
+}
+
+void* Scheduler::shared_object(const void* key, std::size_t bytes, std::size_t alignment) {
+  const auto [found, is_new] = object_offsets_.try_emplace(key);
+  if (is_new) {
+    alignment = std::max<std::size_t>(alignment, device::kVectorBytes);
+    found->second = (object_bytes_ + alignment - 1) / alignment * alignment;
+    const std::size_t end = found->second + bytes;
+    if (end > SharedMemory::kObjectBytes) fault("has more than 48 KiB of WF_SHARED objects");
+    for (EmulatedBlock& block : blocks_) {
+      if (block.unfinished != 0) block.shared.poison_objects(object_bytes_, end);
+    }
+    object_bytes_ = end;
   }
-  std::erase_if(polling_, [&](const EmulatedThread* thread) { return thread->polled == address; });
+  return current_->block->shared.objects() + found->second;
 }
 
-void Scheduler::fault(const char* what) {
+void Scheduler::fault(const char* what, const char* subject) {
   fault_ = what;
+  fault_subject_ = subject;
   current_->fiber.suspend();
 }
 
 std::string Scheduler::describe_deadlock() const {
   std::string text;
-  for (const EmulatedBlock& block : resident_) {
+  for (const EmulatedBlock& block : blocks_) {
     if (block.unfinished == 0) continue;
     std::map<std::string_view, int> counts;
     for (const EmulatedThread& thread : block.threads) {

@@ -3,57 +3,17 @@
 
 #include <warpfold/engine.h>
 
-#include <array>
 #include <cstdint>
 #include <deque>
 #include <random>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "runtime/backend.h"
-#include "runtime/emulator/fiber.h"
-#include "thread/emulator_hooks.cuh"
+#include "runtime/emulator/threads.h"
 
 namespace warpfold::runtime {
-
-// What fills memory that nothing has written yet. As a float it is a large negative number.
-inline constexpr int kPoison = 0xee;
-
-struct EmulatedBlock;
-
-// An asynchronous copy that has been started. It lands only when a thread waits for it.
-struct PendingCopy {
-  void* to;
-  const void* from;
-  std::uint32_t bytes;
-  const void* barrier;
-};
-
-struct EmulatedThread {
-  device::ThreadPlace place{};
-  EmulatedBlock* block = nullptr;
-  Fiber fiber;
-  const char* waits_at = nullptr;  // the name of what blocks it
-  const device::u64* polled = nullptr;
-  std::uint32_t shuffled_word = 0;
-  std::uint32_t shuffle_source = 0;
-  std::vector<PendingCopy> loads;
-  std::vector<PendingCopy> stores;
-};
-
-struct EmulatedBlock {
-  struct alignas(128) SharedLine {
-    std::array<device::u8, 128> bytes;
-  };
-
-  std::deque<EmulatedThread> threads;
-  std::vector<EmulatedThread*> runnable;
-  std::uint32_t unfinished = 0;
-  std::uint32_t at_barrier = 0;
-  std::vector<std::uint32_t> at_warp_barrier;
-  std::vector<SharedLine> shared;
-  std::vector<PendingCopy> loads;
-};
 
 // For one thread at a time.
 class Scheduler {
@@ -67,38 +27,49 @@ class Scheduler {
 
   static Scheduler& active();
   EmulatedThread& current() { return *current_; }
-  [[nodiscard]] const Launch& launch() const { return *launch_; }
 
   // Lets other threads run first.
   void yield();
+
+  // Lets other blocks run first.
+  void sleep();
 
   // Suspends the current thread until another wakes it.
   void wait_at(const char* name);
   static void wake(EmulatedThread& thread);
 
-  void wait_for_write(const device::u64* address);
-  void announce_write(const device::u64* address);
+  void wait_for_write(const void* address);
+  void announce_write(const void* address);
 
-  // Ends the launch with an error. `what` must outlive the launch.
-  void fault(const char* what);
+  // The current block's object for `key`. It is at the same place in each block.
+  void* shared_object(const void* key, std::size_t bytes, std::size_t alignment);
+
+  // Ends the launch with an error. Both texts must outlive the launch.
+  void fault(const char* what, const char* subject = "");
 
  private:
   static void thread_main();
+  void form_clusters();
   void start_block(EmulatedBlock& block, std::uint32_t index);
   void run_stretch(EmulatedBlock& block);
-  void check_finished(const EmulatedBlock& block) const;
   [[nodiscard]] std::vector<std::uint32_t> start_order();
   [[nodiscard]] std::string describe_deadlock() const;
   std::size_t pick(std::size_t count) { return random_() % count; }
 
   BlockOrder order_;
+  std::size_t resident_blocks_;
   std::mt19937_64 random_;
-  std::vector<EmulatedBlock> resident_;
-  std::vector<EmulatedThread*> polling_;
+  std::deque<EmulatedBlock> blocks_;
+  std::vector<EmulatedCluster> clusters_;
+  std::unordered_map<const void*, std::vector<EmulatedThread*>> polling_;
+  std::unordered_map<const void*, std::size_t> object_offsets_;
+  std::size_t object_bytes_ = 0;
   const device::EmulatedKernel* kernel_ = nullptr;
   const Launch* launch_ = nullptr;
   EmulatedThread* current_ = nullptr;
+  std::size_t steps_left_ = 0;  // of the current block's stretch
   const char* fault_ = nullptr;
+  const char* fault_subject_ = nullptr;
 };
 
 }  // namespace warpfold::runtime

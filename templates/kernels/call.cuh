@@ -2,38 +2,15 @@
 //
 // `Spec` is the stub's struct. It holds the kernel's constants, names the Op, and lists the arrays:
 // Inputs and Outputs have an item for each item of the problem, and Seeds and Totals one for each
-// row. engine/stub/operator_text.cpp shows all that an Op has.
+// row. engine/stub/operator_text.cpp shows all that an Op has. The operands start with the extents
+// of the items' dimensions, the columns' and the rows'.
 #pragma once
 
 #include "kernels/arguments.cuh"
+#include "kernels/operands.cuh"
 #include "tile/strided.cuh"
 
 namespace warpfold::device {
-
-// All that differs in number from one kernel to the next. It starts with the extents of the items'
-// dimensions, the columns' and the rows'. The stub says where the rest is.
-template <u32 Count>
-struct Operands {
-  template <class T, u32 Word>
-  [[nodiscard]] WF_DEVICE T value() const {
-    if constexpr (sizeof(T) <= sizeof(u64)) {
-      return bit_cast<T>(word[Word]);
-    } else {
-      return {bit_cast<f64>(word[Word]), bit_cast<f64>(word[Word + 1])};
-    }
-  }
-
-  // The compiler knows that a pointer among a kernel's arguments is to global memory, as long as
-  // no integer arithmetic comes between. Do not tell it so with __cvta_global_to_generic: with
-  // that, NVRTC 13.0 loops for ever on some kernels.
-  template <class T, u32 Word>
-  [[nodiscard]] WF_DEVICE T* address(u64 offset = 0) const {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return reinterpret_cast<T*>(reinterpret_cast<u8*>(word[Word]) + static_cast<i64>(offset));
-  }
-
-  u64 word[Count];
-};
 
 // Its words are an address, a Staging, and strides in bytes unless the kernel has no use for them.
 // A dense array lies in memory in the order in which the tiles take it.

@@ -1,4 +1,4 @@
-// The thread layer on a GPU. All inline PTX is here.
+// The thread layer on a GPU, as far as the built-in kernels use it. cuda_extras.cuh has the rest.
 #pragma once
 
 #include "types.cuh"
@@ -9,11 +9,11 @@
 
 namespace warpfold::device {
 
-inline constexpr u32 kAllLanes = 0xffffffffU;
-
+#ifndef WF_BLOCK_SHAPE
 WF_DEVICE u32 thread_index() { return threadIdx.x; }
 WF_DEVICE u32 block_index() { return blockIdx.x; }
 WF_DEVICE u32 block_count() { return gridDim.x; }
+#endif
 
 WF_DEVICE u8* shared_memory() {
   extern __shared__ __align__(128) u8 dynamic_shared[];
@@ -44,7 +44,7 @@ WF_DEVICE void await_earlier_kernels() {
 // Relaxed atomics on global memory, at device scope. A pack of two words moves in one access, but
 // only each word is atomic.
 
-WF_DEVICE Pack<u64, 1> atomic_load(const Pack<u64, 1>* address) {
+WF_DEVICE Pack<u64, 1> global_load(const Pack<u64, 1>* address) {
   Pack<u64, 1> words;
   asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];"
                : "=l"(words.item[0])
@@ -53,7 +53,7 @@ WF_DEVICE Pack<u64, 1> atomic_load(const Pack<u64, 1>* address) {
   return words;
 }
 
-WF_DEVICE Pack<u64, 2> atomic_load(const Pack<u64, 2>* address) {
+WF_DEVICE Pack<u64, 2> global_load(const Pack<u64, 2>* address) {
   Pack<u64, 2> words;
   asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
                : "=l"(words.item[0]), "=l"(words.item[1])
@@ -62,15 +62,15 @@ WF_DEVICE Pack<u64, 2> atomic_load(const Pack<u64, 2>* address) {
   return words;
 }
 
-WF_DEVICE void atomic_store(u64* address, u64 word) {
+WF_DEVICE void global_store(u64* address, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
 
-WF_DEVICE void atomic_store(Pack<u64, 1>* address, Pack<u64, 1> words) {
-  atomic_store(address->item, words.item[0]);
+WF_DEVICE void global_store(Pack<u64, 1>* address, Pack<u64, 1> words) {
+  global_store(address->item, words.item[0]);
 }
 
-WF_DEVICE void atomic_store(Pack<u64, 2>* address, Pack<u64, 2> words) {
+WF_DEVICE void global_store(Pack<u64, 2>* address, Pack<u64, 2> words) {
   asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(words.item[0]),
                "l"(words.item[1])
                : "memory");
@@ -78,9 +78,10 @@ WF_DEVICE void atomic_store(Pack<u64, 2>* address, Pack<u64, 2> words) {
 
 // Says that a polling loop has read `seen` and has nothing to do until that changes. A GPU just
 // polls again: sleeping gained nothing.
-WF_DEVICE void expect_change(const u64* /*address*/, u64 /*seen*/) {}
+template <class T>
+WF_DEVICE void expect_change(const T* /*address*/, T /*seen*/) {}
 
-WF_DEVICE u64 atomic_add(u64* address, u64 amount) {
+WF_DEVICE u64 global_add(u64* address, u64 amount) {
   u64 old;
   asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
                : "=l"(old)

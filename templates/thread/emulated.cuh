@@ -33,45 +33,76 @@ void call_kernel(void (*kernel)(Parameters...), void* const* arguments) {
   const Call call{kernel, read_argument<Parameters>(next())...};
 }
 
+#ifndef WF_BLOCK_SHAPE
 inline u32 thread_index() { return hooks->place()->thread; }
 inline u32 block_index() { return hooks->place()->block; }
-inline u32 block_count() { return hooks->place()->blocks; }
+inline u32 block_count() { return hooks->place()->grid.x; }
+#endif
+
 inline u8* shared_memory() { return hooks->place()->shared; }
 
-inline void sync_block() { hooks->sync_block(); }
-inline void sync_warp() { hooks->sync_warp(); }
+inline void sync_block() { hooks->sync_block(false); }
+inline void sync_warp() { hooks->sync_lanes(kAllLanes); }
 
-inline u32 shuffle_word(u32 word, u32 lane) { return hooks->shuffle(word, lane % kWarpSize); }
+inline u32 shuffle_word(u32 word, u32 lane) {
+  return hooks->shuffle(kAllLanes, word, lane % kWarpSize);
+}
 
 inline u32 shuffle_word_up(u32 word, u32 by) {
-  const u32 lane = thread_index() % kWarpSize;
-  return hooks->shuffle(word, lane >= by ? lane - by : lane);
+  const u32 lane = hooks->place()->thread % kWarpSize;
+  return shuffle_word(word, lane >= by ? lane - by : lane);
 }
 
 inline u32 shuffle_word_down(u32 word, u32 by) {
-  const u32 lane = thread_index() % kWarpSize;
-  return hooks->shuffle(word, lane + by < kWarpSize ? lane + by : lane);
+  const u32 lane = hooks->place()->thread % kWarpSize;
+  return shuffle_word(word, lane + by < kWarpSize ? lane + by : lane);
 }
 
-inline u32 ballot(bool vote) { return hooks->ballot(vote); }
+inline u32 ballot(bool vote) { return hooks->ballot(kAllLanes, vote); }
 
 inline void await_earlier_kernels() {}  // emulated launches never overlap
 
-inline void expect_change(const u64* address, u64 seen) { hooks->expect_change(address, seen); }
-inline void atomic_store(u64* address, u64 word) { hooks->atomic_store(address, word); }
-inline u64 atomic_add(u64* address, u64 amount) { return hooks->atomic_add(address, amount); }
+// Threads change only inside hooks, so whatever runs between two of them is atomic.
+
+template <class T>
+T read_atomically(const T* address) {
+  hooks->yield();
+  return *address;
+}
+
+// Returns the old value.
+template <class T, class Change>
+T change_atomically(T* address, Change change) {
+  const T old = read_atomically(address);
+  *address = change(old);
+  hooks->announce_write(address);
+  return old;
+}
+
+template <class T>
+void expect_change(const T* address, T seen) {
+  if (bit_cast<u64>(*address) == bit_cast<u64>(seen)) hooks->await_write(address);
+}
+
+inline void global_store(u64* address, u64 word) {
+  change_atomically(address, [&](u64 /*old*/) { return word; });
+}
+
+inline u64 global_add(u64* address, u64 amount) {
+  return change_atomically(address, [&](u64 old) { return old + amount; });
+}
 
 // A word at a time, with other threads running in between.
 template <u32 Count>
-Pack<u64, Count> atomic_load(const Pack<u64, Count>* address) {
+Pack<u64, Count> global_load(const Pack<u64, Count>* address) {
   Pack<u64, Count> words;
-  for (u32 i = 0; i < Count; ++i) words.item[i] = hooks->atomic_load(address->item + i);
+  for (u32 i = 0; i < Count; ++i) words.item[i] = read_atomically(address->item + i);
   return words;
 }
 
 template <u32 Count>
-void atomic_store(Pack<u64, Count>* address, Pack<u64, Count> words) {
-  for (u32 i = 0; i < Count; ++i) atomic_store(address->item + i, words.item[i]);
+void global_store(Pack<u64, Count>* address, Pack<u64, Count> words) {
+  for (u32 i = 0; i < Count; ++i) global_store(address->item + i, words.item[i]);
 }
 
 template <class T>
@@ -79,7 +110,10 @@ void async_load(T* shared, const T* global) {
   hooks->async_load(shared, global, sizeof(T));
 }
 
-inline void async_load_wait() { hooks->async_load_wait(); }
+inline void async_load_wait() { 
+  hooks->async_load_commit();
+  hooks->async_load_wait(0);
+}
 
 inline void fence_for_bulk_copy() {}
 

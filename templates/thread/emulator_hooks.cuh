@@ -2,30 +2,43 @@
 // Both sides include this file.
 #pragma once
 
-#include "types.cuh"
+#include "thread/dim3.cuh"
 
 namespace warpfold::device {
 
+// Indices count x fastest.
 struct ThreadPlace {
   u32 thread;
   u32 block;
-  u32 blocks;
+  Dim3 grid;
   u8* shared;
 };
 
 // Each hook acts for the emulated thread that calls it, and may run other threads first.
 struct EmulatorHooks {
   const ThreadPlace* (*place)();
-  void (*sync_block)();
-  void (*sync_warp)();
-  u32 (*shuffle)(u32 word, u32 lane);
-  u32 (*ballot)(bool vote);
-  u64 (*atomic_load)(const u64* address);
-  void (*expect_change)(const u64* address, u64 seen);
-  void (*atomic_store)(u64* address, u64 word);
-  u64 (*atomic_add)(u64* address, u64 amount);
+  void (*fault)(const char* what, const char* subject);  // ends the launch
+  void (*yield)();
+  void (*sleep)();
+  void (*await_write)(const void* address);
+  void (*announce_write)(const void* address);
+
+  u32 (*sync_block)(bool vote);  // returns the number of votes
+  void (*sync_team)();
+  void (*sync_lanes)(u32 lanes);
+  u32 (*shuffle)(u32 lanes, u32 word, u32 lane);
+  u32 (*ballot)(u32 lanes, bool vote);
+  u32 (*active_lanes)();
+  void (*cluster_arrive)();
+  void (*cluster_wait)();
+
+  void* (*shared_object)(const void* key, u32 bytes, u32 alignment);
+  void* (*map_shared)(const void* shared, u32 block_in_cluster);
+  bool (*is_local)(u64 address);
+
   void (*async_load)(void* shared, const void* global, u32 bytes);
-  void (*async_load_wait)();
+  void (*async_load_commit)();
+  void (*async_load_wait)(u32 batches_left);
   void (*bulk_load)(void* shared, const void* global, u32 bytes, u64* barrier);
   void (*bulk_load_wait)(u64* barrier);
   void (*bulk_store)(void* global, const void* shared, u32 bytes);

@@ -2,6 +2,7 @@
 //
 // The stub defines WF_FEATURE_LEVEL as the newest architecture whose instructions may be used. It
 // is separate from the compiler's target, so that one GPU can run the code meant for older ones.
+// Around a user's code it also defines WF_BLOCK_SHAPE, and then place.cuh has the indices.
 #pragma once
 
 #include "types.cuh"
@@ -16,6 +17,10 @@ namespace warpfold::device {
 
 inline constexpr bool kHasAsyncCopy = WF_FEATURE_LEVEL >= 80;
 inline constexpr bool kHasBulkCopy = WF_FEATURE_LEVEL >= 90;
+
+#ifdef WF_BLOCK_SHAPE
+WF_DEVICE u32 thread_index();
+#endif
 
 WF_DEVICE u32 lane_index() { return thread_index() % kWarpSize; }
 WF_DEVICE u32 warp_index() { return thread_index() / kWarpSize; }

@@ -21,9 +21,9 @@ struct Ticket {
 // next launch, so a graph replays with no help from the host. Scratch starts as zeros, and the
 // first tag is 1. runtime/cuda/scratch.h says why a tag that wraps never meets a stale slot.
 WF_DEVICE Ticket draw_ticket(u64* scratch) {
-  const u64 counter = atomic_add(scratch, 1);
+  const u64 counter = global_add(scratch, 1);
   const Ticket ticket{static_cast<u32>(counter), static_cast<u32>(counter >> 32) + 1};
-  if (ticket.tile == block_count() - 1) atomic_store(scratch, static_cast<u64>(ticket.tag) << 32);
+  if (ticket.tile == block_count() - 1) global_store(scratch, static_cast<u64>(ticket.tag) << 32);
   return ticket;
 }
 
@@ -69,13 +69,13 @@ class Slot {
   WF_DEVICE void post_from(const Bits& bits, u32 tag) {
     Pack<u64, kWidth> words{{join_words(bits.word[Word], tag)}};
     if constexpr (kWidth == 2) words.item[1] = join_words(bits.word[Word + 1], tag);
-    atomic_store(words_ + Word / kWidth, words);
+    global_store(words_ + Word / kWidth, words);
     if constexpr (Word + kWidth < kWords) post_from<Word + kWidth>(bits, tag);
   }
 
   template <u32 Access>
   WF_DEVICE void peek_from(Slot& seen) const {
-    seen.words_[Access] = atomic_load(words_ + Access);
+    seen.words_[Access] = global_load(words_ + Access);
     if constexpr (Access + 1 < kWords / kWidth) peek_from<Access + 1>(seen);
   }
 

@@ -32,7 +32,7 @@ std::vector<std::uint64_t> emulate(const std::string& body, std::vector<std::uin
   void* pointer = data.data();
   void* argument = static_cast<void*>(&pointer);
   backend->launch(backend->queue(nullptr), store.obtain({"kernel", "a test kernel", source}, 90),
-                  {.blocks = blocks, .threads = 64, .shared_bytes = 256, .arguments = &argument});
+                  {.blocks = {blocks}, .threads = {64}, .shared_bytes = 256, .arguments = &argument});
   return data;
 }
 
@@ -44,7 +44,7 @@ TEST_CASE("a deadlock is an error that names the barrier") {
   check_faults("if (thread_index() < 40) sync_block();", "40 of 64 threads wait at sync_block");
   check_faults("if (thread_index() != 3) shuffle_word(1, 0);",
                "31 of 64 threads wait at a shuffle");
-  check_faults("expect_change(data, 0);", "wait at a poll of global memory");
+  check_faults("expect_change(data, 0ULL);", "wait at a poll of global memory");
   check_faults("if (lane_index() == 0) sync_warp(); else shuffle_word(1, 0);",
                "different kind of barrier");
 }
@@ -76,7 +76,7 @@ TEST_CASE("shared memory starts poisoned, and a bulk copy lands only when it is 
 
 TEST_CASE("the order of blocks follows the options and the seed") {
   const auto order = [](const EmulatorOptions& options) {
-    auto data = emulate("if (thread_index() == 0) data[1 + atomic_add(data, 1)] = block_index();",
+    auto data = emulate("if (thread_index() == 0) data[1 + global_add(data, 1)] = block_index();",
                         std::vector<std::uint64_t>(13), 12, options);
     return std::vector(data.begin() + 1, data.end());
   };
@@ -94,8 +94,8 @@ TEST_CASE("the order of blocks follows the options and the seed") {
 TEST_CASE("waiting for the block before deadlocks when blocks start in reverse") {
   const std::string chain = R"(
     if (thread_index() != 0) return;
-    expect_change(data + block_index(), 0);
-    atomic_store(data + block_index() + 1, 1);)";
+    expect_change(data + block_index(), 0ULL);
+    global_store(data + block_index() + 1, 1);)";
   CHECK(emulate(chain, {1, 0, 0, 0, 0}, 4, {0, 2, BlockOrder::kForward}).back() == 1);
   check_error(
       [&] {

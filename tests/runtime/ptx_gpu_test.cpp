@@ -23,8 +23,8 @@ GPU_TEST_CASE("PTX for the oldest architecture gives this GPU's own bits") {
   const detail::OperandWords words = detail::operand_words(problem, schedule);
   std::array<void*, 2> arguments{&schedule.arguments, const_cast<std::uint64_t*>(words.begin())};
   backend->launch(backend->queue(nullptr), backend->load(ptx, source.symbol),
-                  {.blocks = schedule.blocks,
-                   .threads = device::kThreads,
+                  {.blocks = {schedule.blocks},
+                   .threads = {device::kThreads},
                    .shared_bytes = schedule.shared_bytes,
                    .scratch_bytes = schedule.scratch_bytes,
                    .scratch = &schedule.arguments.scratch,

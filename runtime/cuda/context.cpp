@@ -1,0 +1,57 @@
+#include "runtime/cuda/context.h"
+
+#include "runtime/cuda/memory.h"
+
+namespace warpfold::runtime {
+
+Context::Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchCounters& counters)
+    : handle_(handle),
+      gpu_(std::move(gpu)),
+      multiprocessors_(multiprocessors_of(handle, gpu_)),
+      scratch_{ScratchPool(id, counters), ScratchPool(id, counters)} {}
+
+CUfunction Context::function(Kernel kernel) {
+  std::unique_lock lock(mutex_);
+  if (const auto found = functions_.find(kernel); found != functions_.end()) return found->second;
+  lock.unlock();  // a first load may wait for the device
+  const RelaxedCaptureScope relaxed;
+  CUfunction loaded = nullptr;
+  driver().check(driver().kernel_function(&loaded, static_cast<CUkernel>(kernel)),
+                 "load the kernel onto the GPU");
+  lock.lock();
+  return functions_[kernel] = loaded;
+}
+
+// The limit is raised once and to its most, so that launches of different sizes cannot race for it.
+std::uint32_t Context::allow_most_shared(CUfunction function) {
+  std::unique_lock lock(mutex_);
+  const auto found = max_shared_bytes_.find(function);
+  if (found != max_shared_bytes_.end()) return found->second;
+  lock.unlock();
+  const Driver& cuda = driver();
+  const RelaxedCaptureScope relaxed;
+  int fixed = 0;
+  cuda.check(cuda.function_attribute(&fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function),
+             "query the kernel");
+  const int most = static_cast<int>(gpu_.shared_bytes_per_block) - fixed;
+  cuda.check(
+      cuda.set_function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most),
+      "give the kernel shared memory");
+  lock.lock();
+  return max_shared_bytes_[function] = most;
+}
+
+Residency Context::residency(Kernel kernel, std::uint32_t threads, std::uint32_t shared_bytes) {
+  CUfunction loaded = function(kernel);
+  const std::uint32_t max_shared_bytes = allow_most_shared(loaded);
+  int fitting = 0;
+  if (shared_bytes <= max_shared_bytes) {
+    driver().check(driver().occupancy(&fitting, loaded, static_cast<int>(threads), shared_bytes),
+                   "find the kernel's occupancy");
+  }
+  const auto each = static_cast<std::uint32_t>(fitting);
+  return {multiprocessors_, each, gpu_.launches_cooperatively ? multiprocessors_ * each : 0,
+          max_shared_bytes};
+}
+
+}  // namespace warpfold::runtime

@@ -1,0 +1,40 @@
+// What an engine keeps for one CUDA context.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <unordered_map>
+
+#include "runtime/backend.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/scratch.h"
+
+namespace warpfold::runtime {
+
+// Safe to use from many threads. The context must be current in each call that takes a kernel.
+class Context {
+ public:
+  Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchCounters& counters);
+
+  [[nodiscard]] CUcontext handle() const { return handle_; }
+  [[nodiscard]] const Gpu& gpu() const { return gpu_; }
+  ScratchPool& scratch(ScratchKind kind) { return scratch_[static_cast<std::size_t>(kind)]; }
+
+  // Loads the kernel into this context the first time.
+  CUfunction function(Kernel kernel);
+
+  Residency residency(Kernel kernel, std::uint32_t threads, std::uint32_t shared_bytes);
+
+ private:
+  std::uint32_t allow_most_shared(CUfunction function);
+
+  CUcontext handle_;
+  Gpu gpu_;
+  std::uint32_t multiprocessors_;
+  std::array<ScratchPool, kScratchKinds> scratch_;
+  std::mutex mutex_;
+  std::unordered_map<Kernel, CUfunction> functions_;
+  std::unordered_map<CUfunction, std::uint32_t> max_shared_bytes_;
+};
+
+}  // namespace warpfold::runtime

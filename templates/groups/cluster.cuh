@@ -1,0 +1,70 @@
+// The blocks that run together on one part of the GPU, and can reach each other's shared memory.
+//
+// The stub defines WF_CLUSTER_BLOCKS. A cluster of one block needs no sm_90.
+#pragma once
+
+#include "groups/block.cuh"
+
+namespace warpfold::device {
+
+class Cluster : public Group<Cluster> {
+ public:
+  [[nodiscard]] WF_DEVICE u32 block_rank() const { return block_position().x % kBlocks; }
+  [[nodiscard]] WF_DEVICE u32 block_count() const { return kBlocks; }
+  [[nodiscard]] WF_DEVICE u32 rank() const { return block_rank() * kBlockThreads + thread_index(); }
+  [[nodiscard]] WF_DEVICE u32 size() const { return kBlocks * kBlockThreads; }
+
+  WF_DEVICE void sync() const { wait(arrive()); }
+
+  [[nodiscard]] WF_DEVICE Arrival arrive() const {
+    if constexpr (kBlocks == 1) {
+      return this_block().arrive();
+    } else {
+      return cluster_arrive(), Arrival{};
+    }
+  }
+
+  WF_DEVICE void wait(Arrival arrival) const {
+    if constexpr (kBlocks == 1) {
+      this_block().wait(arrival);
+    } else {
+      cluster_wait();
+    }
+  }
+
+  // The same place in the shared memory of another block.
+  template <class T>
+  [[nodiscard]] WF_DEVICE T* map_shared(T* shared, u32 block) const {
+    require(block < kBlocks, "mapped the shared memory of a block outside its cluster");
+    if constexpr (kBlocks == 1) {
+      return shared;
+    } else {
+      return map_to_block(shared, block);
+    }
+  }
+
+  template <class Op, class T>
+  [[nodiscard]] WF_DEVICE Scanned<T> scan_all(const Op& op, const T& value) const {
+    const Scanned<T> own = this_block().scan_all(op, value);
+    T& total = shared_object<T>(Cluster{});
+    if (thread_index() == 0) total = own.total;
+    sync();
+    const Scanned<T> whole = scan_blocks(op, own, true, block_rank(), kBlocks,
+                                         [&](u32 block) { return *map_shared(&total, block); });
+    sync();  // no block may write its total again while another reads it
+    return whole;
+  }
+
+  // Before and after the user's code, so that no block reaches one that has not started or has
+  // ended.
+  WF_DEVICE static void meet() {
+    if constexpr (kBlocks != 1) Cluster().sync();
+  }
+
+ private:
+  static constexpr u32 kBlocks = WF_CLUSTER_BLOCKS;
+};
+
+WF_DEVICE Cluster this_cluster() { return {}; }
+
+}  // namespace warpfold::device

@@ -1,0 +1,96 @@
+// A barrier among resident blocks that also carries votes, and the poll that finds those blocks.
+//
+// Each block adds one word to a counter: 1 for its arrival, and in a field above that 1 for each
+// vote. The counter's growth since its last use then holds the number of each. Two counters take
+// turns, so none grows again while a slow block has yet to read it.
+#pragma once
+
+#include "groups/grid_layout.cuh"
+#include "thread/atomics.cuh"
+#include "thread/place.cuh"
+
+namespace warpfold::device {
+
+// For a block's first thread, between two syncs of the block.
+class GridBarrier {
+ public:
+  static constexpr u32 kFieldBits = 16;
+
+  GridBarrier() = default;
+  WF_DEVICE GridBarrier(void* scratch, u32 blocks)
+      : words_(static_cast<u64*>(scratch)), start_(0), next_start_(0), turn_(0), blocks_(blocks) {}
+
+  // 0 or 1. It changes with each wait.
+  [[nodiscard]] WF_DEVICE u32 turn() const { return turn_; }
+  [[nodiscard]] WF_DEVICE u8* totals() const {
+    return reinterpret_cast<u8*>(words_) + kGridHeaderBytes;
+  }
+
+  // The add returns the counter, which spares the last block to arrive its poll.
+  [[nodiscard]] WF_DEVICE u64 arrive(u64 votes) const {
+    return counter_arrive(counter(), 1 + (votes << kFieldBits));
+  }
+
+  // Takes the result of arrive, and returns the sum of all blocks' votes.
+  WF_DEVICE u64 wait(u64 seen) {
+    while (static_cast<u16>(seen - start_) != blocks_) {
+      expect_change(counter(), seen);
+      seen = counter_poll(counter());
+    }
+    counter_acquire();
+    const u64 votes = (seen - start_) >> kFieldBits;
+    start_ = next_start_;
+    next_start_ = seen;
+    turn_ ^= 1;
+    return votes;
+  }
+
+ private:
+  [[nodiscard]] WF_DEVICE u64* counter() const { return words_ + turn_ * kOddCounter; }
+
+  u64* words_;
+  u64 start_;       // what this turn's counter held after its last use
+  u64 next_start_;  // and the other
+  u32 turn_;
+  u32 blocks_;
+};
+
+// The first thread of each block that was launched calls it last. The last of them zeroes the
+// header, so the next launch needs no help from the host, and a graph replays.
+WF_DEVICE void leave_grid(void* scratch) {
+  auto* words = static_cast<u64*>(scratch);
+  if (counter_arrive(words + kDepartures, 1) != volume(launched_grid())) return;
+  counter_acquire();
+  for (u32 word = kEvenCounter; word <= kEnrolled; word += kOddCounter) {
+    global_store(words + word, 0);
+  }
+}
+
+// A dense rank among the blocks that take part, or one past them.
+struct Enrolment {
+  u32 rank;
+  u32 blocks;
+};
+
+// For the first thread of each block of an ordinary launch. A block that has enrolled is running,
+// so the others may wait for it. The first to enrol closes the poll once all have, or else after
+// about 20 us: the rest may not start before these end.
+WF_DEVICE Enrolment enrol(void* scratch) {
+  constexpr u64 kClosed = u64{1} << 32;
+  constexpr u32 kPatience = 64;  // in trips to L2
+  auto* words = static_cast<u64*>(scratch);
+  const u64 rank = global_add(words + kEnrolments, 1);
+  if (rank >= kClosed) return {0, 0};
+  if (rank != 0) {
+    const u64 blocks = atomic_wait(words + kEnrolled, [](u64 count) { return count != 0; });
+    return {static_cast<u32>(rank), static_cast<u32>(blocks)};
+  }
+  for (u32 polls = 0; polls < kPatience; ++polls) {
+    if (atomic_load(words + kEnrolments) == volume(launched_grid())) break;
+  }
+  const u64 blocks = global_add(words + kEnrolments, kClosed);
+  atomic_store(words + kEnrolled, blocks);
+  return {0, static_cast<u32>(blocks)};
+}
+
+}  // namespace warpfold::device

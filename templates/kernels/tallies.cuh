@@ -1,0 +1,59 @@
+// A loop's votes and reductions, as the user's source sees them. `Fed` says whether this part of
+// the source feeds it, which the stub's writer found by reading that part.
+#pragma once
+
+#include "thread/extras.cuh"
+
+namespace warpfold::device {
+
+template <bool Fed>
+class Vote {
+ public:
+  WF_DEVICE Vote(bool& cast, bool result) : cast_(&cast), result_(result) {}
+
+  WF_DEVICE void vote(bool yes = true) const {
+    static_assert(Fed, "only `before` and the steps can vote, and there it must read name.vote(");
+    *cast_ |= yes;
+  }
+
+  [[nodiscard]] WF_DEVICE bool any() const { return result_; }
+
+ private:
+  bool* cast_;
+  bool result_;
+};
+
+// `Op` is the stub's struct for one reduction. Beside what any operator has, it has `item`, which
+// turns the user's arguments into a state, `result`, which does the reverse, and kScans.
+template <class Op, bool Fed>
+class Reduction {
+ public:
+  using State = typename Op::State;
+
+  WF_DEVICE Reduction(const Op& op, State& added, const State& prefix)
+      : op_(op), added_(&added), prefix_(&prefix) {}
+
+  WF_DEVICE static State& shared_total() { return shared_object<State>(List<Op>{}); }
+
+  template <class... Inputs>
+  WF_DEVICE void add(Inputs... inputs) const {
+    static_assert(Fed, "only `before` and the steps can add, and there it must read name.add(");
+    static_assert(sizeof...(Inputs) == Op::kArguments,
+                  "add takes each input of the operator, after the item's index if that uses one");
+    *added_ = op_.combine(*added_, op_.item(inputs...));
+  }
+
+  [[nodiscard]] WF_DEVICE auto total() const { return op_.result(shared_total()); }
+
+  [[nodiscard]] WF_DEVICE auto prefix() const {
+    static_assert(Op::kScans, "some part of the loop must read name.prefix(");
+    return op_.result(*prefix_);
+  }
+
+ private:
+  Op op_;
+  State* added_;
+  const State* prefix_;
+};
+
+}  // namespace warpfold::device
