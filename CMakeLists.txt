@@ -31,11 +31,13 @@ add_library(warpfold STATIC
   engine/engine.cpp
   engine/engine_state.cpp
   engine/operators/built_in.cpp
+  engine/operators/checker.cpp
   engine/operators/definition.cpp
   engine/operators/names.cpp
   engine/operators/op.cpp
   engine/plan.cpp
   engine/planner/columns.cpp
+  engine/planner/grid.cpp
   engine/planner/operand_words.cpp
   engine/planner/planner.cpp
   engine/planner/rows.cpp
@@ -48,9 +50,17 @@ add_library(warpfold STATIC
   engine/problem/request.cpp
   engine/problem/shape.cpp
   engine/problem/types.cpp
+  engine/programs/binding.cpp
+  engine/programs/launch.cpp
+  engine/programs/program.cpp
+  engine/programs/tokens.cpp
+  engine/programs/variant.cpp
   engine/stub/diagnostics.cpp
   engine/stub/operator_text.cpp
+  engine/stub/program_stub.cpp
+  engine/stub/reduction_text.cpp
   engine/stub/stub.cpp
+  engine/stub/user_text.cpp
   runtime/cache/disk_cache.cpp
   runtime/cache/entry.cpp
   runtime/cache/kernel_store.cpp

@@ -23,6 +23,10 @@ struct Access {
   static const DefinitionHandle& handle(const Op& op) { return op.handle_; }
   static const DefinitionHandle& handle(const Predicate& keep) { return keep.handle_; }
 
+  static const Program& program(const Kernel& kernel) { return *kernel.program_; }
+  static const Program& program(const Loop& loop) { return *loop.program_; }
+  static const auto& value(const KernelArgument& argument) { return argument.value_; }
+
   static PartitionKind kind(const Partition& partition) { return partition.kind_; }
   static const Dims& values(const Partition& partition) { return partition.values_; }
   static bool checks(const Partition& partition) { return partition.check_; }

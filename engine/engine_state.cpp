@@ -6,12 +6,30 @@
 #include "engine/planner/operand_words.h"
 #include "engine/problem/memory.h"
 #include "engine/stub/diagnostics.h"
+#include "engine/stub/program_stub.h"
 #include "engine/stub/stub.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/emulator/emulator_backend.h"
 #include "runtime/fail.h"
 
 namespace warpfold::detail {
+namespace {
+
+// `given` is the user's source: an operator or a program.
+template <class Spec, class Given>
+runtime::Kernel build(runtime::KernelStore& store, std::string_view call, const Spec& spec,
+                      const Given& given) {
+  try {
+    return store.obtain(generate_source(spec, given), spec.architecture);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kCompileFailed) throw;
+    const std::optional<std::string> explained = explain_failure(given, error.what());
+    if (!explained) throw;
+    runtime::fail(ErrorCode::kCompileFailed, "{}: {}", call, *explained);
+  }
+}
+
+}  // namespace
 
 EngineState::EngineState(const EngineOptions& options, const Tuning& tuning)
     : portable_(options.portable_kernels),
@@ -22,27 +40,18 @@ EngineState::EngineState(const EngineOptions& options, const Tuning& tuning)
              options.cache.on_disk ? std::optional(options.cache.directory) : std::nullopt,
              options.logger) {}
 
-runtime::Kernel EngineState::build(const KernelSpec& spec, const OpDefinition& op) {
-  try {
-    return store_.obtain(generate_source(spec, op), spec.architecture);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCompileFailed) throw;
-    const std::optional<std::string> explained = explain_failure(op, error.what());
-    if (!explained) throw;
-    runtime::fail(ErrorCode::kCompileFailed, "{}: {}", spec.operation.call(), *explained);
-  }
+runtime::Kernel EngineState::kernel_for(const KernelSpec& spec, const OpDefinition& op) {
+  return kernels_.obtain(spec, [&] { return build(store_, spec.operation.call(), spec, op); });
 }
 
-// Only the threads that want this very kernel wait for its compile.
-runtime::Kernel EngineState::kernel_for(const KernelSpec& spec, const OpDefinition& op) {
-  std::unique_lock table_lock(kernels_mutex_);
-  KernelSlot& slot = kernels_[spec];
-  table_lock.unlock();
-  if (slot.kernel == nullptr) {
-    const std::lock_guard lock(slot.building);
-    if (slot.kernel == nullptr) slot.kernel = build(spec, op);
-  }
-  return slot.kernel;
+runtime::Kernel EngineState::kernel_for(const Variant& variant, const Program& program) {
+  return programs_.obtain(variant, [&] { return build(store_, program.call(), variant, program); });
+}
+
+void EngineState::launch(const runtime::Queue& queue, runtime::Kernel kernel,
+                         const runtime::Launch& launch) {
+  backend_->launch(queue, kernel, launch);
+  launches_.fetch_add(1, std::memory_order_relaxed);
 }
 
 EngineState::Reservation EngineState::prepare(const Request& request) {
@@ -53,7 +62,8 @@ EngineState::Reservation EngineState::prepare(const Request& request) {
   const Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
   operand_words(problem, schedule);  // only to refuse now what a launch would
   return {schedule.scratch_bytes,
-          backend_->prepare(queue, kernel_for(schedule.spec, *problem.op), runtime::ScratchKind::kLookBack, schedule.scratch_bytes)};
+          backend_->prepare(queue, kernel_for(schedule.spec, *problem.op),
+                            runtime::ScratchKind::kLookBack, schedule.scratch_bytes)};
 }
 
 void EngineState::run(const Request& request) {
@@ -67,15 +77,14 @@ void EngineState::run(const Request& request) {
   Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
   const OperandWords words = operand_words(problem, schedule);
   std::array<void*, 2> arguments{&schedule.arguments, const_cast<std::uint64_t*>(words.begin())};
-  backend_->launch(queue, kernel_for(schedule.spec, *problem.op),
-                   {.blocks = {schedule.blocks},
-                    .threads = {device::kThreads},
-                    .shared_bytes = schedule.shared_bytes,
-                    .may_start_early = schedule.spec.feature_level >= 90,
-                    .scratch_bytes = schedule.scratch_bytes,
-                    .scratch = &schedule.arguments.scratch,
-                    .arguments = arguments.data()});
-  launches_.fetch_add(1, std::memory_order_relaxed);
+  launch(queue, kernel_for(schedule.spec, *problem.op),
+         {.blocks = {schedule.blocks},
+          .threads = {device::kThreads},
+          .shared_bytes = schedule.shared_bytes,
+          .may_start_early = schedule.spec.feature_level >= 90,
+          .scratch_bytes = schedule.scratch_bytes,
+          .scratch = &schedule.arguments.scratch,
+          .arguments = arguments.data()});
 }
 
 EngineStats EngineState::stats() const {

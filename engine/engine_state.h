@@ -5,10 +5,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
-#include <unordered_map>
 
+#include "engine/kernel_table.h"
 #include "engine/planner/planner.h"
+#include "engine/programs/variant.h"
 #include "runtime/backend.h"
 #include "runtime/cache/kernel_store.h"
 
@@ -30,23 +30,24 @@ class EngineState {
   Reservation prepare(const Request& request);
   void run(const Request& request);
 
+  runtime::Kernel kernel_for(const Variant& variant, const Program& program);
+  void launch(const runtime::Queue& queue, runtime::Kernel kernel, const runtime::Launch& launch);
+
+  [[nodiscard]] std::uint8_t feature_level(const runtime::DeviceProperties& device) const {
+    return detail::feature_level(device.architecture, portable_);
+  }
+
   [[nodiscard]] EngineStats stats() const;
 
  private:
-  struct KernelSlot {
-    std::atomic<runtime::Kernel> kernel = nullptr;
-    std::mutex building;
-  };
-
   runtime::Kernel kernel_for(const KernelSpec& spec, const OpDefinition& op);
-  runtime::Kernel build(const KernelSpec& spec, const OpDefinition& op);
 
   bool portable_;
   Tuning tuning_;
   std::unique_ptr<runtime::Backend> backend_;
   runtime::KernelStore store_;
-  std::mutex kernels_mutex_;
-  std::unordered_map<KernelSpec, KernelSlot, KernelSpecHash> kernels_;
+  KernelTable<KernelSpec> kernels_;
+  KernelTable<Variant> programs_;
   std::atomic<std::uint64_t> launches_ = 0;
 };
 

@@ -60,13 +60,6 @@ Plan make_plan(const std::shared_ptr<EngineState>& engine, const DefinitionHandl
 
 namespace {
 
-std::string view_text(const View* view) {
-  if (view == nullptr || view->is_unused()) return "no array";
-  const Dims& strides = view->strides();
-  return fmt::format("{} {}{}", name_of(view->dtype()), shape_text(view->shape()),
-                     strides.empty() ? "" : " with strides " + shape_text(strides));
-}
-
 // Null and `unused` both mean no array.
 void check_as_planned(std::string_view call, const Role& role, const View* view,
                       const View* planned) {

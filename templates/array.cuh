@@ -12,7 +12,7 @@ class Stored {
  public:
   Stored() = default;
 
-  template <class Number, class = decltype(Number() == Number())>
+  template <class Number>
   WF_DEVICE Stored(Number value) : bits_(convert<Format>(value)) {}
 
   WF_DEVICE operator Value() const { return convert<Value>(bits_); }
@@ -26,9 +26,18 @@ class Stored {
   Format bits_;
 };
 
-template <class To, class Format, class Value>
-WF_DEVICE To convert(Stored<Format, Value> item) {
-  return convert<To>(static_cast<Value>(item));
+template <class T>
+inline constexpr bool kIsStored = false;
+template <class Format, class Value>
+inline constexpr bool kIsStored<Stored<Format, Value>> = true;
+
+template <class To, class From>
+requires(kIsStored<To> || kIsStored<From>) WF_DEVICE To convert(From value) {
+  if constexpr (kIsStored<To>) {
+    return value;
+  } else {
+    return convert<To>(+value);
+  }
 }
 
 // `T` is const for an input. A contiguous array is row-major with no gap.
@@ -88,7 +97,6 @@ class Array {
   }
 
  private:
-  // NOLINTNEXTLINE(modernize-use-nodiscard)
   WF_DEVICE i64 checked(i64 index, i64 count) const {
     require(index >= 0 && index < count, "indexed outside the array ", name_);
     return index;

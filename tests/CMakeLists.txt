@@ -4,12 +4,17 @@ set(suites
   engine/built_ins_test.cpp
   engine/cli_test.cpp
   engine/errors_test.cpp
+  engine/grid_test.cpp
+  engine/kernel_test.cpp
   engine/large_gpu_test.cpp
   engine/layouts_test.cpp
+  engine/loop_gpu_test.cpp
+  engine/loop_test.cpp
   engine/npy_test.cpp
   engine/overlap_test.cpp
   engine/plan_test.cpp
   engine/planner_test.cpp
+  engine/program_errors_test.cpp
   engine/random_test.cpp
   engine/reproducibility_test.cpp
   engine/results_test.cpp
@@ -19,17 +24,22 @@ set(suites
   engine/user_operators_test.cpp
   runtime/cache_test.cpp
   runtime/emulator_test.cpp
+  runtime/nvrtc_programs_test.cpp
   runtime/nvrtc_test.cpp
   runtime/ptx_gpu_test.cpp
   runtime/scratch_gpu_test.cpp
   templates/convert_test.cpp
+  templates/groups_test.cpp
   templates/kernels_test.cpp
   templates/look_back_test.cpp
-  templates/operators_test.cpp)
+  templates/operators_test.cpp
+  templates/teams_test.cpp
+  templates/thread_test.cpp)
 
 add_executable(warpfold_tests ${suites}
   support/arrays.cpp support/cases.cpp support/gpu.cpp support/harness.cpp support/main.cpp
-  support/model.cpp support/random_scenario.cpp support/reference.cpp support/scenario.cpp)
+  support/model.cpp support/programs.cpp support/random_scenario.cpp support/reference.cpp
+  support/scenario.cpp)
 target_link_libraries(warpfold_tests PRIVATE warpfold_npy doctest::doctest)
 target_compile_definitions(warpfold_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   "WF_FIXTURES=\"${CMAKE_CURRENT_SOURCE_DIR}/engine/npy\""

@@ -7,8 +7,6 @@
 namespace warpfold::detail {
 namespace {
 
-constexpr std::size_t kMaxNameBytes = 128;
-
 // With `defined` and `typeof`, which a preprocessor and some compilers keep for themselves.
 constexpr std::string_view kKeywords =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t"
@@ -20,21 +18,18 @@ constexpr std::string_view kKeywords =
     " this thread_local throw true try typedef typeid typename typeof union unsigned using virtual"
     " void volatile wchar_t while xor xor_eq ";
 
-// The locale must have no say.
-bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_word(char c) { return is_upper(c) || is_digit(c) || (c >= 'a' && c <= 'z') || c == '_'; }
-
 }  // namespace
+
+bool is_listed(std::string_view words, std::string_view word) {
+  return words.find(fmt::format(" {} ", word)) != std::string_view::npos;
+}
 
 std::optional<std::string_view> why_not_a_name(std::string_view name) {
   if (name.size() > kMaxNameBytes) return "is longer than 128 bytes";
   if (name.empty() || is_digit(name[0]) || !std::ranges::all_of(name, is_word)) {
     return "is not an identifier; use ASCII letters, digits and _, and no digit first";
   }
-  if (kKeywords.find(fmt::format(" {} ", name)) != std::string_view::npos) {
-    return "is a C++ keyword";
-  }
+  if (is_listed(kKeywords, name)) return "is a C++ keyword";
   if (name.size() > 1 && name[0] == '_' && (name[1] == '_' || is_upper(name[1]))) {
     return "starts as the compiler's own names do";
   }

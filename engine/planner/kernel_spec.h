@@ -1,11 +1,7 @@
 // All that is fixed when a kernel is compiled.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <string_view>
-#include <type_traits>
 
 #include "engine/problem/problem.h"
 
@@ -23,14 +19,6 @@ struct KernelSpec {
   std::uint16_t architecture = 0;
 
   friend bool operator==(const KernelSpec&, const KernelSpec&) = default;
-};
-
-struct KernelSpecHash {
-  static_assert(std::has_unique_object_representations_v<KernelSpec>);
-
-  std::size_t operator()(const KernelSpec& spec) const noexcept {
-    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&spec), sizeof(spec)});
-  }
 };
 
 }  // namespace warpfold::detail

@@ -10,11 +10,6 @@ namespace {
 using std::uint32_t;
 using std::uint64_t;
 
-std::uint8_t feature_level(int architecture, bool portable) {
-  if (portable || architecture < 80) return 75;
-  return architecture < 90 ? 80 : 90;
-}
-
 // Eight blocks leave a thread 64 registers, five 96 and two 255. Five is as many full tiles as an
 // SM holds.
 std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
@@ -53,6 +48,11 @@ void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& 
 }
 
 }  // namespace
+
+std::uint8_t feature_level(int architecture, bool portable) {
+  if (portable || architecture < 80) return 75;
+  return architecture < 90 ? 80 : 90;
+}
 
 Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& device,
                        bool portable, const Tuning& tuning) {

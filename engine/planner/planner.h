@@ -12,6 +12,9 @@
 
 namespace warpfold::detail {
 
+// The newest architecture whose instructions the templates may use.
+std::uint8_t feature_level(int architecture, bool portable);
+
 struct Schedule {
   KernelSpec spec;
   device::Arguments arguments{};  // all but the scratch

@@ -22,23 +22,6 @@ struct Use {
   Replaceable kind;
 };
 
-Footprint checked_footprint(std::string_view call, const View& view, const Role& role) {
-  if (view.data() == nullptr) {
-    fail(ErrorCode::kInvalidArgument, "{}: {} pointer is null, but its shape is {}", call,
-         role.text(), shape_text(view.shape()));
-  }
-  const Footprint bytes(view, strides_of(call, role, view));
-  if ((bytes.first & (bytes.item_bytes - 1)) != 0) {
-    fail(ErrorCode::kInvalidArgument, "{}: {} pointer {:#x} is not aligned to the {} bytes of {}",
-         call, role.text(), bytes.first, bytes.item_bytes, name_of(view.dtype()));
-  }
-  if (bytes.first + bytes.high < bytes.first || bytes.first + bytes.low > bytes.first) {
-    fail(ErrorCode::kInvalidArgument, "{}: {} at {:#x} of shape {} overflows the address space",
-         call, role.text(), bytes.first, shape_text(view.shape()));
-  }
-  return bytes;
-}
-
 // Whether the nth item of each, in row-major order, takes the same bytes, as far as both go.
 bool coincide(const Footprint& a, const Footprint& b) {
   if (a.first != b.first || a.item_bytes != b.item_bytes) return false;
@@ -64,19 +47,6 @@ bool coincide(const Footprint& a, const Footprint& b) {
 }
 
 bool is_empty(const View& view) { return std::ranges::count(view.shape(), 0) != 0; }
-
-void check_writable(std::string_view call, const View& view, const Role& role) {
-  if (view.read_only()) {
-    fail(ErrorCode::kInvalidArgument, "{}: {} is read-only: its view was made from const data",
-         call, role.text());
-  }
-  if (view.strides().empty() || is_empty(view)) return;
-  if (may_overlap_itself(Footprint(view, strides_of(call, role, view)))) {
-    fail(ErrorCode::kInvalidArgument,
-         "{}: {} of shape {} and strides {} overlaps itself, so its results would race", call,
-         role.text(), shape_text(view.shape()), shape_text(view.strides()));
-  }
-}
 
 // Calls `visit(view, role, whether it has an item for each row)` on each array that is written.
 template <class Visitor>
@@ -136,6 +106,36 @@ void check_offsets_as(const Problem& problem, std::string_view call, runtime::Ba
 }
 
 }  // namespace
+
+Footprint checked_footprint(std::string_view call, const View& view, const Role& role) {
+  if (view.data() == nullptr) {
+    fail(ErrorCode::kInvalidArgument, "{}: {} pointer is null, but its shape is {}", call,
+         role.text(), shape_text(view.shape()));
+  }
+  const Footprint bytes(view, strides_of(call, role, view));
+  if ((bytes.first & (bytes.item_bytes - 1)) != 0) {
+    fail(ErrorCode::kInvalidArgument, "{}: {} pointer {:#x} is not aligned to the {} bytes of {}",
+         call, role.text(), bytes.first, bytes.item_bytes, name_of(view.dtype()));
+  }
+  if (bytes.first + bytes.high < bytes.first || bytes.first + bytes.low > bytes.first) {
+    fail(ErrorCode::kInvalidArgument, "{}: {} at {:#x} of shape {} overflows the address space",
+         call, role.text(), bytes.first, shape_text(view.shape()));
+  }
+  return bytes;
+}
+
+void check_writable(std::string_view call, const View& view, const Role& role) {
+  if (view.read_only()) {
+    fail(ErrorCode::kInvalidArgument, "{}: {} is read-only: its view was made from const data",
+         call, role.text());
+  }
+  if (view.strides().empty() || is_empty(view)) return;
+  if (may_overlap_itself(Footprint(view, strides_of(call, role, view)))) {
+    fail(ErrorCode::kInvalidArgument,
+         "{}: {} of shape {} and strides {} overlaps itself, so its results would race", call,
+         role.text(), shape_text(view.shape()), shape_text(view.strides()));
+  }
+}
 
 void check_outputs(const Request& request) {
   for_each_written(request, [&](const View& view, const Role& role, bool /*by_row*/) {

@@ -1,12 +1,17 @@
 // The checks of a request's pointers, and of the offsets that they lead to.
 #pragma once
 
+#include "engine/problem/overlap.h"
 #include "engine/problem/problem.h"
 #include "runtime/backend.h"
 
 namespace warpfold::detail {
 
-// Throws if an output is read-only or overlaps itself. It looks at no pointer.
+// For an array of at least one item. Throws if its pointer is null or misaligned.
+Footprint checked_footprint(std::string_view call, const View& view, const Role& role);
+
+// These throw if an output is read-only or overlaps itself. They look at no pointer.
+void check_writable(std::string_view call, const View& view, const Role& role);
 void check_outputs(const Request& request);
 
 // The same, and throws unless a kernel may safely be given the pointers. `problem` is the

@@ -5,9 +5,9 @@
 
 namespace warpfold::detail {
 
-void fail_too_many(std::size_t count, const char* what) {
+void fail_too_many(std::size_t count, const char* what, std::size_t limit) {
   runtime::fail(ErrorCode::kInvalidArgument, "{} {} are more than the limit of {}", count, what,
-                kMaxOperands);
+                limit);
 }
 
 Request scan_request(const Views& inputs, const Views& outputs, const Op& op,

@@ -70,6 +70,13 @@ std::string shape_text(std::span<const std::int64_t> shape) {
   return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
 }
 
+std::string view_text(const View* view) {
+  if (view == nullptr || view->is_unused()) return "no array";
+  const Dims& strides = view->strides();
+  return fmt::format("{} {}{}", name_of(view->dtype()), shape_text(view->shape()),
+                     strides.empty() ? "" : " with strides " + shape_text(strides));
+}
+
 std::uint64_t count_items(std::string_view call, std::string_view role,
                           std::span<const std::int64_t> shape) {
   std::int64_t product = 1;

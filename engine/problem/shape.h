@@ -17,6 +17,9 @@ namespace warpfold::detail {
 // As Python writes a tuple: "(4, 7)", "(4,)" or "()".
 std::string shape_text(std::span<const std::int64_t> shape);
 
+// Its type, shape and strides, or for null and `unused` "no array".
+std::string view_text(const View* view);
+
 // Throws if an extent is negative, or if those that are not zero make more than kMaxItems.
 std::uint64_t count_items(std::string_view call, std::string_view role,
                           std::span<const std::int64_t> shape);

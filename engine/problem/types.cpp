@@ -57,11 +57,7 @@ void check_convertible(std::string_view call, const Role& role, DType from, DTyp
 }
 
 void check_domain(const Request& request, const Role& role, DType type, bool is_accumulator) {
-  const Domain domain = request.op->source.domain;
-  std::string_view needs;
-  if (domain != Domain::kAny && is_complex(type)) needs = "real numbers";
-  if (domain == Domain::kInteger && is_inexact(type)) needs = "integers or bool";
-  if (domain == Domain::kFloat && is_accumulator && !is_float(type)) needs = "floats";
+  const std::string_view needs = domain_needs(request.op->source.domain, type, is_accumulator);
   if (needs.empty()) return;
   fail(ErrorCode::kInvalidArgument, "{}: {} needs {}, but the {} is {}", request.call(),
        request.op->title(), needs, role.text(), name_of(type));
@@ -100,6 +96,12 @@ std::optional<ValueBits> bits_of(Real real, double imaginary, DType type) {
 }
 
 }  // namespace
+
+std::string_view domain_needs(Domain domain, DType type, bool is_accumulator) {
+  if (domain == Domain::kFloat && is_accumulator && !is_float(type)) return "floats";
+  if (domain == Domain::kInteger && is_inexact(type)) return "integers or bool";
+  return domain != Domain::kAny && is_complex(type) ? "real numbers" : "";
+}
 
 DType choose_accumulator(const Request& request) {
   if (request.op->is_predicate) {

@@ -5,6 +5,9 @@
 
 namespace warpfold::detail {
 
+// What the domain takes instead, such as "floats", or nothing if it takes `type`.
+std::string_view domain_needs(Domain domain, DType type, bool is_accumulator);
+
 // Throws if the operator cannot take the arrays' types.
 DType choose_accumulator(const Request& request);
 

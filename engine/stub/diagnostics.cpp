@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <vector>
+
+#include "engine/programs/tokens.h"
+#include "engine/stub/reduction_text.h"
 
 namespace warpfold::detail {
 namespace {
@@ -24,32 +26,37 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return lines;
 }
 
-std::array<std::pair<std::string_view, const std::string*>, 8> parts_of(const OpDefinition& op) {
-  const OpSource& source = op.source;
-  return {{{"helpers", &source.helpers},
-           {"identity", &source.identity},
-           {"combine", &source.combine},
-           {op.is_predicate ? "keep" : "load", &source.load},
-           {"store", &source.store},
-           {"store_total", &source.store_total},
-           {"empty", &source.empty},
-           {"seed", &source.seed}}};
-}
+struct Source {
+  std::string label;  // as the compiler knows it
+  std::string shown;
+  std::string_view text;
+};
 
-const std::string* text_of_part(const OpDefinition& op, std::string_view part) {
-  for (const auto& [name, text] : parts_of(op)) {
-    if (part == name && !text->empty()) return text;
+using Sources = std::vector<Source>;
+
+void add_texts(Sources& texts, const OpDefinition& op, std::string_view scope = "",
+               std::string_view owner = "") {
+  const OpSource& source = op.source;
+  for (const auto& [name, text] : {std::pair{"helpers", &source.helpers},
+                                   {"identity", &source.identity},
+                                   {"combine", &source.combine},
+                                   {op.is_predicate ? "keep" : "load", &source.load},
+                                   {"store", &source.store},
+                                   {"store_total", &source.store_total},
+                                   {"empty", &source.empty},
+                                   {"seed", &source.seed}}) {
+    texts.push_back({fmt::format("{}{}", scope, name), fmt::format("{}{}", name, owner), *text});
   }
-  return nullptr;
 }
 
 // A compiler notices a missing brace only in some later part.
-std::string unbalanced_parts(const OpDefinition& op) {
+std::string unbalanced_parts(const Sources& texts) {
   std::string notes;
-  for (const auto& [name, text] : parts_of(op)) {
-    const auto opened = std::ranges::count(*text, '{');
-    const auto closed = std::ranges::count(*text, '}');
-    if (opened != closed) notes += fmt::format("\n{} has {} {{ but {} }}", name, opened, closed);
+  for (const auto& [label, shown, text] : texts) {
+    const Tokens tokens(text);
+    const std::size_t opened = tokens.count("{");
+    const std::size_t closed = tokens.count("}");
+    if (opened != closed) notes += fmt::format("\n{} has {} {{ but {} }}", shown, opened, closed);
   }
   return notes;
 }
@@ -60,6 +67,7 @@ std::string in_users_terms(std::string_view message) {
   for (const auto& [from, to] :
        {std::pair<std::string_view, std::string_view>{"warpfold_operator::", ""},
         {"warpfold::device::", ""},
+        {"library::", ""},
         {"given::", ""},
         {"_Wf_finish", "store"},
         {"_Wf_", ""},
@@ -74,42 +82,107 @@ std::string in_users_terms(std::string_view message) {
   return text;
 }
 
-// NVRTC writes "combine(2): error: ...", and a host compiler "combine:2:7: error: ...".
-std::optional<std::string> explain_line(const OpDefinition& op, std::string_view line) {
-  const std::size_t name_end = line.find_first_of("(:");
+struct Place {
+  const Source* part;
+  std::size_t line;
+};
+
+std::optional<Place> place_in(const Sources& texts, std::string_view label,
+                              std::string_view number) {
+  const auto part = std::ranges::find(texts, label, &Source::label);
+  Place place{nullptr, 0};
+  std::from_chars(number.data(), number.data() + number.size(), place.line);
+  if (part == texts.end() || part->text.empty() || place.line == 0) return std::nullopt;
+  place.part = &*part;
+  return place;
+}
+
+// NVRTC starts a line with "combine(2): ", and a host compiler with "combine:2:7: ".
+std::optional<Place> place_at_start(const Sources& texts, std::string_view line) {
+  const std::size_t end = line.find_first_of("(:");
+  if (end == std::string_view::npos) return std::nullopt;
+  return place_in(texts, line.substr(0, end), line.substr(end + 1));
+}
+
+// NVRTC ends each step of an instantiation with "at line 2 of combine".
+std::optional<Place> place_at_end(const Sources& texts, std::string_view line) {
+  constexpr std::string_view kAt = " at line ";
+  const std::size_t at = line.rfind(kAt);
+  if (at == std::string_view::npos) return std::nullopt;
+  return place_in(texts, line.substr(line.rfind(' ') + 1), line.substr(at + kAt.size()));
+}
+
+std::optional<std::string_view> error_in(std::string_view line) {
   const std::size_t error = line.find(" error");
-  if (name_end == std::string_view::npos || error == std::string_view::npos) return std::nullopt;
-  const std::string_view part = line.substr(0, name_end);
-  const std::string* text = text_of_part(op, part);
   const std::size_t message = line.find(": ", error);
-  if (text == nullptr || message == std::string_view::npos ||
-      line.substr(0, error).find("warning") != std::string_view::npos) {
+  if (message == std::string_view::npos || line.starts_with(' ') ||
+      line.substr(0, error).find("warning") != std::string_view::npos ||
+      line.find_first_of("(:") > error) {
     return std::nullopt;
   }
-  std::size_t number = 1;
-  std::from_chars(line.data() + name_end + 1, line.data() + error, number);
+  return line.substr(message + 2);
+}
+
+// An error inside a template belongs to the user's line that called for it. A host compiler names
+// that line before the error, and NVRTC after it.
+std::optional<Place> caller_of(const Sources& texts, const std::vector<std::string_view>& lines,
+                               std::size_t error) {
+  for (std::size_t i = error + 1; i < lines.size() && !error_in(lines[i]); ++i) {
+    if (const auto place = place_at_end(texts, lines[i])) return place;
+  }
+  std::optional<Place> innermost;
+  for (std::size_t i = error; i-- > 0 && !error_in(lines[i]);) {
+    if (lines[i].find(" required from ") == std::string_view::npos) continue;
+    if (const auto place = place_at_start(texts, lines[i])) innermost = place;
+  }
+  return innermost;
+}
+
+std::string show(const Place& place, std::string_view message) {
   // An error that shows only at the closing brace belongs to the last line.
-  const std::vector<std::string_view> lines = lines_of(*text);
-  number = std::clamp<std::size_t>(number, 1, lines.size());
-  return fmt::format("\n{}, line {}: {}\n{:5} | {}", part, number,
-                     in_users_terms(line.substr(message + 2)), number,
-                     lines[number - 1].substr(0, kMaxShownBytes));
+  const std::vector<std::string_view> lines = lines_of(place.part->text);
+  const std::size_t number = std::min(place.line, lines.size());
+  return fmt::format("\n{}, line {}: {}\n{:5} | {}", place.part->shown, number,
+                     in_users_terms(message), number, lines[number - 1].substr(0, kMaxShownBytes));
+}
+
+std::optional<std::string> explain(const std::string& title, const Sources& texts,
+                                   std::string_view log) {
+  std::vector<std::string> errors;
+  const std::vector<std::string_view> lines = lines_of(log);
+  for (std::size_t i = 0; i < lines.size() && errors.size() < kMaxErrors; ++i) {
+    const std::optional<std::string_view> message = error_in(lines[i]);
+    if (!message) continue;
+    std::optional<Place> place = place_at_start(texts, lines[i]);
+    if (!place) place = caller_of(texts, lines, i);
+    if (!place) continue;
+    const std::string error = show(*place, *message);
+    if (std::ranges::count(errors, error) == 0) errors.push_back(error);
+  }
+  const std::string unbalanced = unbalanced_parts(texts);
+  if (errors.empty() && unbalanced.empty()) return std::nullopt;
+  std::string message = title + " does not compile:" + unbalanced;
+  for (const std::string& error : errors) message += error;
+  return message;
 }
 
 }  // namespace
 
 std::optional<std::string> explain_failure(const OpDefinition& op, std::string_view log) {
-  std::vector<std::string> errors;
-  for (const std::string_view line : lines_of(log)) {
-    const std::optional<std::string> error = explain_line(op, line);
-    if (error && std::ranges::count(errors, *error) == 0) errors.push_back(*error);
-    if (errors.size() == kMaxErrors) break;
+  Sources texts;
+  add_texts(texts, op);
+  return explain(op.title(), texts, log);
+}
+
+std::optional<std::string> explain_failure(const Program& program, std::string_view log) {
+  Sources texts{{"helpers", "helpers", program.helpers}};
+  for (const Part* part : program.parts()) texts.push_back({part->label, part->shown, part->text});
+  for (std::size_t i = 0; i < program.reductions.size(); ++i) {
+    const ProgramReduction& reduction = program.reductions[i];
+    add_texts(texts, reduction.op(), reduction_scope(i),
+              fmt::format(" of reduction '{}'", reduction.given.name));
   }
-  const std::string unbalanced = unbalanced_parts(op);
-  if (errors.empty() && unbalanced.empty()) return std::nullopt;
-  std::string message = op.title() + " does not compile:" + unbalanced;
-  for (const std::string& error : errors) message += error;
-  return message;
+  return explain(program.title(), texts, log);
 }
 
 }  // namespace warpfold::detail

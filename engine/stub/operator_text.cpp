@@ -3,44 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <vector>
 
 #include "engine/dtype_traits.h"
 #include "engine/planner/operand_words.h"
+#include "engine/stub/user_text.h"
 
 namespace warpfold::detail {
 namespace {
-
-using Texts = std::vector<std::string>;
-
-// Braces may narrow, as an assignment would. A body that can end without a return is an error.
-constexpr std::string_view kDiagnostics = R"(
-#ifdef __CUDACC__
-#pragma nv_diag_suppress 2361, 2362, 2464
-#pragma nv_diag_error 940
-#else
-#pragma GCC diagnostic ignored "-Wnarrowing"
-#pragma GCC diagnostic error "-Wreturn-type"
-#endif
-)";
-
-// The templates' macros, which would otherwise take these names from the user.
-constexpr std::string_view kOwnMacros =
-    "#undef WF_DEVICE\n#undef WF_PRAGMA\n#undef WF_UNROLL\n#undef WF_KERNEL\n"
-    "#undef WF_EXPORT_KERNEL\n#undef WF_FEATURE_LEVEL\n#undef WF_OWN_SHARED\n";
-
-std::string commas(const Texts& texts) { return fmt::format("{}", fmt::join(texts, ", ")); }
-
-Texts operator+(Texts first, const Texts& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-// In full, since a user's name may hide the short one.
-std::string full_name(DType type) {
-  return type == boolean ? "bool" : fmt::format("::warpfold::device::{}", name_of(type));
-}
 
 // The same values in three places: a user's body, a member of Operator, and that member's call.
 struct Variables {
@@ -60,8 +30,14 @@ struct Variables {
 
 class Writer {
  public:
-  Writer(const OpDefinition& op, const Operation& operation, std::uint32_t first_parameter)
-      : op_(op), source_(op.source), operation_(operation) {
+  Writer(const OpDefinition& op, const Operation& operation, std::uint32_t first_parameter,
+         std::string_view scope)
+      : op_(op),
+        source_(op.source),
+        operation_(operation),
+        scope_(scope),
+        namespace_(fmt::format("warpfold_operator{}{}", scope.empty() ? "" : "::", scope)),
+        state_type_(fmt::format("::{}::_State", namespace_)) {
     for (const Parameter& parameter : source_.parameters) {
       const DType type = arithmetic_type(parameter.type.value_or(operation.accumulator));
       parameters_.add(type, parameter.name, "",
@@ -83,27 +59,26 @@ class Writer {
       write_algebra();
       write_results();
     }
-    const std::string helpers =
-        source_.helpers.empty() ? "" : fmt::format("#line 1 \"helpers\"\n{}\n\n", source_.helpers);
     text_.declarations =
-        fmt::format("namespace warpfold_operator::given {{\n{}}}\n", text_.declarations);
+        fmt::format("namespace {}::given {{\n{}}}\n", namespace_, text_.declarations);
     text_.definitions =
-        fmt::format("{}{}{}namespace warpfold_operator::given {{\n{}{}}}\n", kDiagnostics,
-                    kOwnMacros, undefined_names(), helpers, text_.definitions);
+        fmt::format("{}namespace {}::given {{\n{}{}}}\n", before_bodies(names()), namespace_,
+                    labelled(label_of("helpers"), source_.helpers), text_.definitions);
     return std::move(text_);
   }
 
  private:
-  // A compiler has macros of its own, such as `assert` and `NULL`.
-  [[nodiscard]] std::string undefined_names() const {
-    std::set<std::string_view> names;
+  [[nodiscard]] std::vector<std::string_view> names() const {
+    std::vector<std::string_view> all;
     for (const auto* fields : {&source_.state, &source_.inputs, &source_.outputs, &source_.seeds}) {
-      for (const Field& field : *fields) names.insert(field.name);
+      for (const Field& field : *fields) all.push_back(field.name);
     }
-    for (const Parameter& parameter : source_.parameters) names.insert(parameter.name);
-    std::string text;
-    for (const std::string_view name : names) text += fmt::format("#undef {}\n", name);
-    return text;
+    for (const Parameter& parameter : source_.parameters) all.push_back(parameter.name);
+    return all;
+  }
+
+  [[nodiscard]] std::string label_of(std::string_view part) const {
+    return fmt::format("{}{}", scope_, part == "finish" ? total_part() : part);
   }
 
   void write_structs() {
@@ -117,14 +92,14 @@ class Writer {
       return text;
     };
     const std::string accumulator = full_name(operation_.accumulator);
-    text_.structs = fmt::format(R"({}namespace warpfold_operator {{
+    text_.structs = fmt::format(R"({}namespace {} {{
 struct _State {{{} }};
 template <class _T> struct _Outputs {{{} }};
 using T = {};
 using State = _State;
 using _Result = _Outputs<T>;
 }})",
-                                undefined_names(), members(source_.state, accumulator),
+                                undefine(names()), namespace_, members(source_.state, accumulator),
                                 members(source_.outputs, "_T"), accumulator);
   }
 
@@ -133,11 +108,10 @@ using _Result = _Outputs<T>;
                    const std::string& body, std::string_view head = "") {
     text_.declarations += fmt::format("{}WF_DEVICE {} _Wf_{}({});\n", head, result, part,
                                       commas(given.types + parameters_.types));
-    const std::string_view label = part == "finish" ? total_part() : part;
-    // A blank line keeps a last backslash from swallowing the brace.
-    text_.definitions +=
-        fmt::format("#line 1 \"{0}\"\n{1}{2} _Wf_{3}({4}) {{ {{\n#line 1 \"{0}\"\n{5}\n\n}} }}\n",
-                    label, head, result, part, commas(given.named + parameters_.named), body);
+    text_.definitions += labelled_function(
+        label_of(part),
+        fmt::format("{}{} _Wf_{}({})", head, result, part, commas(given.named + parameters_.named)),
+        body);
     return fmt::format("given::_Wf_{}({})", part, commas(given.passed + parameters_.passed));
   }
 
@@ -149,8 +123,8 @@ using _Result = _Outputs<T>;
   [[nodiscard]] Variables state_named(const Texts& names) const {
     Variables variables;
     for (const std::string& name : names) {
-      variables.types.emplace_back(kState);
-      variables.named.push_back(fmt::format("{} {}", kState, name));
+      variables.types.emplace_back(state_type_);
+      variables.named.push_back(fmt::format("{} {}", state_type_, name));
       variables.in_member.push_back("const State& " + name);
       variables.passed.push_back(opened(name));
     }
@@ -180,7 +154,8 @@ using _Result = _Outputs<T>;
   // The user's body if there is one. Otherwise the values become the state's fields, in order.
   std::string make_state(std::string_view part, const std::string& body, const Variables& seen,
                          const Texts& values) {
-    if (!body.empty()) return fmt::format("return {};", closed(wrap(part, kState, seen, body)));
+    if (!body.empty())
+      return fmt::format("return {};", closed(wrap(part, state_type_, seen, body)));
     Texts fields;
     for (std::size_t i = 0; i < values.size(); ++i) {
       fields.push_back(fmt::format("convert<{}>({})",
@@ -215,12 +190,12 @@ using _Result = _Outputs<T>;
     }
     if (is_repacked_) {
       text_.members += fmt::format("  struct State {{{} }};\n", members);
-      member(fmt::format("{} opened", kState), {"const State& state"},
+      member(fmt::format("{} opened", state_type_), {"const State& state"},
              fmt::format("return {{{}}};", commas(in_order)));
-      member("State closed", {fmt::format("const {}& state", kState)},
+      member("State closed", {fmt::format("const {}& state", state_type_)},
              fmt::format("{} return {{{}}};", unpack("state", in_order.size()), commas(by_width)));
     } else {
-      text_.members += fmt::format("  using State = {};\n", kState);
+      text_.members += fmt::format("  using State = {};\n", state_type_);
     }
     text_.members += fmt::format("  static_assert(sizeof(State) == {});\n", bytes);
   }
@@ -289,9 +264,10 @@ using _Result = _Outputs<T>;
   void write_store(const std::string& part, const Bindings& outputs, const Variables& seen,
                    const std::string& body) {
     if (references(outputs).empty()) return;
-    std::string text = body.empty()
-                           ? unpack(opened("state"), source_.state.size())
-                           : unpack(wrap(part, kResult, seen, body), source_.outputs.size());
+    std::string text =
+        body.empty() ? unpack(opened("state"), source_.state.size())
+                     : unpack(wrap(part, fmt::format("::{}::_Result", namespace_), seen, body),
+                              source_.outputs.size());
     std::string empty;
     for (std::size_t i = 0; i < source_.outputs.size(); ++i) {
       if (outputs[i].form == Form::kAbsent) continue;
@@ -309,7 +285,7 @@ using _Result = _Outputs<T>;
 
   void write_results() {
     if (!source_.empty.empty()) {
-      wrap("empty", "::warpfold_operator::_Outputs<_T>", {},
+      wrap("empty", fmt::format("::{}::_Outputs<_T>", namespace_), {},
            fmt::format("using T = _T; return {}\n;", source_.empty), "template <class _T> ");
     }
     const Variables state = state_named({"state"});
@@ -331,12 +307,12 @@ using _Result = _Outputs<T>;
            fmt::format("y0 = static_cast<{}>(kept);", storage_name(operation_.totals[0].type)));
   }
 
-  static constexpr std::string_view kState = "::warpfold_operator::_State";
-  static constexpr std::string_view kResult = "::warpfold_operator::_Result";
-
   const OpDefinition& op_;
   const OpSource& source_;
   const Operation& operation_;
+  std::string_view scope_;
+  std::string namespace_;
+  std::string state_type_;
   bool is_repacked_ = false;
   Variables parameters_;
   Variables inputs_;
@@ -346,8 +322,8 @@ using _Result = _Outputs<T>;
 }  // namespace
 
 OperatorText operator_text(const OpDefinition& op, const Operation& operation,
-                           std::uint32_t first_parameter) {
-  return Writer(op, operation, first_parameter).write();
+                           std::uint32_t first_parameter, std::string_view scope) {
+  return Writer(op, operation, first_parameter, scope).write();
 }
 
 }  // namespace warpfold::detail

@@ -16,13 +16,9 @@ struct OperatorText {
   std::string definitions;  // the bodies, each under a #line that bears its name
 };
 
-// Its parameters' values are the operand words from `first_parameter` on.
+// Its parameters' values are the operand words from `first_parameter` on. Where a stub has several
+// operators, `scope` names this one's namespace and starts its labels.
 OperatorText operator_text(const OpDefinition& op, const Operation& operation,
-                           std::uint32_t first_parameter);
-
-// The name in device code of an array's items.
-inline std::string_view storage_name(DType type) {
-  return type == boolean ? "bool8" : name_of(type);
-}
+                           std::uint32_t first_parameter, std::string_view scope = "");
 
 }  // namespace warpfold::detail

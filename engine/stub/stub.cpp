@@ -10,6 +10,7 @@
 #include "engine/planner/operand_words.h"
 #include "engine/planner/staging.h"
 #include "engine/stub/operator_text.h"
+#include "engine/stub/user_text.h"
 
 namespace warpfold::detail {
 namespace {

@@ -123,7 +123,8 @@ class CudaBackend final : public Backend {
     const bool capturing = is_being_captured(cuda, queue.stream);
     std::shared_ptr<void> held;
     if (launch.scratch_bytes != 0 && capturing) {
-      *launch.scratch = context.scratch(launch.scratch_kind).for_capture(queue.stream, launch.scratch_bytes);
+      *launch.scratch =
+          context.scratch(launch.scratch_kind).for_capture(queue.stream, launch.scratch_bytes);
     } else if (launch.scratch_bytes != 0) {
       held = context.scratch(launch.scratch_kind).for_stream(queue.stream, launch.scratch_bytes);
       *launch.scratch = held.get();

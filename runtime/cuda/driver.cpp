@@ -122,12 +122,14 @@ Gpu describe_gpu(CUdevice handle) {
   cuda.check(cuda.device_name(name.data(), name.size() - 1, handle), "query the GPU");
   const int architecture = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-  return {handle, architecture,
-          static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
-          static_cast<std::uint32_t>(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
-          static_cast<std::uint32_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
-          attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0,
-          fmt::format("{} (sm_{})", name.data(), architecture)};
+  return {
+      handle,
+      architecture,
+      static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)),
+      static_cast<std::uint32_t>(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)),
+      static_cast<std::uint32_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
+      attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0,
+      fmt::format("{} (sm_{})", name.data(), architecture)};
 }
 
 std::uint32_t multiprocessors_of([[maybe_unused]] CUcontext context, const Gpu& gpu) {

@@ -28,7 +28,8 @@ constexpr std::uint32_t kMaxSharedBytes = 227 << 10;
 
 class EmulatorBackend final : public Backend {
  public:
-  explicit EmulatorBackend(const EmulatorOptions& options) : resident_blocks_(options.resident_blocks), scheduler_(options) {}
+  explicit EmulatorBackend(const EmulatorOptions& options)
+      : resident_blocks_(options.resident_blocks), scheduler_(options) {}
 
   Queue queue(Stream stream) override { return {stream, nullptr, kEmulatedDevice}; }
   std::string device_name(const Queue& /*queue*/) override { return "emulator"; }

@@ -129,7 +129,8 @@ void cluster_wait() {
 // thread that spins must not hold them for ever, so past a bound they go as they are.
 void release_converged_lanes(EmulatedBlock& block) {
   constexpr std::size_t kPatience = 256;  // steps for each thread
-  if (!block.runnable.empty() && ++block.steps_while_converging < kPatience * block.threads.size()) {
+  if (!block.runnable.empty() &&
+      ++block.steps_while_converging < kPatience * block.threads.size()) {
     return;
   }
   std::map<std::pair<u32, const void*>, u32> groups;

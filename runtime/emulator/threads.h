@@ -27,7 +27,7 @@ struct EmulatedThread {
   device::ThreadPlace place{};
   EmulatedBlock* block = nullptr;
   Fiber fiber;
-  const char* waits_at = nullptr;  // the name of what blocks it
+  const char* waits_at = nullptr;   // the name of what blocks it
   const void* call_site = nullptr;  // where it asked for active lanes
 
   // At a meeting: the lanes that it named, what it brought or was handed, and from which lane.

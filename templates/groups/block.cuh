@@ -102,7 +102,7 @@ class Block : public Group<Block> {
   WF_DEVICE static SharedBarrier& barrier() { return WF_SHARED(SharedBarrier); }
 };
 
-WF_DEVICE Block this_block() { return {}; }
+WF_DEVICE Block this_block() { return Block(); }
 
 // The total of `value_of(0)` to `value_of(count - 1)`, which are at least one, in the first thread.
 // The block's first warp calls it. How they are grouped depends on `count` and the block's size.

@@ -46,7 +46,7 @@ class Cluster : public Group<Cluster> {
   template <class Op, class T>
   [[nodiscard]] WF_DEVICE Scanned<T> scan_all(const Op& op, const T& value) const {
     const Scanned<T> own = this_block().scan_all(op, value);
-    T& total = shared_object<T>(Cluster{});
+    T& total = shared_object<T>(Cluster());
     if (thread_index() == 0) total = own.total;
     sync();
     const Scanned<T> whole = scan_blocks(op, own, true, block_rank(), kBlocks,
@@ -65,6 +65,6 @@ class Cluster : public Group<Cluster> {
   static constexpr u32 kBlocks = WF_CLUSTER_BLOCKS;
 };
 
-WF_DEVICE Cluster this_cluster() { return {}; }
+WF_DEVICE Cluster this_cluster() { return Cluster(); }
 
 }  // namespace warpfold::device

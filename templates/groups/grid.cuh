@@ -70,6 +70,6 @@ class GridGroup : public Group<GridGroup<Kind>> {
 
 using Grid = GridGroup<kGridKind>;
 
-WF_DEVICE Grid this_grid() { return {}; }
+WF_DEVICE Grid this_grid() { return Grid(); }
 
 }  // namespace warpfold::device

@@ -36,7 +36,6 @@ constexpr u32 padded_bytes(u32 bytes) {
 struct LoopArguments {
   void* scratch;
   i64* status;  // or null
-  i64 status_stride;
   i64 max_rounds;
   u32 blocks;  // of the grid that the steps see
   u32 enrols;

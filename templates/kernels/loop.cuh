@@ -4,7 +4,8 @@
 // for them, each for one or for several in turn. So no result depends on how many are resident.
 //
 // `Spec` is the stub's struct. It has the user's State, the Reductions, the Steps, and the parts
-// Before, Condition and After. A part lists the Votes and the reductions that it Feeds.
+// Condition, Before and After, of which the last two may be void. A part lists the Votes that it
+// casts and the reductions that it Feeds.
 #pragma once
 
 #include "kernels/operands.cuh"
@@ -44,9 +45,9 @@ struct States<List<Ops...>> : StateOf<Ops>... {
 };
 
 template <class Spec>
-class Loop {
+class LoopRunner {
  public:
-  using Words = Operands<Spec::kWords>;
+  using Words = typename Spec::Words;
 
   WF_DEVICE static void run(const LoopArguments& arguments, const Words& operands) {
     Board& board = Board::get();
@@ -61,7 +62,7 @@ class Loop {
       });
     }
     sync_block();
-    if (board.enrolment.blocks != 0) Loop(arguments, operands, board.enrolment).iterate();
+    if (board.enrolment.blocks != 0) LoopRunner(arguments, operands, board.enrolment).iterate();
     if (thread_index() == 0) leave_grid(arguments.scratch);
   }
 
@@ -107,9 +108,10 @@ class Loop {
     typename Spec::State state;
     States<typename Spec::Scans> prefix;
   };
-  static_assert(sizeof(Kept) <= Spec::kKeptBytes);
+  static constexpr bool kKeeps = Spec::kKeptBytes != 0;
+  static_assert(!kKeeps || sizeof(Kept) <= Spec::kKeptBytes);
 
-  WF_DEVICE Loop(const LoopArguments& arguments, const Words& words, Enrolment enrolment)
+  WF_DEVICE LoopRunner(const LoopArguments& arguments, const Words& words, Enrolment enrolment)
       : operands(words),
         arguments_(arguments),
         enrolment_(enrolment),
@@ -122,17 +124,18 @@ class Loop {
         kept_.prefix.template of<Op>() = Op{operands}.identity();
       });
     });
-    if constexpr (Spec::kHasBefore) step<typename Spec::Before>();
+    if constexpr (!kIsSame<typename Spec::Before, void>) step<typename Spec::Before>();
     converged = Spec::kTestsFirst && verdict();
     while (!converged && rounds != arguments_.max_rounds) {
       for_each_type(typename Spec::Steps{}, [&]<class Step>(Tag<Step>) { step<Step>(); });
       ++rounds;
       converged = verdict();
     }
-    if constexpr (Spec::kHasAfter) for_each_block([&](u32 /*block*/) { Spec::After::run(*this); });
+    if constexpr (!kIsSame<typename Spec::After, void>)
+      for_each_block([&](u32 /*block*/) { Spec::After::run(*this); });
     if (arguments_.status != nullptr && enrolment_.rank == 0 && thread_index() == 0) {
       arguments_.status[0] = rounds;
-      arguments_.status[arguments_.status_stride] = converged ? 1 : 0;
+      arguments_.status[1] = converged ? 1 : 0;
     }
   }
 
@@ -155,7 +158,7 @@ class Loop {
     using Feeds = typename Part::Feeds;
     for_each_block([&](u32 block) {
       for_each_type(Feeds{},
-               [&]<class Op>(Tag<Op>) { added_.template of<Op>() = Op{operands}.identity(); });
+                    [&]<class Op>(Tag<Op>) { added_.template of<Op>() = Op{operands}.identity(); });
       Part::run(*this);
       for_each_type(Feeds{}, [&]<class Op>(Tag<Op>) { post<Op>(block); });
     });
@@ -258,11 +261,11 @@ class Loop {
         sync_block();
         if (thread_index() == 0) stand_in().block = block;
         sync_block();
-        if constexpr (Loads && Spec::kKeeps) kept_ = kept_of(block);
+        if constexpr (Loads && kKeeps) kept_ = kept_of(block);
       }
       work(block);
       if (!has_several) break;
-      if constexpr (Spec::kKeeps) kept_of(block) = kept_;
+      if constexpr (kKeeps) kept_of(block) = kept_;
       block += enrolment_.blocks;
     } while (block < arguments_.blocks);
   }

@@ -1,5 +1,5 @@
-// Atomics on global or shared memory. All are relaxed, and each that changes a value returns the old
-// one.
+// Atomics on global or shared memory. All are relaxed, and each that changes a value returns the
+// old one.
 #pragma once
 
 #include "thread/extras.cuh"

@@ -110,7 +110,7 @@ void async_load(T* shared, const T* global) {
   hooks->async_load(shared, global, sizeof(T));
 }
 
-inline void async_load_wait() { 
+inline void async_load_wait() {
   hooks->async_load_commit();
   hooks->async_load_wait(0);
 }

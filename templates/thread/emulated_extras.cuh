@@ -65,9 +65,9 @@ void write_atomically(T* address, T value) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define WF_ATOMIC(name, result)                                                 \
-  template <class T>                                                            \
-  T name(T* address, T operand) {                                               \
+#define WF_ATOMIC(name, result)                                                        \
+  template <class T>                                                                   \
+  T name(T* address, T operand) {                                                      \
     return change_atomically(address, [&]([[maybe_unused]] T old) { return result; }); \
   }
 // NOLINTEND(bugprone-macro-parentheses)

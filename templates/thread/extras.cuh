@@ -19,10 +19,6 @@ struct Undeduced {
 template <class T>
 using Given = typename Undeduced<T>::Type;
 
-// For a static_assert that should fail only where its template is used.
-template <class T, bool Value>
-inline constexpr bool kOnUse = Value;
-
 }  // namespace warpfold::device
 
 #ifdef __CUDACC__

@@ -31,8 +31,9 @@ std::vector<std::uint64_t> emulate(const std::string& body, std::vector<std::uin
                              body + "}\nWF_EXPORT_KERNEL(kernel)";
   void* pointer = data.data();
   void* argument = static_cast<void*>(&pointer);
-  backend->launch(backend->queue(nullptr), store.obtain({"kernel", "a test kernel", source}, 90),
-                  {.blocks = {blocks}, .threads = {64}, .shared_bytes = 256, .arguments = &argument});
+  backend->launch(
+      backend->queue(nullptr), store.obtain({"kernel", "a test kernel", source}, 90),
+      {.blocks = {blocks}, .threads = {64}, .shared_bytes = 256, .arguments = &argument});
   return data;
 }
 

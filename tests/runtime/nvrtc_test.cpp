@@ -12,8 +12,6 @@
 namespace warpfold::test {
 namespace {
 
-constexpr std::array kArchitectures{75, 80, 90, 120};
-
 runtime::KernelSource source_for(const Request& request, int architecture) {
   const View x{nullptr, request.input, {1 << 20}};
   const Partition over = request.block != 0 ? blocks(request.block) : Partition{};
@@ -28,17 +26,6 @@ runtime::KernelSource source_for(const Request& request, int architecture) {
 
 std::string ptx_of(const Request& request, int architecture) {
   return compile_to_ptx(source_for(request, architecture), architecture);
-}
-
-void compile_without_spills(const runtime::KernelSource& source, int architecture) {
-  const runtime::NvrtcCompiler compiler(std::nullopt);
-  runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
-  recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
-  recipe.options.emplace_back("--ptxas-options=--warning-as-error");
-  const std::string cubin = compiler.compile(source, recipe);
-  if (recipe.target != "sm_" + std::to_string(architecture) || !cubin.starts_with("\177ELF")) {
-    throw std::runtime_error("no cubin for " + recipe.target);
-  }
 }
 
 // First in the file: only a process's first compile disturbs the handlers.

@@ -1,18 +1,34 @@
-// PTX for an architecture, even though NVRTC could make a cubin for it.
+// Compiles for a named architecture, with no GPU.
 #pragma once
 
+#include <array>
+#include <stdexcept>
 #include <string>
 
 #include "runtime/cuda/nvrtc_compiler.h"
 
 namespace warpfold::test {
 
+inline constexpr std::array kArchitectures{75, 80, 90, 120};
+
+// Even though NVRTC could make a cubin for it.
 inline std::string compile_to_ptx(const runtime::KernelSource& source, int architecture) {
   const runtime::NvrtcCompiler compiler(std::nullopt);
   runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
   recipe.target = "compute_" + std::to_string(architecture);
   recipe.options[0] = "--gpu-architecture=" + recipe.target;
   return compiler.compile(source, recipe);
+}
+
+inline void compile_without_spills(const runtime::KernelSource& source, int architecture) {
+  const runtime::NvrtcCompiler compiler(std::nullopt);
+  runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
+  recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
+  recipe.options.emplace_back("--ptxas-options=--warning-as-error");
+  const std::string cubin = compiler.compile(source, recipe);
+  if (recipe.target != "sm_" + std::to_string(architecture) || !cubin.starts_with("\177ELF")) {
+    throw std::runtime_error("no cubin for " + recipe.target);
+  }
 }
 
 }  // namespace warpfold::test

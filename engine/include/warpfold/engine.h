@@ -3,7 +3,9 @@
 
 #include <warpfold/buffer.h>
 #include <warpfold/device.h>
+#include <warpfold/kernel.h>
 #include <warpfold/log.h>
+#include <warpfold/loop.h>
 #include <warpfold/op.h>
 #include <warpfold/options.h>
 #include <warpfold/plan.h>
@@ -33,10 +35,10 @@ struct CacheOptions {
 
 enum class BlockOrder { kShuffled, kForward, kReversed };
 
-// How the emulator schedules a kernel. No result depends on it.
+// How the emulator schedules a kernel. No result of a built-in one depends on it.
 struct EmulatorOptions {
   std::uint64_t seed = 0;
-  int resident_blocks = 4;  // 1 to 64
+  int resident_blocks = 4;  // 1 to 64; also the most in a cooperative launch
   BlockOrder block_order = BlockOrder::kShuffled;
 };
 
@@ -99,6 +101,26 @@ class Engine {
                                  const ReduceOptions& options = {}) const;
   [[nodiscard]] Plan plan_select(const Views& inputs, const Views& outputs, const View& count,
                                  const Predicate& keep, const SelectOptions& options = {}) const;
+
+  // Queues one kernel that runs the loop until its condition holds or it has done `max_rounds`, and
+  // does not wait for it. `status` is two i64 on the device, or `unused`. They take the number of
+  // rounds, and 1 if the condition held or else 0.
+  void iterate_until(const Loop& loop, const KernelArguments& arguments, const View& status,
+                     const LoopOptions& options = {}) const;
+
+  // Waits for the stream, and reads what a loop on it left.
+  [[nodiscard]] LoopStatus fetch_status(const View& status, Stream stream = nullptr) const;
+
+  // Queues the kernel, and does not wait for it.
+  void launch(const Kernel& kernel, const KernelArguments& arguments,
+              const KernelOptions& options = {}) const;
+
+  // These compile and load the kernel and allocate the stream's scratch, so that such a call will
+  // do neither. No pointer is followed.
+  GridPlan prepare(const Loop& loop, const KernelArguments& arguments,
+                   const LoopOptions& options = {}) const;
+  GridPlan prepare(const Kernel& kernel, const KernelArguments& arguments,
+                   const KernelOptions& options = {}) const;
 
   // In the context that a call on the default stream would use. The contents are undefined.
   [[nodiscard]] Buffer allocate(std::size_t bytes) const;

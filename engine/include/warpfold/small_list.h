@@ -15,7 +15,7 @@ inline constexpr std::size_t kMaxOperands = 16;
 
 namespace detail {
 
-[[noreturn]] void fail_too_many(std::size_t count, const char* what);
+[[noreturn]] void fail_too_many(std::size_t count, const char* what, std::size_t limit);
 
 template <class Range, class T>
 concept RangeOf = std::convertible_to<const Range&, std::span<const T>>;
@@ -28,7 +28,7 @@ class SmallList {
   SmallList() noexcept {}  // NOLINT(modernize-use-equals-default): `{}` would zero all the room
 
   SmallList(std::span<const T> items, const char* what) {
-    if (items.size() > Capacity) fail_too_many(items.size(), what);
+    if (items.size() > Capacity) fail_too_many(items.size(), what, Capacity);
     for (const T& item : items) push_back(item);
   }
 
@@ -40,7 +40,7 @@ class SmallList {
 
   // Throws if the list is full.
   void push_back(const T& item) {
-    if (size_ == Capacity) fail_too_many(size_ + 1, "items");
+    if (size_ == Capacity) fail_too_many(size_ + 1, "items", Capacity);
     ::new (static_cast<void*>(items_ + size_++)) T(item);
   }
 

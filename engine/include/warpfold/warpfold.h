@@ -6,7 +6,9 @@
 #include <warpfold/dtype.h>
 #include <warpfold/engine.h>
 #include <warpfold/error.h>
+#include <warpfold/kernel.h>
 #include <warpfold/log.h>
+#include <warpfold/loop.h>
 #include <warpfold/op.h>
 #include <warpfold/options.h>
 #include <warpfold/partition.h>

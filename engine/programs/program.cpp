@@ -1,0 +1,217 @@
+#include "engine/programs/program.h"
+
+#include <fmt/format.h>
+
+#include "engine/access.h"
+#include "engine/operators/checker.h"
+#include "engine/operators/names.h"
+#include "engine/programs/tokens.h"
+#include "groups/grid_layout.cuh"
+#include "runtime/digest.h"
+
+namespace warpfold::detail {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+// What kernels and loops have in common. Its names are added to `taken`, and borrow `source`.
+template <class Source>
+Program declare(const Source& source, const Checker& checker, Names& taken) {
+  Program program{.name = source.name,
+                  .parameters = source.parameters,
+                  .types = source.types,
+                  .constants = source.constants,
+                  .helpers = source.helpers};
+  const auto check = [&](const auto& items, std::string_view role, auto type_of) {
+    checker.check_count(items.size(), role, kMaxOperands);
+    for (const auto& item : items) {
+      checker.check_name(item.name, role, taken);
+      if (const std::optional<DType> type = std::invoke(type_of, item)) traits_of(*type);
+    }
+  };
+  check(source.inputs, "input", &Field::type);
+  check(source.outputs, "output", &Field::type);
+  check(source.parameters, "parameter", &Parameter::type);
+  check(source.types, "type", &TypeParameter::fallback);
+  check(source.constants, "constant", &Constant::type);
+  for (const Constant& constant : source.constants) {
+    if (!is_inexact(constant.type)) continue;
+    checker.refuse("constant '{}' is {}, but must be an integer or a bool; make it a parameter",
+                   constant.name, name_of(constant.type));
+  }
+  for (const Field& input : source.inputs) {
+    program.arrays.push_back({input, false, fmt::format("input '{}'", input.name)});
+  }
+  for (const Field& output : source.outputs) {
+    program.arrays.push_back({output, true, fmt::format("output '{}'", output.name)});
+  }
+  return program;
+}
+
+void set_key(Program& program) {
+  const auto type_text = [](std::optional<DType> type) { return type ? name_of(*type) : "T"; };
+  std::string names = program.is_loop ? "loop;" : "kernel;";
+  const auto add = [&](std::string_view role, std::string_view name, std::string_view more) {
+    names += fmt::format("{} {} {};", role, name, more);
+  };
+  for (const ProgramArray& array : program.arrays) add(array.role, "", "");
+  for (const Parameter& item : program.parameters) add("value", item.name, type_text(item.type));
+  for (const TypeParameter& type : program.types) add("type", type.name, "");
+  for (const Constant& item : program.constants) add("constant", item.name, name_of(item.type));
+  for (const Field& field : program.state) add("field", field.name, type_text(field.type));
+  for (const std::string& vote : program.votes) add("vote", vote, "");
+  for (const ProgramReduction& reduction : program.reductions) {
+    add("reduction", reduction.given.name, {reduction.op().key.data(), reduction.op().key.size()});
+  }
+  std::vector<std::string_view> parts{names, program.helpers};
+  for (const Part* part : program.parts()) parts.insert(parts.end(), {part->label, part->text});
+  runtime::digest_of_parts(parts).copy(program.key.data(), program.key.size());
+}
+
+void add_parts(Program& loop, const LoopSource& source, const Checker& checker) {
+  if (source.steps.empty()) checker.refuse("it needs at least one step");
+  checker.check_count(source.steps.size(), "step", kMaxSteps);
+  for (const Step& step : source.steps) {
+    const std::size_t number = loop.steps.size() + 1;
+    if (!is_one_line(step.name)) {
+      checker.refuse(
+          "the name of step {}, {}, must be one line of up to {} bytes; the source goes "
+          "in `body`",
+          number, detail::quoted(step.name), kMaxNameBytes);
+    }
+    loop.steps.push_back(
+        {fmt::format("step{}", number),
+         step.name.empty() ? fmt::format("step {}", number) : fmt::format("step '{}'", step.name),
+         step.body});
+  }
+  Part before{"before", "before", source.before};
+  Part condition{"condition", "condition", source.condition};
+  Part after{"after", "after", source.after};
+  std::vector texts{&loop.helpers, &before.text, &condition.text, &after.text};
+  for (Part& step : loop.steps) texts.push_back(&step.text);
+  checker.clean_texts(texts);
+  for (const Part& step : loop.steps) {
+    if (step.text.empty()) checker.refuse("{} needs `body`", step.shown);
+  }
+  checker.require(condition.text, "condition");
+  loop.condition = std::move(condition);
+  if (!before.text.empty()) loop.before = std::move(before);
+  if (!after.text.empty()) loop.after = std::move(after);
+}
+
+// Each barrier carries only what the part before it feeds, and other results stay as they are.
+void find_feeds(Program& loop, const Checker& checker) {
+  std::vector<bool> is_cast(loop.votes.size());
+  std::vector<bool> is_fed(loop.reductions.size());
+  const auto read = [&](Part& part) {
+    const Tokens tokens(part.text);
+    for (std::size_t i = 0; i < loop.votes.size(); ++i) {
+      if (!tokens.calls(loop.votes[i], "vote")) continue;
+      part.votes.push_back(i);
+      is_cast[i] = true;
+    }
+    if (part.votes.size() > device::kVotesPerBarrier) {
+      checker.refuse("{} casts {} votes, but a barrier carries {}; reduce the rest with ops::any",
+                     part.shown, part.votes.size(), device::kVotesPerBarrier);
+    }
+    for (std::size_t i = 0; i < loop.reductions.size(); ++i) {
+      if (!tokens.calls(loop.reductions[i].given.name, "add")) continue;
+      part.feeds.push_back(i);
+      is_fed[i] = true;
+    }
+  };
+  if (loop.before) read(*loop.before);
+  for (Part& step : loop.steps) read(step);
+  for (std::size_t i = 0; i < is_cast.size(); ++i) {
+    if (!is_cast[i]) checker.refuse("neither `before` nor a step calls {}.vote", loop.votes[i]);
+  }
+  for (std::size_t i = 0; i < is_fed.size(); ++i) {
+    const std::string& name = loop.reductions[i].given.name;
+    if (!is_fed[i]) checker.refuse("neither `before` nor a step calls {}.add", name);
+  }
+  for (const Part* part : loop.parts()) {
+    const Tokens tokens(part->text);
+    for (ProgramReduction& reduction : loop.reductions) {
+      reduction.is_scanned |= tokens.calls(reduction.given.name, "prefix");
+    }
+  }
+}
+
+void read_condition(Program& loop, const Tokens& condition) {
+  const Part before = loop.before.value_or(Part{});
+  Names uniform{"rounds"};
+  const auto add_result = [&](std::string_view name, const auto& fed_before, std::size_t number) {
+    uniform.push_back(name);
+    if (condition.names(name) && std::ranges::count(fed_before, number) == 0) {
+      loop.tests_first = false;
+    }
+  };
+  for (std::size_t i = 0; i < loop.votes.size(); ++i) add_result(loop.votes[i], before.votes, i);
+  for (std::size_t i = 0; i < loop.reductions.size(); ++i) {
+    add_result(loop.reductions[i].given.name, before.feeds, i);
+  }
+  for (const Parameter& parameter : loop.parameters) uniform.push_back(parameter.name);
+  for (const TypeParameter& type : loop.types) uniform.push_back(type.name);
+  for (const Constant& constant : loop.constants) uniform.push_back(constant.name);
+  Names varying{"state"};
+  for (const ProgramArray& array : loop.arrays) varying.push_back(array.field.name);
+  loop.condition_is_uniform = condition.is_uniform(uniform, varying);
+}
+
+}  // namespace
+
+const OpDefinition& ProgramReduction::op() const { return Access::handle(given.op).get(); }
+
+std::string Program::title() const {
+  return fmt::format("{} '{}'", is_loop ? "loop" : "kernel", name);
+}
+
+std::vector<const Part*> Program::parts() const {
+  std::vector<const Part*> all;
+  if (before) all.push_back(&*before);
+  for (const Part& step : steps) all.push_back(&step);
+  if (is_loop) all.push_back(&condition);
+  if (after) all.push_back(&*after);
+  return all;
+}
+
+Program define(const KernelSource& source) {
+  const Checker checker("kernel", source.name);
+  Names taken{"T"};
+  Program kernel = declare(source, checker, taken);
+  std::string& body = kernel.steps.emplace_back(Part{"body", "body", source.body}).text;
+  checker.clean_texts(std::array{&kernel.helpers, &body});
+  checker.require(body, "body");
+  set_key(kernel);
+  return kernel;
+}
+
+Program define(const LoopSource& source) {
+  const Checker checker("loop", source.name);
+  Names taken{"T", "State", "state", "rounds", "converged"};
+  Program loop = declare(source, checker, taken);
+  loop.is_loop = true;
+
+  checker.check_names(source.state, "field", kMaxStateBytes);
+  loop.state = source.state;
+  checker.check_count(source.votes.size(), "vote", kMaxOperands);
+  for (const std::string& vote : source.votes) checker.check_name(vote, "vote", taken);
+  loop.votes = source.votes;
+  checker.check_count(source.reductions.size(), "reduction", kMaxReductions);
+  for (const Reduction& given : source.reductions) {
+    checker.check_name(given.name, "reduction", taken);
+    if (given.accumulator) traits_of(*given.accumulator);
+    ProgramReduction& reduction = loop.reductions.emplace_back(ProgramReduction{given});
+    for (const Parameter& parameter : reduction.op().source.parameters) {
+      reduction.parameter_names.push_back(given.name + '.' + parameter.name);
+    }
+  }
+
+  add_parts(loop, source, checker);
+  find_feeds(loop, checker);
+  read_condition(loop, Tokens(loop.condition.text));
+  set_key(loop);
+  return loop;
+}
+
+}  // namespace warpfold::detail

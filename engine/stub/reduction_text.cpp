@@ -1,0 +1,78 @@
+#include "engine/stub/reduction_text.h"
+
+#include <fmt/format.h>
+
+#include "engine/programs/tokens.h"
+#include "engine/stub/user_text.h"
+
+namespace warpfold::detail {
+namespace {
+
+// A reduce whose arrays have the types of the operator's own fields.
+Operation operation_of(const OpSource& op, DType accumulator) {
+  Operation operation{.primitive = Primitive::kReduce, .accumulator = accumulator};
+  const auto bind = [&](Bindings& bindings, const std::vector<Field>& fields) {
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      bindings[i] = {type_of(fields[i], accumulator), Form::kValue};
+    }
+  };
+  bind(operation.inputs, op.inputs);
+  bind(operation.totals, op.outputs);
+  bind(operation.seeds, op.seeds);
+  return operation;
+}
+
+std::string item_member(const OpSource& op, const Operation& operation) {
+  const bool has_index = !op.commutative && Tokens(op.load).names("index");
+  Texts types;
+  Texts parameters = has_index ? Texts{"i64 index"} : Texts{};
+  Texts passed{has_index ? "index" : "0"};
+  for (std::size_t i = 0; i < op.inputs.size(); ++i) {
+    types.push_back(fmt::format("class X{}", i));
+    parameters.push_back(fmt::format("X{0} x{0}", i));
+    passed.push_back(fmt::format("convert<{}>(x{})", storage_name(operation.inputs[i].type), i));
+  }
+  return fmt::format(
+      "  static constexpr u32 kArguments = {};\n"
+      "  template <{}> WF_DEVICE State item({}) const {{ return load({}); }}\n",
+      parameters.size(), commas(types), commas(parameters), commas(passed));
+}
+
+// One output is a number, and several are a struct.
+std::string result_member(const OpSource& op, const Operation& operation, std::string_view scope) {
+  std::string variables;
+  Texts names;
+  Texts values;
+  for (std::size_t i = 0; i < op.outputs.size(); ++i) {
+    const DType type = operation.totals[i].type;
+    variables += fmt::format("{} y{}; ", storage_name(type), i);
+    names.push_back(fmt::format("y{}", i));
+    values.push_back(fmt::format("convert<{}>(y{})", name_of(type), i));
+  }
+  return fmt::format(
+      "  WF_DEVICE auto result(const State& state) const {{ {}finish(state, {}); return {}; }}\n",
+      variables, commas(names),
+      values.size() == 1
+          ? values[0]
+          : fmt::format("::warpfold_operator::{}::_Result{{{}}}", scope, commas(values)));
+}
+
+}  // namespace
+
+std::string reduction_scope(std::size_t number) { return fmt::format("_Reduction{}", number); }
+
+OperatorText reduction_text(const Program& loop, const Variant& variant, std::size_t number,
+                            std::uint32_t first_parameter) {
+  const ProgramReduction& reduction = loop.reductions[number];
+  const OpSource& op = reduction.op().source;
+  const Operation operation = operation_of(op, variant.accumulators[number]);
+  const std::string scope = reduction_scope(number);
+  OperatorText text = operator_text(reduction.op(), operation, first_parameter, scope);
+  text.members += fmt::format(
+      "  static constexpr bool kScans = {};\n  static constexpr u32 kOffset = {};\n{}{}",
+      reduction.is_scanned, LoopBytes(loop, variant).offsets[number], item_member(op, operation),
+      result_member(op, operation, scope));
+  return text;
+}
+
+}  // namespace warpfold::detail
