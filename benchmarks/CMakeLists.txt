@@ -5,13 +5,14 @@ enable_language(CUDA)
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_library(warpfold_bench_kernels STATIC cub_peers.cu cub_task_peers.cu device_data.cu)
+add_library(warpfold_bench_kernels STATIC cub_peers.cu cub_task_peers.cu device_data.cu
+  loop_peers.cu)
 # CMake before 3.25.2 cannot ask nvcc for C++20.
 set_target_properties(warpfold_bench_kernels PROPERTIES CUDA_STANDARD 17)
 target_include_directories(warpfold_bench_kernels PRIVATE .. ../engine/include)
 
 add_executable(warpfold_bench
-  compile_time.cpp job_memory.cpp main.cpp measure.cpp timing.cpp workloads.cpp)
+  compile_time.cpp job_memory.cpp loops.cpp main.cpp measure.cpp timing.cpp workloads.cpp)
 target_link_libraries(warpfold_bench PRIVATE
   warpfold warpfold_internal warpfold_bench_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(warpfold_bench PRIVATE

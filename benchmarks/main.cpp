@@ -7,6 +7,7 @@
 
 #include "benchmarks/cub_peers.h"
 #include "benchmarks/cuda_support.h"
+#include "benchmarks/loops.h"
 #include "benchmarks/measure.h"
 #include "runtime/cuda/driver.h"
 
@@ -75,6 +76,15 @@ Json row_json(const Workload& work, const Measurement& measured,
   return row;
 }
 
+Json row_json(const LoopRow& loop, const LoopMeasurement& measured) {
+  Json row{{"id", loop.id},
+           {"us", measured.microseconds},
+           {"rounds", measured.rounds},
+           {"peer_us", Json::object()}};
+  for (const Timing& peer : measured.peers) row["peer_us"][peer.name] = peer.microseconds;
+  return row;
+}
+
 // For each shape, the share of copy speed of a scan and a sum along each axis, for each tuning.
 Json sweep_json(const std::vector<Tuning>& tunings, double copy_speed, cudaStream_t stream) {
   Json shapes = Json::array();
@@ -109,6 +119,7 @@ int run(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   if (list) {
     for (const Workload& work : workloads()) std::cout << work.id << '\n';
+    for (const LoopRow& loop : loop_rows()) std::cout << loop.id << '\n';
     std::cout << "sweep\n";
     return 0;
   }
@@ -128,6 +139,9 @@ int run(int argc, char** argv) {
   for (const Workload& work : workloads()) {
     if (!wants(work.id)) continue;
     result["rows"].push_back(row_json(work, measure(work, tunings, true, stream), variants));
+  }
+  for (const LoopRow& loop : loop_rows()) {
+    if (wants(loop.id)) result["rows"].push_back(row_json(loop, loop.measure(stream)));
   }
   if (wants("sweep")) result["sweep"] = sweep_json(tunings, result["copy_bytes_per_us"], stream);
   std::cout << result << '\n';

@@ -66,7 +66,7 @@ def print_table(result: Json) -> None:
     print(f"{'row':24}{'time, us':>11}{'of copy':>9}{'speedup':>9}  peers, fastest first")
     for row in result["rows"]:
         peers = sorted(row["peer_us"].items(), key=lambda peer: float(peer[1]))
-        listed = ", ".join(f"{name} {microseconds:.1f}" for name, microseconds in peers)
+        listed = ", ".join(f"{name} {microseconds:.2f}" for name, microseconds in peers)
         share = f"{row['copy']:.3f}" if "copy" in row else ""
         speedup = f"{row['speedup']:.2f}" if "speedup" in row else ""
         print(f"{row['id']:24}{row['us']:11.2f}{share:>9}{speedup:>9}  {listed}")

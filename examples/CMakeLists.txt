@@ -2,7 +2,8 @@ add_executable(warpfold_demo demo.cpp)
 target_link_libraries(warpfold_demo PRIVATE warpfold::warpfold)
 add_custom_target(warpfold_examples DEPENDS warpfold_demo)
 
-set(names gated_recurrence ragged_rows select_outliers strided_statistics)
+set(names conjugate_gradients connected_components gated_recurrence ragged_medians ragged_rows
+  select_outliers strided_statistics)
 set(WARPFOLD_EXAMPLES ${names} PARENT_SCOPE)
 foreach(name IN LISTS names)
   add_executable(example_${name} ${name}.cpp)

@@ -47,4 +47,11 @@ void show(const std::string& label, const warpfold::Buffer& buffer,
   std::cout << (values.size() > 8 ? " ...\n" : "\n");
 }
 
+// Throws unless the loop converged.
+inline void show_status(const warpfold::LoopStatus& status) {
+  const std::string rounds = std::to_string(status.rounds) + " rounds";
+  if (!status.converged) throw std::runtime_error("no convergence in " + rounds);
+  std::cout << "converged in " << rounds << '\n';
+}
+
 }  // namespace example
