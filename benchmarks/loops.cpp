@@ -49,7 +49,7 @@ class Run {
 
 LoopSource voting_round() {
   return {.parameters = {{"last", i64}},
-          .votes = {"more"},
+          .votes = {{"more"}},
           .steps = {{.body = "more.vote(global_index() == global_count() - 1 && rounds != last);"}},
           .condition = "return !more.any();"};
 }
@@ -91,7 +91,7 @@ LoopSource labelling() {
   return {.inputs = {{"image", u8}},
           .outputs = {{"links", u8}, {"labels", i32}, {"least", i32}},
           .parameters = {{"side", i32}},
-          .votes = {"changed"},
+          .votes = {{"changed"}},
           .before = R"(
 for (const i32 i : this_grid().strided(side * side)) {
   const i32 y = i / side, x = i % side;

@@ -17,7 +17,7 @@ const wf::LoopSource label_regions{
     .name = "label regions",
     .inputs = {{"image", wf::u8}},
     .outputs = {{"labels", wf::i32}, {"least", wf::i32}},
-    .votes = {"changed"},
+    .votes = {{"changed"}},
     .before = "for (i64 i : this_grid().strided(image.size())) labels[i] = i;",
     .steps = {{"look around", R"(
 const i32 height = image.extent(0), width = image.extent(1);

@@ -75,7 +75,7 @@ void ragged_medians(const wf::Engine& engine) {
                 {{"items", {items.data(), wf::f32, {values.size()}}},
                  {"offsets", {offsets.data(), wf::i64, {kRows + 1}}},
                  {"medians", {medians.data(), wf::f32, {kRows}}}},
-                {.threads = 128});
+                {.fill_device = true, .threads = 128});
 
   example::show("medians", medians, expected);
 }

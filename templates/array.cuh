@@ -1,44 +1,11 @@
 // The arrays that a user's code is given.
 #pragma once
 
-#include "convert.cuh"
 #include "thread/extras.cuh"
 
 namespace warpfold::device {
 
-// An item in a storage format, which reads and takes values as a `Value` would.
-template <class Format, class Value>
-class Stored {
- public:
-  Stored() = default;
-
-  template <class Number>
-  WF_DEVICE Stored(Number value) : bits_(convert<Format>(value)) {}
-
-  WF_DEVICE operator Value() const { return convert<Value>(bits_); }
-
-  WF_DEVICE Stored& operator+=(Value other) { return *this = Value(*this) + other; }
-  WF_DEVICE Stored& operator-=(Value other) { return *this = Value(*this) - other; }
-  WF_DEVICE Stored& operator*=(Value other) { return *this = Value(*this) * other; }
-  WF_DEVICE Stored& operator/=(Value other) { return *this = Value(*this) / other; }
-
- private:
-  Format bits_;
-};
-
-template <class T>
-inline constexpr bool kIsStored = false;
-template <class Format, class Value>
-inline constexpr bool kIsStored<Stored<Format, Value>> = true;
-
-template <class To, class From>
-requires(kIsStored<To> || kIsStored<From>) WF_DEVICE To convert(From value) {
-  if constexpr (kIsStored<To>) {
-    return value;
-  } else {
-    return convert<To>(+value);
-  }
-}
+namespace exposed {
 
 // `T` is const for an input. A contiguous array is row-major with no gap.
 template <class T, u32 Rank, bool Contiguous>
@@ -109,6 +76,8 @@ class Array {
   Label name_;
 };
 
+}  // namespace exposed
+
 template <class GivenArray>
 struct ItemOfArray;
 
@@ -117,6 +86,12 @@ struct ItemOfArray<Array<T, Rank, Contiguous>> : Undeduced<T> {};
 
 template <class T, u32 Rank, bool Contiguous>
 struct ItemOfArray<Array<const T, Rank, Contiguous>> : Undeduced<T> {};
+
+template <class GivenArray>
+struct ItemOfArray<const GivenArray> : ItemOfArray<GivenArray> {};
+
+template <class GivenArray>
+struct ItemOfArray<GivenArray&> : ItemOfArray<GivenArray> {};
 
 // `ItemOf<decltype(x)>` is the type of x's items, without const.
 template <class GivenArray>

@@ -19,6 +19,10 @@ enum class f16 : u16 {};
 enum class bf16 : u16 {};
 enum class bool8 : u8 {};  // any byte but zero is true, which a C++ bool may not hold
 
+// The classes that a user's source can hold are in this namespace, which has no function.
+// Argument-dependent lookup would otherwise set the templates' own functions against the user's.
+namespace exposed {
+
 template <class Real>
 struct alignas(2 * sizeof(Real)) Complex {
   using Part = Real;
@@ -38,6 +42,10 @@ struct alignas(2 * sizeof(Real)) Complex {
   Real re;
   Real im;
 };
+
+}  // namespace exposed
+
+using namespace exposed;
 
 using complex64 = Complex<f32>;
 using complex128 = Complex<f64>;

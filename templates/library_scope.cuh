@@ -1,5 +1,6 @@
 // The device library: the names that a loop's or a kernel's source may use, beside an operator's.
 // That source is compiled in a namespace inside this one. docs/device-library.md describes them.
+// Never add a name that CUDA has: it would hide CUDA's from source that uses it.
 #pragma once
 
 #include "array.cuh"
@@ -7,42 +8,51 @@
 #include "groups/cluster.cuh"
 #include "groups/grid.cuh"
 #include "operator_scope.cuh"
+#include "stored.cuh"
 #include "teams.cuh"
 
-// NOLINTBEGIN(misc-unused-using-decls, misc-unused-alias-decls, readability-identifier-naming)
-namespace warpfold_operator::library {
+// NOLINTBEGIN(misc-unused-using-decls, misc-unused-alias-decls, bugprone-reserved-identifier)
+namespace warpfold_operator {
 
-namespace wf_device = ::warpfold::device;
-namespace ops = wf_device::ops;
+namespace _Device = ::warpfold::device;
 
-using f16 = wf_device::Stored<wf_device::f16, f32>;
-using bf16 = wf_device::Stored<wf_device::bf16, f32>;
-using bool8 = wf_device::Stored<wf_device::bool8, bool>;
+namespace library {
 
-using wf_device::Array, wf_device::ItemOf, wf_device::bit_cast, wf_device::kIsSame,
-    wf_device::kIsFloat, wf_device::kIsComplex;
+namespace ops = _Device::ops;
 
-using wf_device::Dim3, wf_device::kWarpSize, wf_device::kBlockThreads, wf_device::thread_position,
-    wf_device::block_position, wf_device::block_shape, wf_device::grid_shape,
-    wf_device::thread_index, wf_device::block_index, wf_device::block_count,
-    wf_device::global_index, wf_device::global_count, wf_device::lane_index, wf_device::warp_index,
-    wf_device::is_first_thread, wf_device::dynamic_shared;
+using f16 = _Device::Stored<_Device::Format::kF16, f32>;
+using bf16 = _Device::Stored<_Device::Format::kBF16, f32>;
+using bool8 = _Device::Stored<_Device::Format::kBool, bool>;
 
-using wf_device::sync_block, wf_device::sync_block_count, wf_device::sync_block_all,
-    wf_device::sync_block_any, wf_device::fence_block, wf_device::fence_device,
-    wf_device::fence_system, wf_device::sleep_ns;
+using _Device::on_items::add, _Device::on_items::multiply, _Device::on_items::minimum,
+    _Device::on_items::maximum, _Device::on_items::lowest, _Device::on_items::highest,
+    _Device::on_items::is_nan, _Device::on_items::is_infinite, _Device::on_items::convert,
+    _Device::on_items::fast_exp, _Device::on_items::fast_log1p;
 
-using wf_device::atomic_load, wf_device::atomic_store, wf_device::atomic_exchange,
-    wf_device::atomic_compare_exchange, wf_device::atomic_update, wf_device::atomic_add,
-    wf_device::atomic_sub, wf_device::atomic_min, wf_device::atomic_max, wf_device::atomic_and,
-    wf_device::atomic_or, wf_device::atomic_xor, wf_device::atomic_wait;
+using _Device::Array, _Device::ItemOf, _Device::bit_cast, _Device::kIsSame, _Device::kIsFloat,
+    _Device::kIsComplex;
 
-using wf_device::Arrival, wf_device::Block, wf_device::Cluster, wf_device::CoalescedGroup,
-    wf_device::Grid, wf_device::WarpTile, wf_device::this_block, wf_device::this_cluster,
-    wf_device::this_grid, wf_device::this_tile, wf_device::this_warp, wf_device::coalesced_lanes,
-    wf_device::split, wf_device::copy_async, wf_device::wait_copies, wf_device::wait_prior;
+using _Device::Dim3, _Device::kWarpSize, _Device::kBlockThreads, _Device::thread_position,
+    _Device::block_position, _Device::block_shape, _Device::grid_shape, _Device::thread_index,
+    _Device::block_index, _Device::block_count, _Device::global_index, _Device::global_count,
+    _Device::lane_index, _Device::warp_index, _Device::is_first_thread, _Device::dynamic_shared;
 
-using wf_device::Region, wf_device::fork_join, wf_device::simd;
+using _Device::sync_block, _Device::sync_block_count, _Device::sync_block_all,
+    _Device::sync_block_any, _Device::fence_block, _Device::fence_device, _Device::fence_system,
+    _Device::sleep_ns;
 
-}  // namespace warpfold_operator::library
-// NOLINTEND(misc-unused-using-decls, misc-unused-alias-decls, readability-identifier-naming)
+using _Device::atomic_load, _Device::atomic_store, _Device::atomic_exchange,
+    _Device::atomic_compare_exchange, _Device::atomic_update, _Device::atomic_add,
+    _Device::atomic_sub, _Device::atomic_min, _Device::atomic_max, _Device::atomic_and,
+    _Device::atomic_or, _Device::atomic_xor, _Device::atomic_wait;
+
+using _Device::Arrival, _Device::Block, _Device::Cluster, _Device::CoalescedGroup, _Device::Grid,
+    _Device::WarpTile, _Device::this_block, _Device::this_cluster, _Device::this_grid,
+    _Device::this_tile, _Device::this_warp, _Device::coalesced_lanes, _Device::split,
+    _Device::copy_async, _Device::wait_copies, _Device::wait_prior;
+
+using _Device::Region, _Device::fork_join, _Device::simd;
+
+}  // namespace library
+}  // namespace warpfold_operator
+// NOLINTEND(misc-unused-using-decls, misc-unused-alias-decls, bugprone-reserved-identifier)

@@ -10,13 +10,20 @@ namespace warpfold::device {
 
 // What the serial thread tells the others.
 struct TeamBoard {
-  WF_DEVICE static TeamBoard& get() { return WF_SHARED(TeamBoard); }
+  WF_DEVICE static TeamBoard& get() { return shared_object<TeamBoard>(0); }
+
+  template <class Team>
+  WF_DEVICE static Team serial_region() {
+    return Team(1, 0);
+  }
 
   void (*work)();  // null when the serial code has ended
   u32 threads;     // in the open region, or 0
   u32 limit;
   SharedBarrier barrier;
 };
+
+namespace exposed {
 
 // The threads that run a body together. The serial code is a region of one thread, at level 0.
 class Region : public Group<Region> {
@@ -40,6 +47,11 @@ class Region : public Group<Region> {
   WF_DEVICE void for_each(i64 begin, i64 end, Visit visit) const {
     for (const i64 index : strided(begin, end)) visit(index);
     sync();
+  }
+
+  template <class Visit>
+  WF_DEVICE void for_each(i64 count, Visit visit) const {
+    for_each(0, count, visit);
   }
 
   // Runs `body(region)` on `threads` threads, or as many as the limit allows, with the caller as
@@ -73,8 +85,7 @@ class Region : public Group<Region> {
   }
 
  private:
-  template <class Serial>
-  friend WF_DEVICE void fork_join(i64 limit, Serial serial);
+  friend TeamBoard;
 
   // Releases the other threads, and at the end of its scope waits for them.
   struct Fork {
@@ -93,6 +104,8 @@ class Region : public Group<Region> {
   u32 level_;
 };
 
+}  // namespace exposed
+
 // Every thread of the block calls it. The first runs `serial(region)`, whose regions get up to
 // `limit` threads, and all return when that has.
 template <class Serial>
@@ -103,7 +116,7 @@ WF_DEVICE void fork_join(i64 limit, Serial serial) {
     board.threads = 0;
     board.limit = static_cast<u32>(clamped<i64>(limit, 1, kBlockThreads));
     board.barrier.clear();
-    serial(Region(1, 0));
+    serial(TeamBoard::serial_region<Region>());
     board.work = nullptr;
     sync_block_diverged();
   } else {

@@ -81,7 +81,10 @@ void apply_options(Variant& variant, const KernelOptions& options) {
   check_range("launch", "cluster_blocks", options.cluster_blocks, 1, kMaxClusterBlocks);
   variant.cluster_blocks = static_cast<std::uint16_t>(options.cluster_blocks);
   variant.is_cooperative = options.cooperative ? 1 : 0;
-  if (!options.blocks.empty() && given_blocks(options).x % variant.cluster_blocks != 0) {
+  if (options.fill_device != options.blocks.empty()) {
+    fail(ErrorCode::kInvalidArgument, "launch: give either `blocks` or `fill_device`");
+  }
+  if (!options.fill_device && given_blocks(options).x % variant.cluster_blocks != 0) {
     fail(ErrorCode::kInvalidArgument, "launch: {} blocks along x are not whole clusters of {}",
          options.blocks[0], options.cluster_blocks);
   }
@@ -111,7 +114,7 @@ void apply_options(Variant& variant, const LoopOptions& options) {
 }
 
 bool needs_residency(const KernelOptions& options) {
-  return options.blocks.empty() || options.cooperative || options.shared_bytes != 0;
+  return options.fill_device || options.cooperative || options.shared_bytes != 0;
 }
 
 Grid plan_grid(const Variant& variant, const KernelOptions& options,
@@ -124,13 +127,13 @@ Grid plan_grid(const Variant& variant, const KernelOptions& options,
     if (together == 0) fail(ErrorCode::kUnsupported, "launch: this GPU has no cooperative launch");
     resident = std::min(resident, together);
   }
-  const Dim3 blocks = options.blocks.empty() ? Dim3{std::max(resident / cluster, 1U) * cluster}
-                                             : given_blocks(options);
-  const uint32_t count = volume(blocks);
+  const Dim3 blocks = options.fill_device ? Dim3{std::max(resident / cluster, 1U) * cluster}
+                                          : given_blocks(options);
+  const uint32_t count = device::volume(blocks);
   if (options.cooperative && count > together) {
     fail(ErrorCode::kInvalidArgument,
-         "launch: a cooperative grid of {} blocks is more than the {} that can be resident; leave "
-         "`blocks` empty to get those",
+         "launch: a cooperative grid of {} blocks is more than the {} that can be resident; "
+         "`fill_device` gives those",
          count, together);
   }
   const std::size_t scratch_bytes =

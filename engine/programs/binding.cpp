@@ -182,6 +182,9 @@ class Binder {
     }
     DType type = own_or_open(given_type, name);
     if (!given_type && op.domain == Domain::kFloat && !is_inexact(type)) type = f64;
+    if (!given_type && type == boolean) {
+      refuse("reduction '{}' needs an accumulator, since T is bool", name);
+    }
     if (const std::string_view needs = domain_needs(op.domain, type, true); !needs.empty()) {
       refuse("reduction '{}': {} needs {}, but the accumulator is {}", name, reduction.op().title(),
              needs, name_of(type));

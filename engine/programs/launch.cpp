@@ -56,7 +56,7 @@ class ProgramCall {
   GridPlan prepare() {
     const auto [launch, blocks] = plan(options_);
     engine_.backend().prepare(queue_, kernel_, launch.scratch_kind, launch.scratch_bytes);
-    return {blocks, volume(launch.blocks), launch.cooperative, launch.scratch_bytes};
+    return {blocks, device::volume(launch.blocks), launch.cooperative, launch.scratch_bytes};
   }
 
   // `first` is the kernel's first argument, which holds `scratch`.

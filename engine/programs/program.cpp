@@ -73,10 +73,10 @@ void add_parts(Program& loop, const LoopSource& source, const Checker& checker) 
   checker.check_count(source.steps.size(), "step", kMaxSteps);
   for (const Step& step : source.steps) {
     const std::size_t number = loop.steps.size() + 1;
-    if (!is_one_line(step.name)) {
+    if (!is_one_line(step.name) || step.name.find(';') != std::string::npos) {
       checker.refuse(
-          "the name of step {}, {}, must be one line of up to {} bytes; the source goes "
-          "in `body`",
+          "the name of step {}, {}, must be one line of up to {} bytes with no semicolon; "
+          "the source goes in `body`",
           number, detail::quoted(step.name), kMaxNameBytes);
     }
     loop.steps.push_back(
@@ -99,37 +99,42 @@ void add_parts(Program& loop, const LoopSource& source, const Checker& checker) 
   if (!after.text.empty()) loop.after = std::move(after);
 }
 
-// Each barrier carries only what the part before it feeds, and other results stay as they are.
-void find_feeds(Program& loop, const Checker& checker) {
-  std::vector<bool> is_cast(loop.votes.size());
-  std::vector<bool> is_fed(loop.reductions.size());
-  const auto read = [&](Part& part) {
-    const Tokens tokens(part.text);
-    for (std::size_t i = 0; i < loop.votes.size(); ++i) {
-      if (!tokens.calls(loop.votes[i], "vote")) continue;
-      part.votes.push_back(i);
-      is_cast[i] = true;
+// Notes `number` in the `list` of each part that calls `name.verb`. A barrier then carries only
+// what the part before it feeds, and other results stay as they are.
+void find_feeders(Program& loop, const Checker& checker, std::string_view name,
+                  std::string_view verb, std::vector<std::size_t> Part::*list, std::size_t number) {
+  bool is_fed = loop.before && Tokens(loop.before->text).calls(name, verb);
+  if (is_fed) (*loop.before.*list).push_back(number);
+  const Part* unread = nullptr;
+  for (Part& step : loop.steps) {
+    const Tokens tokens(step.text);
+    if (tokens.names(name, verb)) unread = nullptr;
+    if (!tokens.calls(name, verb)) continue;
+    if (unread != nullptr) {
+      checker.refuse("{} would replace the '{}' of {} before it is read; give each its own",
+                     step.shown, name, unread->shown);
     }
-    if (part.votes.size() > device::kVotesPerBarrier) {
-      checker.refuse("{} casts {} votes, but a barrier carries {}; reduce the rest with ops::any",
-                     part.shown, part.votes.size(), device::kVotesPerBarrier);
-    }
-    for (std::size_t i = 0; i < loop.reductions.size(); ++i) {
-      if (!tokens.calls(loop.reductions[i].given.name, "add")) continue;
-      part.feeds.push_back(i);
-      is_fed[i] = true;
-    }
-  };
-  if (loop.before) read(*loop.before);
-  for (Part& step : loop.steps) read(step);
-  for (std::size_t i = 0; i < is_cast.size(); ++i) {
-    if (!is_cast[i]) checker.refuse("neither `before` nor a step calls {}.vote", loop.votes[i]);
+    (step.*list).push_back(number);
+    unread = &step;
+    is_fed = true;
   }
-  for (std::size_t i = 0; i < is_fed.size(); ++i) {
-    const std::string& name = loop.reductions[i].given.name;
-    if (!is_fed[i]) checker.refuse("neither `before` nor a step calls {}.add", name);
+  if (!is_fed) {
+    checker.refuse("neither `before` nor a step calls {}.{} in its own text", name, verb);
+  }
+}
+
+void find_feeds(Program& loop, const Checker& checker) {
+  for (std::size_t i = 0; i < loop.votes.size(); ++i) {
+    find_feeders(loop, checker, loop.votes[i], "vote", &Part::votes, i);
+  }
+  for (std::size_t i = 0; i < loop.reductions.size(); ++i) {
+    find_feeders(loop, checker, loop.reductions[i].given.name, "add", &Part::feeds, i);
   }
   for (const Part* part : loop.parts()) {
+    if (part->votes.size() > device::kVotesPerBarrier) {
+      checker.refuse("{} casts {} votes, but a barrier carries {}; reduce the rest with ops::any",
+                     part->shown, part->votes.size(), device::kVotesPerBarrier);
+    }
     const Tokens tokens(part->text);
     for (ProgramReduction& reduction : loop.reductions) {
       reduction.is_scanned |= tokens.calls(reduction.given.name, "prefix");
@@ -195,8 +200,10 @@ Program define(const LoopSource& source) {
   checker.check_names(source.state, "field", kMaxStateBytes);
   loop.state = source.state;
   checker.check_count(source.votes.size(), "vote", kMaxOperands);
-  for (const std::string& vote : source.votes) checker.check_name(vote, "vote", taken);
-  loop.votes = source.votes;
+  for (const Vote& vote : source.votes) {
+    checker.check_name(vote.name, "vote", taken);
+    loop.votes.push_back(vote.name);
+  }
   checker.check_count(source.reductions.size(), "reduction", kMaxReductions);
   for (const Reduction& given : source.reductions) {
     checker.check_name(given.name, "reduction", taken);

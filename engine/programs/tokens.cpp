@@ -66,9 +66,10 @@ std::size_t Tokens::count(std::string_view token) const {
   return std::ranges::count(tokens_, token);
 }
 
-bool Tokens::names(std::string_view name) const {
+bool Tokens::names(std::string_view name, std::string_view except) const {
   for (std::size_t i = 0; i < tokens_.size(); ++i) {
-    if (tokens_[i] == name && !is_member(i)) return true;
+    const bool is_excepted = i + 2 < tokens_.size() && is_member(i + 2) && tokens_[i + 2] == except;
+    if (tokens_[i] == name && !is_member(i) && !is_excepted) return true;
   }
   return false;
 }

@@ -13,8 +13,8 @@ class Tokens {
 
   [[nodiscard]] std::size_t count(std::string_view token) const;
 
-  // Whether it has `name`, other than as the member of something.
-  [[nodiscard]] bool names(std::string_view name) const;
+  // Whether it has `name`, other than as the member of something or in `name.except`.
+  [[nodiscard]] bool names(std::string_view name, std::string_view except = "") const;
 
   // Whether it has `object.member`.
   [[nodiscard]] bool calls(std::string_view object, std::string_view member) const;

@@ -69,6 +69,7 @@ std::string in_users_terms(std::string_view message) {
         {"warpfold::device::", ""},
         {"library::", ""},
         {"given::", ""},
+        {"exposed::", ""},
         {"_Wf_finish", "store"},
         {"_Wf_", ""},
         {"_State", "State"},
@@ -123,12 +124,14 @@ std::optional<std::string_view> error_in(std::string_view line) {
   return line.substr(message + 2);
 }
 
-// An error inside a template belongs to the user's line that called for it. A host compiler names
-// that line before the error, and NVRTC after it.
+// An error inside a template or a macro belongs to the user's line that called for it. For a
+// template a host compiler names that line before the error, and NVRTC after it.
 std::optional<Place> caller_of(const Sources& texts, const std::vector<std::string_view>& lines,
                                std::size_t error) {
   for (std::size_t i = error + 1; i < lines.size() && !error_in(lines[i]); ++i) {
-    if (const auto place = place_at_end(texts, lines[i])) return place;
+    const bool is_macro = lines[i].find("in expansion of macro") != std::string_view::npos;
+    if (const auto place = (is_macro ? place_at_start : place_at_end)(texts, lines[i]))
+      return place;
   }
   std::optional<Place> innermost;
   for (std::size_t i = error; i-- > 0 && !error_in(lines[i]);) {

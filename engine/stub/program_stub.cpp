@@ -96,7 +96,7 @@ std::string op_name(std::size_t reduction) { return reduction_scope(reduction) +
 struct Passed {
   std::string name;
   std::string value;
-  bool by_reference = false;
+  bool is_mutable = false;  // a change to any other would be lost
 };
 
 class Writer {
@@ -205,7 +205,8 @@ class Writer {
     Texts values;
     for (const Passed& passed : seen) {
       deduced.push_back(fmt::format("class _P{}", types.size()));
-      types.push_back(fmt::format("_P{}{}", types.size(), passed.by_reference ? "&" : ""));
+      types.push_back(passed.is_mutable ? fmt::format("_P{}&", types.size())
+                                        : fmt::format("const _P{}", types.size()));
       named.push_back(fmt::format("{} {}", types.back(), passed.name));
       values.push_back(passed.value);
     }

@@ -24,13 +24,14 @@ Operation operation_of(const OpSource& op, DType accumulator) {
 
 std::string item_member(const OpSource& op, const Operation& operation) {
   const bool has_index = !op.commutative && Tokens(op.load).names("index");
-  Texts types;
-  Texts parameters = has_index ? Texts{"i64 index"} : Texts{};
-  Texts passed{has_index ? "index" : "0"};
+  Texts types = has_index ? Texts{"class Index"} : Texts{};
+  Texts parameters = has_index ? Texts{"Index index"} : Texts{};
+  Texts passed{has_index ? "argument_as<i64>(index)" : "0"};
   for (std::size_t i = 0; i < op.inputs.size(); ++i) {
     types.push_back(fmt::format("class X{}", i));
     parameters.push_back(fmt::format("X{0} x{0}", i));
-    passed.push_back(fmt::format("convert<{}>(x{})", storage_name(operation.inputs[i].type), i));
+    passed.push_back(
+        fmt::format("argument_as<{}>(x{})", storage_name(operation.inputs[i].type), i));
   }
   return fmt::format(
       "  static constexpr u32 kArguments = {};\n"

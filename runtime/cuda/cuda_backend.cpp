@@ -145,7 +145,7 @@ class CudaBackend final : public Backend {
     const CUresult result = cuda.launch_kernel(&config, function, launch.arguments, nullptr);
     if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) {
       fail(ErrorCode::kUnsupported, "the driver cannot make {} blocks resident in this context",
-           volume(launch.blocks));
+           device::volume(launch.blocks));
     }
     cuda.check(result, "launch the kernel");
   }

@@ -76,9 +76,9 @@ class EmulatorBackend final : public Backend {
 
   // One launch at a time, so all of them share scratch as the launches on one stream do.
   void launch(const Queue& /*queue*/, Kernel kernel, const Launch& launch) override {
-    if (launch.cooperative && volume(launch.blocks) > resident_blocks_) {
+    if (launch.cooperative && device::volume(launch.blocks) > resident_blocks_) {
       fail(ErrorCode::kUnsupported, "the emulator cannot make {} blocks resident",
-           volume(launch.blocks));
+           device::volume(launch.blocks));
     }
     const std::lock_guard lock(launch_mutex_);
     Scratch& scratch = reserve_scratch(launch.scratch_kind, launch.scratch_bytes);

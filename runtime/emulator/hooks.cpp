@@ -27,9 +27,10 @@ device::EmulatorHooks make_hooks() {
   hooks.sleep = [] { Scheduler::active().sleep(); };
   hooks.await_write = [](const void* address) { Scheduler::active().wait_for_write(address); };
   hooks.announce_write = [](const void* address) { Scheduler::active().announce_write(address); };
-  hooks.shared_object = [](const void* key, u32 bytes, u32 alignment) {
-    return Scheduler::active().shared_object(key, bytes, alignment);
+  hooks.shared_object = [](const void* key, u32 bytes, u32 alignment, bool is_users) {
+    return Scheduler::active().shared_object(key, bytes, alignment, is_users);
   };
+  hooks.discard_users_shared = [] { Scheduler::active().discard_users_shared(); };
   hooks.map_shared = map_shared;
   hooks.is_local = [](device::u64 address) {
     return Scheduler::active().current().fiber.has_on_stack(address);

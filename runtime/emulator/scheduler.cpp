@@ -22,7 +22,7 @@ Scheduler::Scheduler(const EmulatorOptions& options)
 Scheduler& Scheduler::active() { return *active_scheduler; }
 
 std::vector<std::uint32_t> Scheduler::start_order() {
-  std::vector<std::uint32_t> order(volume(launch_->blocks) / launch_->cluster_blocks);
+  std::vector<std::uint32_t> order(device::volume(launch_->blocks) / launch_->cluster_blocks);
   std::iota(order.begin(), order.end(), 0);
   if (order_ == BlockOrder::kReversed) std::reverse(order.begin(), order.end());
   if (order_ == BlockOrder::kShuffled) std::shuffle(order.begin(), order.end(), random_);
@@ -50,6 +50,7 @@ void Scheduler::run(const device::EmulatedKernel& kernel, const Launch& launch) 
   fault_ = nullptr;
   polling_.clear();
   object_offsets_.clear();
+  users_objects_.clear();
   object_bytes_ = 0;
   form_clusters();
 
@@ -77,7 +78,7 @@ void Scheduler::run(const device::EmulatedKernel& kernel, const Launch& launch) 
 }
 
 void Scheduler::start_block(EmulatedBlock& block, std::uint32_t index) {
-  const std::uint32_t threads = volume(launch_->threads);
+  const std::uint32_t threads = device::volume(launch_->threads);
   block.threads.resize(threads);
   block.unfinished = threads;
   ++block.cluster->unfinished;
@@ -170,7 +171,8 @@ void Scheduler::announce_write(const void* address) {
   for (EmulatedThread* thread : pollers.mapped()) wake(*thread);
 }
 
-void* Scheduler::shared_object(const void* key, std::size_t bytes, std::size_t alignment) {
+void* Scheduler::shared_object(const void* key, std::size_t bytes, std::size_t alignment,
+                               bool is_users) {
   const auto [found, is_new] = object_offsets_.try_emplace(key);
   if (is_new) {
     alignment = std::max<std::size_t>(alignment, device::kVectorBytes);
@@ -178,11 +180,18 @@ void* Scheduler::shared_object(const void* key, std::size_t bytes, std::size_t a
     const std::size_t end = found->second + bytes;
     if (end > SharedMemory::kObjectBytes) fault("has more than 48 KiB of WF_SHARED objects");
     for (EmulatedBlock& block : blocks_) {
-      if (block.unfinished != 0) block.shared.poison_objects(object_bytes_, end);
+      if (block.unfinished != 0) block.shared.poison(object_bytes_, end);
     }
     object_bytes_ = end;
+    if (is_users) users_objects_.emplace_back(found->second, end);
   }
   return current_->block->shared.objects() + found->second;
+}
+
+void Scheduler::discard_users_shared() {
+  SharedMemory& shared = current_->block->shared;
+  for (const auto& [first, end] : users_objects_) shared.poison(first, end);
+  shared.poison(SharedMemory::kObjectBytes, SharedMemory::kObjectBytes + launch_->shared_bytes);
 }
 
 void Scheduler::fault(const char* what, const char* subject) {

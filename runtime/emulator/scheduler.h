@@ -42,7 +42,8 @@ class Scheduler {
   void announce_write(const void* address);
 
   // The current block's object for `key`. It is at the same place in each block.
-  void* shared_object(const void* key, std::size_t bytes, std::size_t alignment);
+  void* shared_object(const void* key, std::size_t bytes, std::size_t alignment, bool is_users);
+  void discard_users_shared();
 
   // Ends the launch with an error. Both texts must outlive the launch.
   void fault(const char* what, const char* subject = "");
@@ -63,6 +64,7 @@ class Scheduler {
   std::vector<EmulatedCluster> clusters_;
   std::unordered_map<const void*, std::vector<EmulatedThread*>> polling_;
   std::unordered_map<const void*, std::size_t> object_offsets_;
+  std::vector<std::pair<std::size_t, std::size_t>> users_objects_;  // where each starts and ends
   std::size_t object_bytes_ = 0;
   const device::EmulatedKernel* kernel_ = nullptr;
   const Launch* launch_ = nullptr;

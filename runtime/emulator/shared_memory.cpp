@@ -13,11 +13,11 @@ constexpr std::size_t kCanaryBytes = 4096;
 void SharedMemory::reset(std::size_t object_bytes, std::size_t dynamic_bytes) {
   size_ = kObjectBytes + dynamic_bytes;
   lines_.resize((size_ + kCanaryBytes) / sizeof(Line) + 1);
-  poison_objects(0, object_bytes);
+  poison(0, object_bytes);
   std::memset(dynamic(), kPoison, dynamic_bytes + kCanaryBytes);
 }
 
-void SharedMemory::poison_objects(std::size_t first, std::size_t end) {
+void SharedMemory::poison(std::size_t first, std::size_t end) {
   std::memset(objects() + first, kPoison, end - first);
 }
 

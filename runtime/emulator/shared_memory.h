@@ -19,7 +19,7 @@ class SharedMemory {
 
   // Poisons the first `object_bytes` of the objects' room, and all that follows it.
   void reset(std::size_t object_bytes, std::size_t dynamic_bytes);
-  void poison_objects(std::size_t first, std::size_t end);
+  void poison(std::size_t first, std::size_t end);
 
   std::uint8_t* objects() { return reinterpret_cast<std::uint8_t*>(lines_.data()); }
   std::uint8_t* dynamic() { return objects() + kObjectBytes; }

@@ -74,6 +74,8 @@ WF_DEVICE Scanned<T> scan_warps(const Warps& group, const Op& op, const T& value
   return {own.before, board.through[warps - 1]};
 }
 
+namespace exposed {
+
 class Block : public Group<Block> {
  public:
   [[nodiscard]] WF_DEVICE u32 rank() const { return thread_index(); }
@@ -99,20 +101,22 @@ class Block : public Group<Block> {
   WF_DEVICE static void set_up() { barrier().clear(); }
 
  private:
-  WF_DEVICE static SharedBarrier& barrier() { return WF_SHARED(SharedBarrier); }
+  WF_DEVICE static SharedBarrier& barrier() { return shared_object<SharedBarrier>(0); }
 };
+
+}  // namespace exposed
 
 WF_DEVICE Block this_block() { return Block(); }
 
-// The total of `value_of(0)` to `value_of(count - 1)`, which are at least one, in the first thread.
+// The total of `total_of(0)` to `total_of(count - 1)`, which are at least one, in the first thread.
 // The block's first warp calls it. How they are grouped depends on `count` and the block's size.
-template <class Op, class ValueOf>
-WF_DEVICE auto fold_in_first_warp(const Op& op, u32 count, ValueOf value_of) {
+template <class Op, class TotalOf>
+WF_DEVICE auto fold_in_first_warp(const Op& op, u32 count, TotalOf total_of) {
   constexpr u32 kLanes = kBlockThreads < kWarpSize ? kBlockThreads : kWarpSize;
   const u32 each = (count + kLanes - 1) / kLanes;
   const u32 first = smaller(thread_index() * each, count - 1);
   const u32 end = smaller(first + each, count);
-  auto total = value_of(first);
+  auto total = total_of(first);
 
   // A batch's loads are in flight together, so 132 blocks cost one trip to L2.
   constexpr u32 kBatch = sizeof(total) <= 16 ? 4 : 1;
@@ -120,7 +124,7 @@ WF_DEVICE auto fold_in_first_warp(const Op& op, u32 count, ValueOf value_of) {
   for (u32 next = first + 1; next < end; next += kBatch) {
     decltype(total) batch[kBatch];
     WF_UNROLL(kBatch)
-    for (u32 i = 0; i < kBatch; ++i) batch[i] = value_of(smaller(next + i, end - 1));
+    for (u32 i = 0; i < kBatch; ++i) batch[i] = total_of(smaller(next + i, end - 1));
     WF_UNROLL(kBatch)
     for (u32 i = 0; i < kBatch; ++i) {
       if (next + i < end) total = op.combine(total, batch[i]);

@@ -7,6 +7,8 @@
 
 namespace warpfold::device {
 
+namespace exposed {
+
 class Cluster : public Group<Cluster> {
  public:
   [[nodiscard]] WF_DEVICE u32 block_rank() const { return block_position().x % kBlocks; }
@@ -64,6 +66,8 @@ class Cluster : public Group<Cluster> {
  private:
   static constexpr u32 kBlocks = WF_CLUSTER_BLOCKS;
 };
+
+}  // namespace exposed
 
 WF_DEVICE Cluster this_cluster() { return Cluster(); }
 

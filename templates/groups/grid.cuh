@@ -6,6 +6,8 @@
 
 namespace warpfold::device {
 
+namespace exposed {
+
 // A template, so that a call which the launch does not allow fails to compile.
 template <GridKind Kind>
 class GridGroup : public Group<GridGroup<Kind>> {
@@ -48,7 +50,7 @@ class GridGroup : public Group<GridGroup<Kind>> {
  private:
   WF_DEVICE static GridBarrier& barrier() {
     static_assert(Kind != GridKind::kOrdinary,
-                  "the threads of a grid can wait for each other only in a cooperative launch");
+                  "the threads of a grid can wait for each other only with .cooperative = true");
     static_assert(Kind != GridKind::kLoop,
                   "a step cannot wait for the grid; end the step there, or declare a vote or a "
                   "reduction");
@@ -67,6 +69,8 @@ class GridGroup : public Group<GridGroup<Kind>> {
                        [&](u32 block) { return totals[block]; });
   }
 };
+
+}  // namespace exposed
 
 using Grid = GridGroup<kGridKind>;
 

@@ -2,9 +2,12 @@
 // bar those that only ask where it is.
 #pragma once
 
+#include "stored.cuh"
 #include "thread/place.cuh"
 
 namespace warpfold::device {
+
+namespace exposed {
 
 // The indices from `first` up to `end`, `step` apart, for a range-based for.
 struct IndexRange {
@@ -25,6 +28,8 @@ struct IndexRange {
   i64 step;
 };
 
+}  // namespace exposed
+
 // Turns a function of a left and a right operand into what warp.cuh takes.
 template <class Function>
 struct Combining {
@@ -42,6 +47,8 @@ struct Scanned {
   T before;
   T total;
 };
+
+namespace exposed {
 
 // From arrive, for wait.
 struct Arrival {
@@ -71,21 +78,22 @@ class Group {
   // These combine values in the order of rank, with an associative `combine(left, right)`.
 
   template <class T, class Function>
-  WF_DEVICE T reduce(const T& value, Function combine) const {
-    return self().reduce_all(Combining<Function>{combine}, value);
+  WF_DEVICE ValueOf<T> reduce(const T& item, Function combine) const {
+    return self().reduce_all(Combining<Function>{combine}, value_of(item));
   }
 
   template <class T, class Function>
-  WF_DEVICE T inclusive_scan(const T& value, Function combine) const {
+  WF_DEVICE ValueOf<T> inclusive_scan(const T& item, Function combine) const {
     const Combining<Function> op{combine};
-    const T before = self().scan_all(op, value).before;
-    return is_first() ? value : op.combine(before, value);
+    const auto before = self().scan_all(op, value_of(item)).before;
+    return is_first() ? value_of(item) : op.combine(before, value_of(item));
   }
 
   template <class T, class Function>
-  WF_DEVICE T exclusive_scan(const T& value, Function combine, const Given<T>& init) const {
+  WF_DEVICE ValueOf<T> exclusive_scan(const T& item, Function combine,
+                                      const ValueOf<T>& init) const {
     const Combining<Function> op{combine};
-    const T before = self().scan_all(op, value).before;
+    const auto before = self().scan_all(op, value_of(item)).before;
     return is_first() ? init : op.combine(init, before);
   }
 
@@ -108,6 +116,14 @@ class Group {
   [[nodiscard]] WF_DEVICE const Self& self() const { return static_cast<const Self&>(*this); }
 };
 
+}  // namespace exposed
+
+template <class T>
+WF_DEVICE T sum_of(T left, T right) {
+  static_assert(!kIsSame<T, bool>, "a sum of bools would be an or; use count(), or i32(flag)");
+  return add(left, right);
+}
+
 // The functions that most reductions combine with. They do what the built-in operators do.
 namespace ops {
 
@@ -120,7 +136,7 @@ namespace ops {
     }                                               \
   };                                                \
   constexpr Type name;
-WF_COMBINE(sum, Sum, add(left, right))
+WF_COMBINE(sum, Sum, sum_of(left, right))
 WF_COMBINE(prod, Prod, multiply(left, right))
 WF_COMBINE(min, Min, minimum(left, right))
 WF_COMBINE(max, Max, maximum(left, right))

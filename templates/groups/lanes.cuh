@@ -8,6 +8,8 @@ namespace warpfold::device {
 
 WF_DEVICE u32 low_bits(u32 count) { return count >= kWarpSize ? kAllLanes : (1U << count) - 1; }
 
+namespace exposed {
+
 // Neighbouring lanes.
 struct LaneRun {
   [[nodiscard]] WF_DEVICE u32 mask() const { return low_bits(count) << first; }
@@ -120,6 +122,8 @@ class LaneGroup : public Group<LaneGroup<Members>> {
 
   Members members_;
 };
+
+}  // namespace exposed
 
 using WarpTile = LaneGroup<LaneRun>;
 using CoalescedGroup = LaneGroup<LaneSet>;

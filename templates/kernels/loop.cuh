@@ -177,6 +177,7 @@ class LoopRunner {
     ((cast_[Votes::kNumber] ? write_atomically<u16>(field, 1) : void(), ++field), ...);
     sync_block();
     if (thread_index() == 0) {
+      discard_users_shared();
       if constexpr (sizeof...(Votes) == 0) {
         barrier_.wait(barrier_.arrive(0));
       } else {
@@ -259,7 +260,10 @@ class LoopRunner {
     do {
       if (has_several) {
         sync_block();
-        if (thread_index() == 0) stand_in().block = block;
+        if (thread_index() == 0) {
+          discard_users_shared();
+          stand_in().block = block;
+        }
         sync_block();
         if constexpr (Loads && kKeeps) kept_ = kept_of(block);
       }

@@ -2,9 +2,24 @@
 // the source feeds it, which the stub's writer found by reading that part.
 #pragma once
 
+#include "stored.cuh"
 #include "thread/extras.cuh"
 
 namespace warpfold::device {
+
+// One of add's arguments, as the operator takes it. A silent cut to an integer would make a
+// residual of 0.4 look like convergence.
+template <class To, class From>
+WF_DEVICE To argument_as(From argument) {
+  using Value = ValueOf<From>;
+  constexpr bool kTakesAny = kIsFloat<To> || kIsComplex<To> || kIsSame<To, bool8>;
+  static_assert(kTakesAny || (!kIsFloat<Value> && sizeof(Value) <= sizeof(To)),
+                "add would cut its argument to an integer type; set the reduction's accumulator, "
+                "or convert the argument");
+  return convert<To>(value_of(argument));
+}
+
+namespace exposed {
 
 template <bool Fed>
 class Vote {
@@ -17,6 +32,11 @@ class Vote {
   }
 
   [[nodiscard]] WF_DEVICE bool any() const { return result_; }
+
+  WF_DEVICE explicit operator bool() const {
+    static_assert(sizeof(Vote) == 0, "a vote is read with name.any()");
+    return false;
+  }
 
  private:
   bool* cast_;
@@ -50,10 +70,17 @@ class Reduction {
     return op_.result(*prefix_);
   }
 
+  WF_DEVICE operator f64() const {
+    static_assert(sizeof(Op) == 0, "a reduction is read with name.total()");
+    return 0;
+  }
+
  private:
   Op op_;
   State* added_;
   const State* prefix_;
 };
+
+}  // namespace exposed
 
 }  // namespace warpfold::device

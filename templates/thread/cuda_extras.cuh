@@ -17,11 +17,14 @@ WF_DEVICE Dim3 launched_block() { return {blockIdx.x, blockIdx.y, blockIdx.z}; }
 WF_DEVICE Dim3 launched_grid() { return {gridDim.x, gridDim.y, gridDim.z}; }
 
 // One for each block, `T` and `Key`. No constructor runs.
-template <class T, class Key>
+template <class T, bool IsUsers = false, class Key>
 WF_DEVICE T& shared_object(Key /*key*/) {
   __shared__ __align__(alignof(T) < kVectorBytes ? kVectorBytes : alignof(T)) u8 bytes[sizeof(T)];
   return *reinterpret_cast<T*>(bytes);
 }
+
+// One thread calls it, between two syncs. The user's objects and dynamic bytes are then undefined.
+WF_DEVICE void discard_users_shared() {}
 
 WF_DEVICE void copy_bytes(void* to, const void* from, u32 bytes) { memcpy(to, from, bytes); }
 

@@ -5,12 +5,16 @@
 
 namespace warpfold::device {
 
+namespace exposed {
+
 // x varies fastest.
 struct Dim3 {
   u32 x;
   u32 y = 1;
   u32 z = 1;
 };
+
+}  // namespace exposed
 
 constexpr u32 volume(Dim3 shape) { return shape.x * shape.y * shape.z; }
 

@@ -5,7 +5,9 @@
 #include "arithmetic.cuh"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
-#define __shared__ static_assert(false, "the emulator has no __shared__ variables; use WF_SHARED");
+#define __shared__     \
+  static_assert(false, \
+                "the emulator has no __shared__ variables; write `auto& name = WF_SHARED(type)`");
 
 namespace warpfold::device {
 
@@ -22,7 +24,8 @@ inline void require(bool holds, const char* fault, Label subject = Label("")) {
 inline void require_no_local_address(const void* object, u32 bytes) {
   for (u32 at = 0; at + sizeof(u64) <= bytes; at += sizeof(u64)) {
     require(!hooks->is_local(read_argument<u64>(static_cast<const u8*>(object) + at)),
-            "gave other threads the address of a local variable; capture by value, with [=]");
+            "gave other threads the address of a local variable; capture by value, with [=], "
+            "and leave votes and reductions to the serial code");
   }
 }
 
@@ -30,11 +33,13 @@ inline Dim3 launched_thread() { return position_of(hooks->place()->thread, kBloc
 inline Dim3 launched_grid() { return hooks->place()->grid; }
 inline Dim3 launched_block() { return position_of(hooks->place()->block, launched_grid()); }
 
-template <class T, class Key>
+template <class T, bool IsUsers = false, class Key>
 T& shared_object(Key /*key*/) {
   static u8 own_address;
-  return *static_cast<T*>(hooks->shared_object(&own_address, sizeof(T), alignof(T)));
+  return *static_cast<T*>(hooks->shared_object(&own_address, sizeof(T), alignof(T), IsUsers));
 }
+
+inline void discard_users_shared() { hooks->discard_users_shared(); }
 
 inline void copy_bytes(void* to, const void* from, u32 bytes) { __builtin_memcpy(to, from, bytes); }
 

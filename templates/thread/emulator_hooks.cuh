@@ -32,7 +32,8 @@ struct EmulatorHooks {
   void (*cluster_arrive)();
   void (*cluster_wait)();
 
-  void* (*shared_object)(const void* key, u32 bytes, u32 alignment);
+  void* (*shared_object)(const void* key, u32 bytes, u32 alignment, bool is_users);
+  void (*discard_users_shared)();
   void* (*map_shared)(const void* shared, u32 block_in_cluster);
   bool (*is_local)(u64 address);
 

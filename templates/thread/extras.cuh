@@ -28,4 +28,4 @@ using Given = typename Undeduced<T>::Type;
 #endif
 
 // An object in shared memory. Each use of the macro is one, as each __shared__ variable is.
-#define WF_SHARED(...) (::warpfold::device::shared_object<__VA_ARGS__>([] {}))
+#define WF_SHARED(...) (::warpfold::device::shared_object<__VA_ARGS__, true>([] {}))

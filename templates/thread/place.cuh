@@ -21,7 +21,7 @@ struct StandIn {
   u32 blocks;
 };
 
-WF_DEVICE StandIn& stand_in() { return WF_SHARED(StandIn); }
+WF_DEVICE StandIn& stand_in() { return shared_object<StandIn>(0); }
 
 WF_DEVICE Dim3 block_shape() { return {kBlockShape.x, kBlockShape.y, kBlockShape.z}; }
 WF_DEVICE Dim3 thread_position() { return launched_thread(); }

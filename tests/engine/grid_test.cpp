@@ -38,8 +38,10 @@ TEST_CASE("132 SMs and then 16, at 2 blocks each, get at most 264 and 32") {
       CHECK(large.launch.cooperative == (sync != GridSync::kEnrolment));
       CHECK(large.launch.scratch_bytes >= std::size_t{10'000} * 1024 * sizeof(double));
     }
-    CHECK(kernel_grid({.cooperative = true}, two_to_an_sm(sms)).blocks == 2 * sms);
-    CHECK(kernel_grid({.cluster_blocks = 5}, two_to_an_sm(sms)).blocks == 2 * sms / 5 * 5);
+    CHECK(kernel_grid({.fill_device = true, .cooperative = true}, two_to_an_sm(sms)).blocks ==
+          2 * sms);
+    CHECK(kernel_grid({.fill_device = true, .cluster_blocks = 5}, two_to_an_sm(sms)).blocks ==
+          2 * sms / 5 * 5);
     check_error(
         [&] { kernel_grid({.blocks = 2 * sms + 1, .cooperative = true}, two_to_an_sm(sms)); },
         ErrorCode::kInvalidArgument, "that can be resident");
@@ -51,8 +53,8 @@ TEST_CASE("with no cooperative launch a loop enrols, unless it was told not to")
   CHECK(!loop_grid({}, plain).launch.cooperative);
   check_error([&] { loop_grid({.sync = GridSync::kCooperative}, plain); }, ErrorCode::kUnsupported,
               "no cooperative launch");
-  check_error([&] { kernel_grid({.cooperative = true}, plain); }, ErrorCode::kUnsupported,
-              "no cooperative launch");
+  check_error([&] { kernel_grid({.fill_device = true, .cooperative = true}, plain); },
+              ErrorCode::kUnsupported, "no cooperative launch");
   check_error(
       [] {
         loop_grid({}, {16, 0, 0, 100'000});

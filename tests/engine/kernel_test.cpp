@@ -1,4 +1,5 @@
 // A user's own kernel: its arguments and its template parameters.
+#include <algorithm>
 #include <complex>
 #include <numeric>
 
@@ -21,7 +22,8 @@ template <class T>
 std::vector<T> axpy_of(const std::vector<T>& xs, const std::vector<T>& ys, DType type, Scalar a) {
   Buffer x = to_device(xs);
   Buffer y = to_device(ys);
-  engine().launch(axpy(), {{"y", view_of(y, type)}, {"a", a}, {"x", view_of(x, type)}});
+  engine().launch(axpy(), {{"y", view_of(y, type)}, {"a", a}, {"x", view_of(x, type)}},
+                  {.fill_device = true});
   return to_host<T>(y);
 }
 
@@ -44,7 +46,8 @@ TEST_CASE("an index goes through the strides") {
   Buffer x = to_device(items);
   Buffer y = to_device(Numbers(12));
   const auto* last = static_cast<const std::int64_t*>(x.data()) + 11;
-  engine().launch(axpy(), {{"x", {last, i64, {2, 3}, {-1, -4}}}, {"y", {y.data(), i64, {6}, {2}}}});
+  engine().launch(axpy(), {{"x", {last, i64, {2, 3}, {-1, -4}}}, {"y", {y.data(), i64, {6}, {2}}}},
+                  {.fill_device = true});
   CHECK(to_host<std::int64_t>(y) == Numbers{22, 0, 14, 0, 6, 0, 20, 0, 12, 0, 4, 0});
 
   const Kernel facts({.inputs = {{"x", i64}, {"one", i64}}, .outputs = {{"y", i64}}, .body = R"(
@@ -56,6 +59,43 @@ TEST_CASE("an index goes through the strides") {
       {{"x", {last, i64, {2, 3}, {-1, -4}}}, {"one", {last, i64, {}}}, {"y", view_of(y, i64)}},
       {.blocks = 1, .threads = 1});
   CHECK(to_host<std::int64_t>(y) == Numbers{2, 3, -4, 6, 2, 0, 1, 11, 11, 11, 1, 383});
+}
+
+TEST_CASE(
+    "storage formats are computed as f32, and a user's functions meet none of the library's") {
+  check_on_device(checked_kernel(R"(
+    const f16 half = 0.5, nan = 0 * highest<f32>();
+    const bf16 one = 1;
+    EXPECT(this_block().reduce(half, ops::sum) == 150 && this_block().reduce(one, ops::sum) == 300);
+    EXPECT(this_block().inclusive_scan(one, ops::sum) == thread_index() + 1);
+    EXPECT(this_block().exclusive_scan(half, ops::sum, 0.25) == 0.5 * thread_index() + 0.25);
+    EXPECT(add(half, half) == 1 && multiply(half, half) == 0.25 && is_nan(maximum(half, nan)));
+    EXPECT(is_infinite(lowest<f16>()) && highest<bf16>() > 0 && convert<f16>(one) == 1);
+    EXPECT(larger(half, half) == 7 && volume(block_shape()) == 7 && has_bytes(bytes));
+    EXPECT(smaller(this_block(), this_block()) == 7 && smaller(bytes, bytes) == 7);
+    EXPECT(smaller(this_warp(), this_warp()) == 7 && smaller(complex64(1), complex64(2)) == 7);)",
+                                 R"(
+    inline f32 larger(f32, f32) { return 7; }
+    inline u32 volume(Dim3) { return 7; }
+    template <class V> u32 smaller(V, V) { return 7; }
+    template <class A> bool has_bytes(const A& a) { return kIsSame<ItemOf<decltype(a)>, u8>; })"),
+                  {.blocks = 1, .threads = 300});
+}
+
+TEST_CASE("the emulator says what to write for __shared__, and lets no loop keep shared memory") {
+  const Engine emulator({.device = Device::emulator()});
+  check_error(
+      [&] { emulator.launch(Kernel({.body = "\n__shared__ f32 x[4];"}), {}, {.blocks = 1}); },
+      ErrorCode::kCompileFailed, "body, line 2: ");
+  const Loop loop({.outputs = {{"seen", i64}},
+                   .before = "cell() = *dynamic_shared<i64>() = 5;",
+                   .steps = {{.body = "seen[0] = cell(), seen[1] = *dynamic_shared<i64>();"}},
+                   .condition = "return rounds == 1;",
+                   .helpers = "inline i64& cell() { return WF_SHARED(i64); }"});
+  Numbers seen(2, 5);
+  emulator.iterate_until(loop, {{"seen", {seen.data(), i64, {2}}}}, unused,
+                         {.blocks = 1, .threads = 32, .shared_bytes = 8});
+  CHECK(std::ranges::count(seen, 5) == 0);
 }
 
 TEST_CASE("types and constants are template parameters, and only they and the block compile anew") {
@@ -85,7 +125,7 @@ TEST_CASE("types and constants are template parameters, and only they and the bl
   const Engine later({.device = device()});
   later.prepare(Kernel(source),
                 {{"y", {nullptr, f64, {1}}}, {"T", f32}, {"shift", 0}, {"kCount", 3}},
-                {.threads = 1});
+                {.blocks = 1, .threads = 1});
   CHECK(later.stats().disk_hits == 1);
   CHECK(later.stats().launches == 0);
 }
@@ -95,7 +135,7 @@ TEST_CASE("a user's names and macros may be the library's or the compiler's") {
                    .parameters = {{"loop", i64}, {"NULL", i64}, {"threadIdx", i64}},
                    .constants = {{"WF_GRID", i32, 5}},
                    .state = {{"linux", i64}},
-                   .votes = {"split"},
+                   .votes = {{"split"}},
                    .reductions = {{"given", ops::sum, i64}},
                    .steps = {{.body = "state.linux = loop + NULL + threadIdx + WF_GRID + x;\r\n"
                                       "given . add(state.linux); split.vote(); // \\"}},
@@ -113,7 +153,7 @@ TEST_CASE("an empty grid launches nothing, and an empty array needs no pointer")
   const View nothing{nullptr, f64, {0}};
   fresh.launch(axpy(), {{"x", nothing}, {"y", nothing}}, {.blocks = {5, 0}});
   CHECK(fresh.stats().launches == 0);
-  fresh.launch(axpy(), {{"x", nothing}, {"y", nothing}});
+  fresh.launch(axpy(), {{"x", nothing}, {"y", nothing}}, {.fill_device = true});
   fresh.synchronize();
   CHECK(fresh.stats().launches == 1);
 }
@@ -123,7 +163,8 @@ TEST_CASE("the emulator names the array that an index has left") {
   std::vector<double> items(5);
   check_error(
       [&] {
-        emulator.launch(axpy(), {{"x", {items.data(), f64, {2}}}, {"y", {&items[2], f64, {3}}}});
+        emulator.launch(axpy(), {{"x", {items.data(), f64, {2}}}, {"y", {&items[2], f64, {3}}}},
+                        {.fill_device = true});
       },
       ErrorCode::kDevice, "thread 2 of block 0 indexed outside the array x");
 }

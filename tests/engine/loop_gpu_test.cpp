@@ -47,6 +47,7 @@ class Job {
 };
 
 GPU_TEST_CASE("both ways to sync are captured from a cold engine, and replay anywhere") {
+  const runtime::ContextScope scope(primary_context());
   const auto first = make_stream();
   const auto second = make_stream();
   Job job;
@@ -69,6 +70,7 @@ GPU_TEST_CASE("both ways to sync are captured from a cold engine, and replay any
 }
 
 GPU_TEST_CASE("a cooperative kernel of the user's replays in a graph") {
+  const runtime::ContextScope scope(primary_context());
   const Kernel count({.outputs = {{"total", i64}}, .body = R"(
     const i64 threads = this_grid().reduce(i64{1}, ops::sum);
     if (is_first_thread()) total[0] += threads;)"});
@@ -104,7 +106,8 @@ GPU_TEST_CASE("neither way hangs while another stream holds most of the GPU") {
     const KernelArguments arguments{{"status", job.status()},
                                     {"progress", view_of(progress, i32)},
                                     {"patience", must_pass ? 10'000 : 200}};
-    const std::int64_t blocks = engine().prepare(hog, arguments, {.threads = 1024}).blocks - 6;
+    const std::int64_t blocks =
+        engine().prepare(hog, arguments, {.fill_device = true, .threads = 1024}).blocks - 6;
     job.reset(stream.get());
     engine().prepare(feedback_loop(), job.arguments(), Job::options(sync, stream.get()));
     engine().launch(hog, arguments, {.blocks = blocks, .threads = 1024, .stream = held.get()});
@@ -132,6 +135,7 @@ GPU_TEST_CASE("eight streams run loops at once, in both ways") {
 
 #if CUDA_VERSION >= 12050
 GPU_TEST_CASE("a green context's grid fits its SMs, and gives the same bits") {
+  const runtime::ContextScope scope(primary_context());
   Job job;
   const CUdevice gpu = runtime::gpu_handle(device().ordinal().value_or(0));
   CUdevResource whole{};

@@ -26,7 +26,7 @@ void check_status(const LoopStatus& status, std::int64_t rounds, bool converged)
 
 TEST_CASE("halving copies of 1024 with a register-heavy body takes exactly 11 rounds") {
   const Loop halve({.outputs = {{"x", u32}},
-                    .votes = {"left"},
+                    .votes = {{"left"}},
                     .steps = {{.body = R"(
     for (const i64 i : this_grid().strided(x.size())) {
       u32 live[96];
@@ -130,7 +130,7 @@ TEST_CASE("every block sees one verdict, though the next round overwrites what i
 TEST_CASE("votes keep apart, and last until they are cast again") {
   const Loop loop(
       {.outputs = {{"wrong", i64}},
-       .votes = {"a", "b", "c", "d"},
+       .votes = {{"a"}, {"b"}, {"c"}, {"d"}},
        .before = "d.vote(global_index() == 7);",
        .steps = {{.body = R"(
     if (d.any() != (rounds % 3 == 0)) wrong[0] = 1;

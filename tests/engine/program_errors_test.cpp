@@ -6,12 +6,15 @@
 namespace warpfold::test {
 namespace {
 
+static_assert(!std::is_constructible_v<KernelArgument, std::string, View>);
+static_assert(std::is_constructible_v<KernelArgument, const std::string&, View>);
+
 LoopSource sound_loop() {
   return {.name = "sound",
           .inputs = {{"x", f32}},
           .outputs = {{"y", f32}},
           .parameters = {{"limit", u8, 3}},
-          .votes = {"moved"},
+          .votes = {{"moved"}},
           .reductions = {{"gap", ops::sum, f32}},
           .steps = {{"first", "moved.vote();"}, {.body = "gap.add(1);"}},
           .condition = "return rounds == limit;"};
@@ -34,11 +37,14 @@ TEST_CASE("a wrong definition is refused when it is made") {
   check([](auto& s) { s.steps.resize(65, s.steps[0]); }, "65 steps are more than the limit of 64");
   check([](auto& s) { s.steps[1].body = " \n"; }, "step 2 needs `body`");
   check([](auto& s) { s.steps[1].name = "a;\nb;"; }, "the source goes in `body`");
+  check([](auto& s) { s.steps[1].name = "y[0] = 1;"; }, "the source goes in `body`");
+  check([](auto& s) { s.steps[1].body += "moved.vote();"; },
+        "step 2 would replace the 'moved' of step 'first' before it is read");
   check([](auto& s) { s.condition = ""; }, "it needs `condition`");
   check([](auto& s) { s.after.assign(kMaxSourceBytes, ' '); }, "limit of 1 MiB");
   check([](auto& s) { s.before = {'a', '\0'}; }, "NUL byte");
   check([](auto& s) { s.name = "two\nlines"; }, "must be one line");
-  check([](auto& s) { s.votes = {"x"}; }, "vote name 'x' is in use already");
+  check([](auto& s) { s.votes = {{"x"}}; }, "vote name 'x' is in use already");
   check([](auto& s) { s.inputs[0].name = "rounds"; }, "input name 'rounds' is in use");
   check([](auto& s) { s.outputs[0].name = "y\");"; }, "is not an identifier");
   check([](auto& s) { s.state = {{"int"}}; }, "field name 'int' is a C++ keyword");
@@ -48,7 +54,7 @@ TEST_CASE("a wrong definition is refused when it is made") {
   check([](auto& s) { s.steps[1].body = "\"gap.add(1)\";"; }, "nor a step calls gap.add");
   check(
       [](auto& s) {
-        s.votes = {"a", "b", "c", "moved"};
+        s.votes = {{"a"}, {"b"}, {"c"}, {"moved"}};
         s.steps[0].body += "a.vote(), b.vote(), c.vote();";
       },
       "step 'first' casts 4 votes, but a barrier carries 3");
@@ -116,6 +122,8 @@ TEST_CASE("wrong options") {
   check({.threads = {}}, "threads is ()");
   check({.threads = {32, 33}}, "at most 1024 in all");
   check({.threads = {1, 1, 65}}, "up to (1024, 1024, 64)");
+  check({}, "give either `blocks` or `fill_device`");
+  check({.blocks = 1, .fill_device = true}, "give either");
   check({.blocks = -1}, "blocks is (-1,)");
   check({.blocks = {1, 1, 1, 1}}, "1 to 3 extents");
   check({.blocks = {1 << 20, 1 << 12}}, "at most 2147483647 in all");
@@ -124,11 +132,11 @@ TEST_CASE("wrong options") {
   check({.blocks = 1, .shared_bytes = std::size_t{1} << 32}, "shared_bytes is 4294967296");
   check({.blocks = 60'000, .cooperative = true},
         "a cooperative grid of 60000 blocks is more than the");
-  check({.cluster_blocks = 9}, "cluster_blocks is 9, but must be from 1 to 8");
+  check({.blocks = 18, .cluster_blocks = 9}, "cluster_blocks is 9, but must be from 1 to 8");
   check({.blocks = 5, .cluster_blocks = 2}, "5 blocks along x are not whole clusters of 2");
-  check({.cooperative = true, .cluster_blocks = 2}, "cannot have clusters",
+  check({.blocks = 2, .cooperative = true, .cluster_blocks = 2}, "cannot have clusters",
         ErrorCode::kUnsupported);
-  check_error([&] { portable_engine().launch(kernel, {}, {.cluster_blocks = 2}); },
+  check_error([&] { portable_engine().launch(kernel, {}, {.blocks = 2, .cluster_blocks = 2}); },
               ErrorCode::kUnsupported, "clusters need sm_90");
 
   const auto check_loop = [&](const LoopOptions& options, std::string_view text) {
@@ -157,6 +165,12 @@ TEST_CASE("an error in the source names the part and its line") {
       {[](auto& s) { s.condition = "if (rounds == 1) return true;"; }, "condition, line 1: "},
       {[](auto& s) { s.steps[1].body += "\nthis_grid().sync();"; },
        "a step cannot wait for the grid"},
+      {[](auto& s) { s.steps[1].body += "limit /= 2;"; }, "step 2, line 1: "},
+      {[](auto& s) { s.reductions[0].accumulator = u8; }, "add would cut its argument"},
+      {[](auto& s) { s.condition = "return !moved;"; }, "a vote is read with name.any()"},
+      {[](auto& s) { s.condition = "return gap < 1e-3;"; },
+       "a reduction is read with name.total()"},
+      {[](auto& s) { s.after = "this_block().reduce(x[0] > 0, ops::sum);"; }, "a sum of bools"},
       {[](auto& s) { s.after = "\ngap.add(1);"; }, "after, line 2: "},
       {[](auto& s) {
          s.reductions[0].op = Op({.state = {{"v"}}, .identity = "{0}", .combine = "return l.w;"});
@@ -172,8 +186,9 @@ TEST_CASE("an error in the source names the part and its line") {
         },
         ErrorCode::kCompileFailed, cases[i].second);
   });
-  check_refused([] { engine().launch(Kernel({.body = ";\nthis_grid().sync();"}), {}); },
-                "only in a cooperative launch", ErrorCode::kCompileFailed);
+  check_refused(
+      [] { engine().launch(Kernel({.body = ";\nthis_grid().sync();"}), {}, {.blocks = 1}); },
+      "only with .cooperative = true", ErrorCode::kCompileFailed);
 }
 
 TEST_CASE("only a condition that cannot differ between threads is left to each of them") {

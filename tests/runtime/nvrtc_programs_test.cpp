@@ -52,7 +52,7 @@ TEST_CASE("the library compiles for each architecture, and copies asynchronously
     if constexpr (kBlockThreads == 64) x[4] = this_grid().exclusive_scan(x[5], ops::prod, 1);)"});
   in_parallel(kArchitectures.size(), [&](std::size_t index) {
     const int architecture = kArchitectures[index];
-    const KernelOptions options{.threads = 64, .cooperative = true};
+    const KernelOptions options{.blocks = 1, .threads = 64, .cooperative = true};
     const auto source = source_for(kernel, {{"x", {nullptr, f64, {64}}}}, options, architecture);
     CHECK(contains(compile_to_ptx(source, architecture), "cp.async") == (architecture >= 80));
   });

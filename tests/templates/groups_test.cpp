@@ -123,10 +123,14 @@ TEST_CASE("a cooperative grid syncs, votes, reduces and scans, launch after laun
                                        kCollectives);
   const Engine roomy({.device = device(), .emulator = {.seed = 3, .resident_blocks = 40}});
   for (const Dims& blocks : {Dims{1}, Dims{3}, Dims{2, 2, 2}, Dims{37}, Dims{}}) {
-    check_on_device(kernel, {.blocks = blocks, .threads = 40, .cooperative = true}, roomy);
+    check_on_device(
+        kernel,
+        {.blocks = blocks, .fill_device = blocks.empty(), .threads = 40, .cooperative = true},
+        roomy);
   }
   check_on_device(kernel, {.blocks = 23, .threads = 7, .cooperative = true}, roomy);
-  check_on_device(kernel, {.threads = 64, .cooperative = true}, portable_engine());
+  check_on_device(kernel, {.fill_device = true, .threads = 64, .cooperative = true},
+                  portable_engine());
 }
 
 TEST_CASE("a cluster's blocks sync, and reach each other's shared memory") {

@@ -44,7 +44,7 @@ struct Constant {
 // the types and constants.
 //
 // An array with no type has that of its view. `T` is the type of the first such array, unless the
-// call gives one; for `T`, f16 and bf16 stand for f32. A parameter with no type is a `T`.
+// call gives one. A parameter with no type is a `T`. For both, f16 and bf16 stand for f32.
 struct KernelSource {
   std::string name = "user";        // for messages
   std::vector<Field> inputs = {};   // arrays that are only read
@@ -84,6 +84,10 @@ class KernelArgument {
   KernelArgument(std::string_view name, Scalar number) : name_(name), value_(number) {}
   KernelArgument(std::string_view name, DType type) : name_(name), value_(type) {}
 
+  // The name would not outlive the statement.
+  template <std::same_as<std::string> Temporary, class Value = View>
+  KernelArgument(Temporary&& name, const Value& value) = delete;
+
   [[nodiscard]] std::string_view name() const noexcept { return name_; }
 
  private:
@@ -105,9 +109,9 @@ class KernelArguments : public detail::SmallList<KernelArgument, kMaxKernelArgum
 
 // `threads`, `cooperative` and `cluster_blocks` are compiled in.
 struct KernelOptions {
-  // The grid's shape: x, then y and z if it has them. With none, as many blocks as can be resident.
-  // With an extent of 0 nothing is launched.
+  // The grid's shape: x, then y and z if it has them. With an extent of 0 nothing is launched.
   Dims blocks = {};
+  bool fill_device = false;      // in place of `blocks`: as many as can be resident
   Dims threads = 256;            // a block's shape, of up to 1,024 threads
   std::size_t shared_bytes = 0;  // for dynamic_shared()
   // All blocks are resident together, so the grid can sync. A larger grid is refused.

@@ -20,6 +20,12 @@ struct Step {
   std::string body = {};
 };
 
+// A part casts it with `name.vote(yes)`. From the barrier that ends that part, and until another
+// part casts it, `name.any()` says whether some thread said yes.
+struct Vote {
+  std::string name;
+};
+
 // A part feeds it with `name.add(x)`. From the barrier that ends that part, and until another part
 // feeds it, `name.total()` is the result for the whole grid and `name.prefix()` that for the
 // threads before this one.
@@ -40,18 +46,17 @@ struct LoopSource {
   std::vector<Constant> constants = {};
 
   std::vector<Field> state = {};  // each thread's own; it starts as zeros
-  // A part casts one with `name.vote(yes)`. From the barrier that ends that part, and until another
-  // part casts it, `name.any()` says whether some thread said yes.
-  std::vector<std::string> votes = {};
+  std::vector<Vote> votes = {};
   std::vector<Reduction> reductions = {};
 
-  // Every thread runs these, and all wait for each other after each.
+  // Every thread runs these, and all wait for each other after each. What is in shared memory does
+  // not last from one to the next.
   std::string before = {};
   std::vector<Step> steps = {};  // a round
 
-  // A body: return true to stop. It runs as if on the grid's first thread, before the first round
-  // and after each. But if it names a vote or a reduction that `before` does not feed, the loop
-  // starts with a round.
+  // A body: return true to stop. It runs as if on the grid's first thread alone, before the first
+  // round and after each. But if it names a vote or a reduction that `before` does not feed, the
+  // loop starts with a round.
   std::string condition = {};
 
   std::string after = {};  // every thread runs it, also at the cap; it sees `converged`

@@ -46,6 +46,7 @@ inline constexpr std::size_t kMaxSourceBytes = 1 << 20;  // of all an operator's
 // Set the fields of these structs by name, in order: later releases will add more.
 
 // With no type, a field has the call's accumulator type, `T`. f16 and bf16 stand for f32.
+// KernelSource says what a kernel's or a loop's arrays make of it.
 struct Field {
   std::string name;
   std::optional<DType> type = {};
