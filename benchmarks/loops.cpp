@@ -48,9 +48,11 @@ class Run {
 };
 
 LoopSource voting_round() {
-  return {.parameters = {{"last", i64}},
+  return {.parameters = {{"last", i32}},
+          .state = {{"is_voter", boolean}},
           .votes = {{"more"}},
-          .steps = {{.body = "more.vote(global_index() == global_count() - 1 && rounds != last);"}},
+          .before = "state.is_voter = block_index() == block_count() - 1 && thread_index() == 0;",
+          .steps = {{.body = "more.vote(state.is_voter && i32(rounds) != last);"}},
           .condition = "return !more.any();"};
 }
 

@@ -89,7 +89,7 @@ class Region : public Group<Region> {
 
   // Releases the other threads, and at the end of its scope waits for them.
   struct Fork {
-    WF_DEVICE Fork() { sync_block_diverged(); }
+    WF_DEVICE Fork() { sync_block_diverged(true); }
     Fork(const Fork&) = delete;
     Fork& operator=(const Fork&) = delete;
     WF_DEVICE ~Fork() {

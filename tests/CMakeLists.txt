@@ -48,7 +48,8 @@ target_compile_options(warpfold_tests PRIVATE -O1)
 add_dependencies(warpfold_tests warpfold_cli)
 
 # Never run: it lets the compiler's warnings and clang-tidy see the templates.
-add_library(warpfold_template_check OBJECT templates/instantiations.cpp)
+add_library(warpfold_template_check OBJECT
+  templates/instantiations.cpp templates/library_instantiations.cpp)
 target_link_libraries(warpfold_template_check PRIVATE warpfold_internal)
 target_compile_features(warpfold_template_check PRIVATE cxx_std_20)
 

@@ -160,7 +160,7 @@ void read_condition(Program& loop, const Tokens& condition) {
   for (const Constant& constant : loop.constants) uniform.push_back(constant.name);
   Names varying{"state"};
   for (const ProgramArray& array : loop.arrays) varying.push_back(array.field.name);
-  loop.condition_is_uniform = condition.is_uniform(uniform, varying);
+  loop.condition_is_uniform = condition.is_uniform(uniform, varying, Tokens(loop.helpers));
 }
 
 }  // namespace

@@ -12,11 +12,12 @@ constexpr std::string_view kTypeWords =
     " T auto bool complex64 complex128 const constexpr double f32 f64 float i8 i16 i32 i64 int long"
     " u8 u16 u32 u64 unsigned ";
 
-constexpr std::string_view kPureWords =
-    " abs add and ceil convert else exp fabs fabsf false floor fma fmax fmaxf fmin fminf highest"
-    " hypot if is_infinite is_nan isfinite isinf isnan log log2 log10 lowest max maximum min "
-    "minimum"
-    " multiply not or pow return sqrt sqrtf static_cast true ";
+constexpr std::string_view kPlainKeywords = " and else false if not or return static_cast true ";
+
+constexpr std::string_view kPureFunctions =
+    " abs add ceil convert exp fabs fabsf floor fma fmax fmaxf fmin fminf highest hypot is_infinite"
+    " is_nan isfinite isinf isnan log log2 log10 lowest max maximum min minimum multiply pow sqrt"
+    " sqrtf ";
 
 // The length of the literal that starts `text`, up to its closing quote.
 std::size_t literal_size(std::string_view text) {
@@ -83,26 +84,37 @@ bool Tokens::calls(std::string_view object, std::string_view member) const {
   return false;
 }
 
-bool Tokens::is_uniform(const std::vector<std::string_view>& uniform,
-                        const std::vector<std::string_view>& varying) const {
-  std::unordered_set<std::string_view> known(uniform.begin(), uniform.end());
-  bool follows_type = false;
+// A directive or a pointer could bring in anything.
+bool Tokens::may_reach_memory() const {
   for (std::size_t i = 0; i < tokens_.size(); ++i) {
     const std::string_view token = tokens_[i];
-    const bool is_type = is_listed(kTypeWords, token);
-    // A directive or a pointer could bring in anything.
-    if (token == "#" || token == "[" || (follows_type && (token == "*" || token == "&"))) {
-      return false;
+    const std::string_view next = i + 1 < tokens_.size() ? tokens_[i + 1] : "";
+    const bool ends_type = (token == "*" || token == "&") && is_listed(" ) > * const ", next);
+    if (token == "#" || token == "[" || ends_type) return true;
+  }
+  return false;
+}
+
+bool Tokens::is_uniform(const std::vector<std::string_view>& uniform,
+                        const std::vector<std::string_view>& varying, const Tokens& helpers) const {
+  if (may_reach_memory()) return false;
+  const std::unordered_set<std::string_view> of_helpers(helpers.tokens_.begin(),
+                                                        helpers.tokens_.end());
+  std::unordered_set<std::string_view> variables;
+  for (std::size_t i = 0; i < tokens_.size(); ++i) {
+    const std::string_view token = tokens_[i];
+    if (is_member(i) && token == "prefix") return false;
+    if (is_member(i) || !is_word(token[0]) || is_digit(token[0]) || is_listed(kTypeWords, token) ||
+        is_listed(kPlainKeywords, token) || std::ranges::count(uniform, token) != 0) {
+      continue;
     }
-    if (is_member(i)) {
-      if (token == "prefix") return false;
-    } else if (std::ranges::count(varying, token) != 0) {
-      return false;
-    } else if (is_word(token[0]) && !is_digit(token[0]) && !is_type) {
-      if (follows_type && i + 1 < tokens_.size() && tokens_[i + 1] == "=") known.insert(token);
-      if (!known.contains(token) && !is_listed(kPureWords, token)) return false;
+    // The helpers may have given the word a meaning of their own.
+    if (std::ranges::count(varying, token) != 0 || of_helpers.contains(token)) return false;
+    if (i != 0 && is_listed(kTypeWords, tokens_[i - 1]) && i + 1 < tokens_.size() &&
+        tokens_[i + 1] == "=") {
+      variables.insert(token);
     }
-    follows_type = is_type;
+    if (!variables.contains(token) && !is_listed(kPureFunctions, token)) return false;
   }
   return true;
 }

@@ -22,9 +22,11 @@ class Tokens {
   // Whether it is plain arithmetic on the names in `uniform` and its own variables, and so gives
   // every thread the same result. When in doubt, it is not. `varying` are the other names in scope.
   [[nodiscard]] bool is_uniform(const std::vector<std::string_view>& uniform,
-                                const std::vector<std::string_view>& varying) const;
+                                const std::vector<std::string_view>& varying,
+                                const Tokens& helpers) const;
 
  private:
+  [[nodiscard]] bool may_reach_memory() const;
   [[nodiscard]] bool is_member(std::size_t index) const;
 
   std::vector<std::string_view> tokens_;

@@ -38,6 +38,19 @@ u32 meet_block(BlockBarrier EmulatedBlock::*which, const char* name, bool vote) 
   return self.word;
 }
 
+u32 sync_block(bool vote) {
+  if (Scheduler::active().current().block->is_forked) {
+    Scheduler::active().fault("synced its block inside a region; use the region's own sync");
+  }
+  return meet_block(&EmulatedBlock::barrier, "sync_block", vote);
+}
+
+void sync_team(bool forks) {
+  const u32 votes =
+      meet_block(&EmulatedBlock::team_barrier, "the start or the end of a region", forks);
+  Scheduler::active().current().block->is_forked = votes != 0;
+}
+
 // Calls `visit(thread, its lane)` on each of `lanes` in the warp that starts at thread `first`.
 template <class Visitor>
 void for_each_lane(EmulatedBlock& block, u32 first, u32 lanes, Visitor visit) {
@@ -146,12 +159,8 @@ void release_converged_lanes(EmulatedBlock& block) {
 }
 
 void add_meeting_hooks(device::EmulatorHooks& hooks) {
-  hooks.sync_block = [](bool vote) {
-    return meet_block(&EmulatedBlock::barrier, "sync_block", vote);
-  };
-  hooks.sync_team = [] {
-    meet_block(&EmulatedBlock::team_barrier, "the start or the end of a region", false);
-  };
+  hooks.sync_block = sync_block;
+  hooks.sync_team = sync_team;
   hooks.sync_lanes = [](u32 lanes) { meet_lanes(kSyncWarp, lanes, 0, 0); };
   hooks.shuffle = [](u32 lanes, u32 word, u32 lane) {
     return meet_lanes(kShuffle, lanes, word, lane);

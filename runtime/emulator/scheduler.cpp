@@ -83,6 +83,7 @@ void Scheduler::start_block(EmulatedBlock& block, std::uint32_t index) {
   block.unfinished = threads;
   ++block.cluster->unfinished;
   block.barrier = block.team_barrier = {};
+  block.is_forked = false;
   block.meeting_lanes.assign((threads + device::kWarpSize - 1) / device::kWarpSize, 0);
   block.converging.clear();
   block.loads.clear();

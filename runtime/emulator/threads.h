@@ -55,6 +55,7 @@ struct EmulatedBlock {
   std::uint32_t unfinished = 0;
   BlockBarrier barrier;
   BlockBarrier team_barrier;
+  bool is_forked = false;
   std::vector<std::uint32_t> meeting_lanes;  // of each warp
   std::vector<EmulatedThread*> converging;   // those that have asked for active lanes
   std::uint64_t steps_while_converging = 0;

@@ -39,6 +39,8 @@ class SharedBarrier {
   u32 word_;
 };
 
+WF_DEVICE SharedBarrier& block_barrier() { return shared_object<SharedBarrier>(0); }
+
 template <class T>
 struct WarpTotals {
   T total[kBlockWarps];
@@ -82,8 +84,8 @@ class Block : public Group<Block> {
   [[nodiscard]] WF_DEVICE u32 size() const { return kBlockThreads; }
 
   WF_DEVICE void sync() const { sync_block(); }
-  [[nodiscard]] WF_DEVICE Arrival arrive() const { return barrier().arrive(kBlockThreads); }
-  WF_DEVICE void wait(Arrival arrival) const { barrier().wait(arrival); }
+  [[nodiscard]] WF_DEVICE Arrival arrive() const { return block_barrier().arrive(kBlockThreads); }
+  WF_DEVICE void wait(Arrival arrival) const { block_barrier().wait(arrival); }
 
   [[nodiscard]] WF_DEVICE u32 count(bool vote) const { return sync_block_count(vote); }
 
@@ -96,12 +98,6 @@ class Block : public Group<Block> {
   [[nodiscard]] WF_DEVICE T reduce_all(const Op& op, const T& value) const {
     return scan_warps<false>(*this, op, value).total;
   }
-
-  // The kernel's first thread calls it, and a sync follows, before any of the user's code.
-  WF_DEVICE static void set_up() { barrier().clear(); }
-
- private:
-  WF_DEVICE static SharedBarrier& barrier() { return shared_object<SharedBarrier>(0); }
 };
 
 }  // namespace exposed

@@ -7,6 +7,17 @@
 
 namespace warpfold::device {
 
+inline constexpr u32 kClusterBlocks = WF_CLUSTER_BLOCKS;
+
+// A cluster of one block has a barrier apart from the block's, so that a split of each may be open.
+WF_DEVICE SharedBarrier& lone_barrier() { return shared_object<SharedBarrier>(List<>{}); }
+
+// The block's first thread calls it, and a sync follows, before any of the user's code.
+WF_DEVICE void clear_split_barriers() {
+  block_barrier().clear();
+  if constexpr (kClusterBlocks == 1) lone_barrier().clear();
+}
+
 namespace exposed {
 
 class Cluster : public Group<Cluster> {
@@ -20,7 +31,7 @@ class Cluster : public Group<Cluster> {
 
   [[nodiscard]] WF_DEVICE Arrival arrive() const {
     if constexpr (kBlocks == 1) {
-      return this_block().arrive();
+      return lone_barrier().arrive(kBlockThreads);
     } else {
       return cluster_arrive(), Arrival{};
     }
@@ -28,7 +39,7 @@ class Cluster : public Group<Cluster> {
 
   WF_DEVICE void wait(Arrival arrival) const {
     if constexpr (kBlocks == 1) {
-      this_block().wait(arrival);
+      lone_barrier().wait(arrival);
     } else {
       cluster_wait();
     }
@@ -57,14 +68,8 @@ class Cluster : public Group<Cluster> {
     return whole;
   }
 
-  // Before and after the user's code, so that no block reaches one that has not started or has
-  // ended.
-  WF_DEVICE static void meet() {
-    if constexpr (kBlocks != 1) Cluster().sync();
-  }
-
  private:
-  static constexpr u32 kBlocks = WF_CLUSTER_BLOCKS;
+  static constexpr u32 kBlocks = kClusterBlocks;
 };
 
 }  // namespace exposed

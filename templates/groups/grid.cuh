@@ -6,6 +6,9 @@
 
 namespace warpfold::device {
 
+// A cooperative kernel sets it up before any of the user's code.
+WF_DEVICE GridBarrier& grid_barrier() { return shared_object<GridBarrier>(0); }
+
 namespace exposed {
 
 // A template, so that a call which the launch does not allow fails to compile.
@@ -44,9 +47,6 @@ class GridGroup : public Group<GridGroup<Kind>> {
     return exchange(op, Scanned<T>{value, this_block().reduce_all(op, value)}, false).total;
   }
 
-  // The kernel's first thread calls it, and a sync follows, before any of the user's code.
-  WF_DEVICE static void set_up(void* scratch) { barrier() = {scratch, device::block_count()}; }
-
  private:
   WF_DEVICE static GridBarrier& barrier() {
     static_assert(Kind != GridKind::kOrdinary,
@@ -54,7 +54,7 @@ class GridGroup : public Group<GridGroup<Kind>> {
     static_assert(Kind != GridKind::kLoop,
                   "a step cannot wait for the grid; end the step there, or declare a vote or a "
                   "reduction");
-    return shared_object<GridBarrier>(0);
+    return grid_barrier();
   }
 
   template <class Op, class T>

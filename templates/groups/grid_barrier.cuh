@@ -85,6 +85,7 @@ WF_DEVICE Enrolment enrol(void* scratch) {
     const u64 blocks = atomic_wait(words + kEnrolled, [](u64 count) { return count != 0; });
     return {static_cast<u32>(rank), static_cast<u32>(blocks)};
   }
+  WF_UNROLL(1)
   for (u32 polls = 0; polls < kPatience; ++polls) {
     if (atomic_load(words + kEnrolments) == volume(launched_grid())) break;
   }

@@ -56,7 +56,7 @@ class LoopRunner {
                                               : Enrolment{launched_block().x, launched_grid().x};
       board.cast = 0;
       stand_in() = {board.enrolment.rank, arguments.blocks};
-      Block::set_up();
+      clear_split_barriers();
       for_each_type(typename Spec::Reductions{}, [&]<class Op>(Tag<Op>) {
         Reduction<Op, false>::shared_total() = Op{operands}.identity();
       });

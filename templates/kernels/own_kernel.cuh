@@ -10,13 +10,14 @@ template <class Body>
 WF_DEVICE void own_kernel([[maybe_unused]] void* scratch, Body body) {
   constexpr bool kIsCooperative = kGridKind == GridKind::kCooperative;
   if (thread_index() == 0) {
-    Block::set_up();
-    if constexpr (kIsCooperative) GridGroup<GridKind::kCooperative>::set_up(scratch);
+    clear_split_barriers();
+    if constexpr (kIsCooperative) grid_barrier() = {scratch, block_count()};
   }
   sync_block();
-  Cluster::meet();
+  // No block may reach the shared memory of one that has not started, or has ended.
+  if constexpr (kClusterBlocks != 1) this_cluster().sync();
   body();
-  Cluster::meet();
+  if constexpr (kClusterBlocks != 1) this_cluster().sync();
   if constexpr (kIsCooperative) {
     if (thread_index() == 0) leave_grid(scratch);
   }

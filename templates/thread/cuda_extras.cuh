@@ -32,8 +32,11 @@ WF_DEVICE u32 sync_block_count(bool vote) { return __syncthreads_count(vote); }
 WF_DEVICE bool sync_block_all(bool vote) { return __syncthreads_and(vote) != 0; }
 WF_DEVICE bool sync_block_any(bool vote) { return __syncthreads_or(vote) != 0; }
 
-// Unlike with sync_block, the lanes of a warp may come to it at different places in the code.
-WF_DEVICE void sync_block_diverged() { asm volatile("barrier.sync 1;" ::: "memory"); }
+// Unlike with sync_block, the lanes of a warp may come to it at different places in the code. After
+// one that `forks`, they run different copies of the code, so until the next none may sync_block.
+WF_DEVICE void sync_block_diverged(bool /*forks*/ = false) {
+  asm volatile("barrier.sync 1;" ::: "memory");
+}
 
 // Bit n of `lanes` is lane n, and each lane that it names makes the call.
 WF_DEVICE void sync_lanes(u32 lanes) { __syncwarp(lanes); }

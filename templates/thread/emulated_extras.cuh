@@ -46,7 +46,7 @@ inline void copy_bytes(void* to, const void* from, u32 bytes) { __builtin_memcpy
 inline u32 sync_block_count(bool vote) { return hooks->sync_block(vote); }
 inline bool sync_block_all(bool vote) { return sync_block_count(!vote) == 0; }
 inline bool sync_block_any(bool vote) { return sync_block_count(vote) != 0; }
-inline void sync_block_diverged() { hooks->sync_team(); }
+inline void sync_block_diverged(bool forks = false) { hooks->sync_team(forks); }
 
 inline void sync_lanes(u32 lanes) { hooks->sync_lanes(lanes); }
 inline u32 ballot_among(bool vote, u32 lanes) { return hooks->ballot(lanes, vote); }

@@ -24,7 +24,7 @@ struct EmulatorHooks {
   void (*announce_write)(const void* address);
 
   u32 (*sync_block)(bool vote);  // returns the number of votes
-  void (*sync_team)();
+  void (*sync_team)(bool forks);
   void (*sync_lanes)(u32 lanes);
   u32 (*shuffle)(u32 lanes, u32 word, u32 lane);
   u32 (*ballot)(u32 lanes, bool vote);

@@ -195,6 +195,8 @@ TEST_CASE("only a condition that cannot differ between threads is left to each o
   const auto is_uniform = [](const char* condition) {
     LoopSource source = sound_loop();
     source.condition = condition;
+    source.types = {{"Flag"}};
+    source.helpers = "i32 stop; inline f32 maximum() { return stop; }";
     return detail::define(source).condition_is_uniform;
   };
   for (const char* condition :
@@ -205,9 +207,11 @@ TEST_CASE("only a condition that cannot differ between threads is left to each o
   for (const char* condition :
        {"return y[0] == 0;", "return x.size() == 0;", "return state.done;",
         "return gap.prefix() > 1;", "return thread_index() == 0;", "return threadIdx.x == 0;",
-        "return helper();", "return *(f32*)limit > 0;", "f32 unset; return unset > 0;",
-        "{ f32 y = 0; } return *y.data();", "static i32 calls = 0; return ++calls > 3;",
-        "#include \"other\"\nreturn true;"}) {
+        "return helper();", "return *(Flag*)limit;", "return *(i32(*))limit;",
+        "return (const i32&)*(i32* const)limit;", "return maximum() > 1;",
+        "{ i32 stop = 0; } return stop;", "return *(f32*)limit > 0;",
+        "f32 unset; return unset > 0;", "{ f32 y = 0; } return *y.data();",
+        "static i32 calls = 0; return ++calls > 3;", "#include \"other\"\nreturn true;"}) {
     CHECK_MESSAGE(!is_uniform(condition), condition);
   }
 }

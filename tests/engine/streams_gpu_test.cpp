@@ -72,6 +72,20 @@ GPU_TEST_CASE("each call sees all that the one before it wrote") {
   }
 }
 
+// ctest's time limit is the watchdog.
+GPU_TEST_CASE("1000 scans in a row all end, at the right total") {
+  for (const int size : {4097, 1 << 24}) {
+    Ramp ramp(size);
+    Buffer totals = to_device(std::vector<int>(1000, 0));
+    for (int call = 0; call < 1000; ++call) {
+      engine().scan(view_of(ramp.input, i32), view_of(ramp.output, i32), ops::sum,
+                    {.total = {static_cast<int*>(totals.data()) + call, i32, {}}});
+    }
+    CHECK((to_host<int>(totals) == std::vector<int>(1000, size)));
+    CHECK(ramp.holds_multiples_of(1, nullptr));
+  }
+}
+
 GPU_TEST_CASE("200 runs beside a busy stream give the same bits") {
   const std::string input = rough_input(f32, (1 << 22) + 5, 11);
   const std::string first = run_bytes({.input = f32}, input);

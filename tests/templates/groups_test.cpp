@@ -139,6 +139,9 @@ TEST_CASE("a cluster's blocks sync, and reach each other's shared memory") {
     const u32 first = block_index() - cluster.block_rank();
     EXPECT(combines(cluster));
     EXPECT(splits(cluster, &work[first * kBlockThreads]));
+    const Arrival outer = cluster.arrive();
+    this_block().wait(this_block().arrive());
+    cluster.wait(outer);
     auto& fixed = WF_SHARED(u32[kBlockThreads]);
     const u32 next = (cluster.block_rank() + 1) % cluster.block_count();
     fixed[thread_index()] = block_index();

@@ -1,4 +1,4 @@
-// Instantiates each kernel template, in the shape of a generated stub.
+// Instantiates each built-in kernel template, in the shape of a generated stub.
 #define WF_FEATURE_LEVEL 90
 #include "kernels/columns.cuh"
 #include "kernels/flagged.cuh"

@@ -99,12 +99,12 @@ TEST_CASE("the emulator catches what would go wrong only on a GPU") {
     if (fault == 0) simd(4, [&](const CoalescedGroup&) { ++local; });
     fork_join([&](const Region& serial) {
       if (fault == 1) serial.parallel(2, [&](const Region&) { ++local; });
-      if (fault == 2) serial.parallel(2, [](const Region&) { sync_block(); });
+      if (fault == 2) serial.parallel(64, [](const Region&) { sync_block(); });
       if (fault == 3) serial.parallel(40, [](const Region& team) { if (team.rank() < 32) team.sync(); });
     });)"});
   int fault = 0;
   for (const char* text :
-       {"capture by value", "capture by value", "2 of 64 threads wait at sync_block",
+       {"capture by value", "capture by value", "synced its block inside a region",
         "32 of 64 threads wait at a poll of shared memory"}) {
     check_error(
         [&] {
