@@ -4,6 +4,7 @@
 #include <warpfold/warpfold.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "benchmarks/cuda_support.h"
@@ -27,9 +28,6 @@ class Run {
       : loop_(source), arguments_(arguments), options_(options) {}
 
   void queue() { engine_.iterate_until(loop_, arguments_, status(), options_); }
-  [[nodiscard]] int blocks() const {
-    return static_cast<int>(engine_.prepare(loop_, arguments_, options_).blocks);
-  }
 
   std::int64_t rounds() {
     const LoopStatus done = engine_.fetch_status(status(), options_.stream);
@@ -65,22 +63,28 @@ LoopSource summing_round() {
 
 using EmptyPeer = decltype(&grid_sync_loop);
 
-// The peer gets one block for each SM, as the loop has, and the best of several sizes of block.
-LoopMeasurement empty_rounds(const LoopSource& source, const LoopOptions& options,
-                             EmptyPeer peer = nullptr, const char* peer_name = "") {
+double round_time(const LoopSource& source, const LoopOptions& options) {
   Run run(source, {{"last", kEmptyRounds - 1}}, options);
-  LoopMeasurement measured{device_time([&] { run.queue(); }, options.stream) / kEmptyRounds};
-  measured.rounds = run.rounds();
-  require(measured.rounds == kEmptyRounds, "a loop took the wrong number of rounds");
-  if (peer == nullptr) return measured;
+  const double time = device_time([&] { run.queue(); }, options.stream);
+  require(run.rounds() == kEmptyRounds, "a loop took the wrong number of rounds");
+  return time / kEmptyRounds;
+}
+
+// Both sides get one block for each SM, and count with the better of two sizes of block.
+LoopMeasurement compare_rounds(EmptyPeer peer, const char* peer_name, cudaStream_t stream) {
+  int blocks = 0;
+  check(cudaDeviceGetAttribute(&blocks, cudaDevAttrMultiProcessorCount, 0));
   const auto memory = device_bytes(sizeof(int));
+  int* done = reinterpret_cast<int*>(memory.get());
+  LoopMeasurement measured{.microseconds = HUGE_VAL, .rounds = kEmptyRounds};
   for (const int threads : {128, 1024}) {
-    const double time = device_time(peer(kEmptyRounds, run.blocks(), threads,
-                                         reinterpret_cast<int*>(memory.get()), options.stream),
-                                    options.stream);
-    int done = 0;
-    check(cudaMemcpy(&done, memory.get(), sizeof(done), cudaMemcpyDeviceToHost));
-    require(done == kEmptyRounds, "a peer took the wrong number of rounds");
+    measured.microseconds = std::min(
+        measured.microseconds,
+        round_time(voting_round(), {.blocks = blocks, .threads = threads, .stream = stream}));
+    const double time = device_time(peer(kEmptyRounds, blocks, threads, done, stream), stream);
+    int rounds = 0;
+    check(cudaMemcpy(&rounds, done, sizeof(rounds), cudaMemcpyDeviceToHost));
+    require(rounds == kEmptyRounds, "a peer took the wrong number of rounds");
     measured.peers.push_back(
         {fmt::format("{}, {} threads", peer_name, threads), time / kEmptyRounds});
   }
@@ -195,22 +199,20 @@ LoopMeasurement components(cudaStream_t stream) {
 }  // namespace
 
 std::vector<LoopRow> loop_rows() {
+  const auto alone = [](LoopSource (*source)(), GridSync sync) {
+    return [=](Stream stream) {
+      return LoopMeasurement{.microseconds = round_time(source(), {.sync = sync, .stream = stream}),
+                             .rounds = kEmptyRounds};
+    };
+  };
   return {{"loop-vs-gridsync",
-           [](Stream stream) {
-             return empty_rounds(voting_round(), {.stream = stream}, grid_sync_loop, "grid.sync");
-           }},
+           [](Stream stream) { return compare_rounds(grid_sync_loop, "grid.sync", stream); }},
           {"loop-vs-graph",
-           [](Stream stream) {
-             return empty_rounds(voting_round(), {.stream = stream}, graph_while_loop,
-                                 "while-node");
-           }},
+           [](Stream stream) { return compare_rounds(graph_while_loop, "while-node", stream); }},
           {"loop-components", components},
-          {"also-loop-enrolment",
-           [](Stream stream) {
-             return empty_rounds(voting_round(), {.sync = GridSync::kEnrolment, .stream = stream});
-           }},
-          {"also-loop-sum",
-           [](Stream stream) { return empty_rounds(summing_round(), {.stream = stream}); }}};
+          {"also-loop-default", alone(voting_round, GridSync::kAutomatic)},
+          {"also-loop-enrolment", alone(voting_round, GridSync::kEnrolment)},
+          {"also-loop-sum", alone(summing_round, GridSync::kAutomatic)}};
 }
 
 }  // namespace warpfold::bench

@@ -134,9 +134,9 @@ std::optional<Place> caller_of(const Sources& texts, const std::vector<std::stri
       return place;
   }
   std::optional<Place> innermost;
-  for (std::size_t i = error; i-- > 0 && !error_in(lines[i]);) {
-    if (lines[i].find(" required from ") == std::string_view::npos) continue;
-    if (const auto place = place_at_start(texts, lines[i])) innermost = place;
+  for (std::size_t next = error; next != 0 && !error_in(lines[next - 1]); --next) {
+    if (lines[next - 1].find(" required from ") == std::string_view::npos) continue;
+    if (const auto place = place_at_start(texts, lines[next - 1])) innermost = place;
   }
   return innermost;
 }

@@ -74,7 +74,7 @@ struct Enrolment {
 
 // For the first thread of each block of an ordinary launch. A block that has enrolled is running,
 // so the others may wait for it. The first to enrol closes the poll once all have, or else after
-// about 20 us: the rest may not start before these end.
+// a short wait: the rest may not start before these end.
 WF_DEVICE Enrolment enrol(void* scratch) {
   constexpr u64 kClosed = u64{1} << 32;
   constexpr u32 kPatience = 64;  // in trips to L2
