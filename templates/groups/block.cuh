@@ -104,30 +104,62 @@ class Block : public Group<Block> {
 
 WF_DEVICE Block this_block() { return Block(); }
 
+// The first warp, all of which shuffles, though only its first `count` lanes hold a value. A mask
+// that is a constant spares each shuffle a test for divergence.
+struct FirstLanes {
+  static constexpr u32 kLanes = kBlockThreads < kWarpSize ? kBlockThreads : kWarpSize;
+
+  [[nodiscard]] WF_DEVICE u32 mask() const { return low_bits(kLanes); }
+  [[nodiscard]] WF_DEVICE u32 size() const { return count; }
+  [[nodiscard]] WF_DEVICE u32 rank() const { return thread_index(); }
+  [[nodiscard]] WF_DEVICE u32 lane_of(u32 rank) const { return rank; }
+
+  u32 count;
+};
+
+// The block's total, in its first thread only, with one sync. Another must come before the next
+// call.
+template <class Op, class T>
+WF_DEVICE T reduce_into_first_thread(const Op& op, const T& value) {
+  T total = this_warp().reduce_into_first(op, value);
+  if constexpr (kBlockWarps > 1) {
+    auto& totals = shared_object<T[kBlockWarps]>(FirstLanes{});
+    if (lane_index() == 0) totals[warp_index()] = total;
+    sync_block();
+    if (warp_index() == 0) {
+      total = LaneGroup(FirstLanes{kBlockWarps})
+                  .reduce_into_first(op, totals[smaller(thread_index(), kBlockWarps - 1)]);
+    }
+  }
+  return total;
+}
+
 // The total of `total_of(0)` to `total_of(count - 1)`, which are at least one, in the first thread.
 // The block's first warp calls it. How they are grouped depends on `count` and the block's size.
 template <class Op, class TotalOf>
 WF_DEVICE auto fold_in_first_warp(const Op& op, u32 count, TotalOf total_of) {
-  constexpr u32 kLanes = kBlockThreads < kWarpSize ? kBlockThreads : kWarpSize;
-  const u32 each = (count + kLanes - 1) / kLanes;
-  const u32 first = smaller(thread_index() * each, count - 1);
+  const u32 each = (count + FirstLanes::kLanes - 1) / FirstLanes::kLanes;
+  const u32 first = thread_index() * each;
   const u32 end = smaller(first + each, count);
-  auto total = total_of(first);
 
-  // A batch's loads are in flight together, so 132 blocks cost one trip to L2.
-  constexpr u32 kBatch = sizeof(total) <= 16 ? 4 : 1;
+  // A batch's loads are in flight together, so up to 160 blocks cost one trip to L2.
+  using Total = decltype(total_of(0));
+  constexpr u32 kBatch = sizeof(Total) <= 16 ? 5 : 1;
+  Total total{};
+  u32 next = first;
   WF_UNROLL(1)
-  for (u32 next = first + 1; next < end; next += kBatch) {
-    decltype(total) batch[kBatch];
+  do {
+    Total batch[kBatch];
     WF_UNROLL(kBatch)
     for (u32 i = 0; i < kBatch; ++i) batch[i] = total_of(smaller(next + i, end - 1));
     WF_UNROLL(kBatch)
     for (u32 i = 0; i < kBatch; ++i) {
-      if (next + i < end) total = op.combine(total, batch[i]);
+      if (next + i < end) total = next + i == first ? batch[i] : op.combine(total, batch[i]);
     }
-  }
-  const u32 lanes = (count + each - 1) / each;
-  return thread_index() < lanes ? WarpTile({0, lanes}).reduce_all(op, total) : total;
+    next += kBatch;
+  } while (next < end);
+  const u32 lanes = count_ones(ballot_among(first < count, FirstLanes{}.mask()));
+  return LaneGroup(FirstLanes{lanes}).reduce_into_first(op, total);
 }
 
 // Extends `own`, a scan of this block, over `blocks` blocks of which this is number `block`.

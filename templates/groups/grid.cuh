@@ -44,7 +44,7 @@ class GridGroup : public Group<GridGroup<Kind>> {
 
   template <class Op, class T>
   [[nodiscard]] WF_DEVICE T reduce_all(const Op& op, const T& value) const {
-    return exchange(op, Scanned<T>{value, this_block().reduce_all(op, value)}, false).total;
+    return exchange(op, Scanned<T>{value, reduce_into_first_thread(op, value)}, false).total;
   }
 
  private:

@@ -99,8 +99,13 @@ class LaneGroup : public Group<LaneGroup<Members>> {
   }
 
   template <class Op, class T>
+  [[nodiscard]] WF_DEVICE T reduce_into_first(const Op& op, const T& value) const {
+    return warp_reduce(op, value, Lanes{*this});
+  }
+
+  template <class Op, class T>
   [[nodiscard]] WF_DEVICE T reduce_all(const Op& op, const T& value) const {
-    return shuffle(warp_reduce(op, value, Lanes{*this}), 0);
+    return shuffle(reduce_into_first(op, value), 0);
   }
 
  private:

@@ -131,8 +131,9 @@ class LoopRunner {
       ++rounds;
       converged = verdict();
     }
-    if constexpr (!kIsSame<typename Spec::After, void>)
+    if constexpr (!kIsSame<typename Spec::After, void>) {
       for_each_block([&](u32 /*block*/) { Spec::After::run(*this); });
+    }
     if (arguments_.status != nullptr && enrolment_.rank == 0 && thread_index() == 0) {
       arguments_.status[0] = rounds;
       arguments_.status[1] = converged ? 1 : 0;
@@ -207,7 +208,7 @@ class LoopRunner {
       kept_.prefix.template of<Op>() = thread_index() == 0 ? op.identity() : scanned.before;
       total = scanned.total;
     } else {
-      total = this_block().reduce_all(op, total);
+      total = reduce_into_first_thread(op, total);
     }
     if (thread_index() == 0) totals<Op>()[block] = total;
   }

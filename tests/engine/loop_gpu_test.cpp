@@ -161,6 +161,12 @@ GPU_TEST_CASE("a green context's grid fits its SMs, and gives the same bits") {
       job.reset(stream);
       replay(instantiate(capture(stream, [&] { job.queue(fresh, sync, stream); })), stream);
       CHECK(job.is_right(stream));
+      const auto elsewhere = make_stream();
+      job.reset(stream);
+      replay(
+          instantiate(capture(elsewhere.get(), [&] { job.queue(fresh, sync, elsewhere.get()); })),
+          stream);
+      CHECK(job.is_right(stream));
     }
   }
   runtime::driver().stream_destroy(stream);

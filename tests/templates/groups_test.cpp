@@ -128,7 +128,7 @@ TEST_CASE("a cooperative grid syncs, votes, reduces and scans, launch after laun
         {.blocks = blocks, .fill_device = blocks.empty(), .threads = 40, .cooperative = true},
         roomy);
   }
-  check_on_device(kernel, {.blocks = 23, .threads = 7, .cooperative = true}, roomy);
+  check_on_device(kernel, {.blocks = 39, .threads = 7, .cooperative = true}, roomy);
   check_on_device(kernel, {.fill_device = true, .threads = 64, .cooperative = true},
                   portable_engine());
 }
