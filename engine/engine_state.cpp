@@ -32,10 +32,16 @@ runtime::Kernel build(runtime::KernelStore& store, std::string_view call, const 
 }  // namespace
 
 EngineState::EngineState(const EngineOptions& options, const Tuning& tuning)
+    : EngineState(options, tuning,
+                  options.device.is_emulator()
+                      ? runtime::make_emulator_backend(options.emulator)
+                      : runtime::make_cuda_backend(options.device.ordinal())) {}
+
+EngineState::EngineState(const EngineOptions& options, const Tuning& tuning,
+                         std::unique_ptr<runtime::Backend> backend)
     : portable_(options.portable_kernels),
       tuning_(tuning),
-      backend_(options.device.is_emulator() ? runtime::make_emulator_backend(options.emulator)
-                                            : runtime::make_cuda_backend(options.device.ordinal())),
+      backend_(std::move(backend)),
       store_(*backend_,
              options.cache.on_disk ? std::optional(options.cache.directory) : std::nullopt,
              options.logger) {}

@@ -19,6 +19,10 @@ class EngineState {
  public:
   EngineState(const EngineOptions& options, const Tuning& tuning);
 
+  // For tests, whose backend may inject faults.
+  EngineState(const EngineOptions& options, const Tuning& tuning,
+              std::unique_ptr<runtime::Backend> backend);
+
   runtime::Backend& backend() { return *backend_; }
 
   struct Reservation {

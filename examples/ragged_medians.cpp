@@ -22,7 +22,8 @@ fork_join([&](const Region& serial) {
     const i64 begin = offsets[row], end = offsets[row + 1], middle = (end - begin - 1) / 2;
     T low = lowest<T>(), high = highest<T>();   // the median lies between them
     for (T pivot = items[begin];;) {
-      const Census census = serial.parallel((end - begin) / kItemsPerThread, [=](const Region& team) {
+      const i64 threads = (end - begin) / kItemsPerThread;
+      const Census census = serial.parallel(threads, [=](const Region& team) {
         Census own{0, 0, pivot, pivot};
         team.for_each(begin, end, [&](i64 i) {
           const T item = items[i];
@@ -31,7 +32,8 @@ fork_join([&](const Region& serial) {
           if (pivot < item && item < high) own.greater = item;
         });
         return team.reduce(own, [=](Census l, Census r) {
-          return Census{l.below + r.below, l.equal + r.equal, l.lesser != pivot ? l.lesser : r.lesser,
+          return Census{l.below + r.below, l.equal + r.equal,
+                        l.lesser != pivot ? l.lesser : r.lesser,
                         l.greater != pivot ? l.greater : r.greater};
         });
       });

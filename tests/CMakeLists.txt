@@ -8,6 +8,7 @@ set(suites
   engine/kernel_test.cpp
   engine/large_gpu_test.cpp
   engine/layouts_test.cpp
+  engine/loop_fallback_test.cpp
   engine/loop_gpu_test.cpp
   engine/loop_test.cpp
   engine/npy_test.cpp

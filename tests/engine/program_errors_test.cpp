@@ -112,6 +112,37 @@ TEST_CASE("wrong arguments") {
       "a state of 144 bytes is more than the limit of 128");
 }
 
+TEST_CASE("too many dimensions in all, too much to reduce, and a sum that would be an or") {
+  KernelSource wide{.body = ";"};
+  KernelArguments arguments;
+  for (char letter = 'a'; letter < 'a' + 16; ++letter) {
+    wide.inputs.push_back({{'i', '_', letter}});
+    wide.outputs.push_back({{'o', '_', letter}});
+  }
+  for (const auto* fields : {&wide.inputs, &wide.outputs}) {
+    for (const Field& field : *fields) {
+      arguments.push_back(
+          {field.name, {nullptr, u8, {2, 2, 2, 2, 2, 2, 2, 2}, {1, 2, 4, 8, 16, 32, 64, 128}}});
+    }
+  }
+  check_refused([&] { engine().prepare(Kernel(wide), arguments, {.blocks = 1}); },
+                "more than the 3840 bytes");
+
+  OpSource large{.identity = "{}", .combine = "return l;"};
+  for (char name = 'a'; name < 'a' + 16; ++name) large.state.push_back({{name}, f64});
+  LoopSource loop{.steps = {{.body = "a.add(); b.add(); c.add(); d.add(); e.add();"}},
+                  .condition = "return true;"};
+  for (char name = 'a'; name <= 'e'; ++name) loop.reductions.push_back({{name}, Op(large)});
+  check_refused([&] { engine().prepare(Loop(loop), {}); },
+                "reduction 'e' has a state of 128 bytes");
+  loop.reductions = {{"a"}};
+  check_refused(
+      [&] {
+        engine().prepare(Loop(loop), {{"T", boolean}});
+      },
+      "reduction 'a' needs an accumulator");
+}
+
 TEST_CASE("wrong options") {
   const Kernel kernel({.body = ";"});
   const auto check = [&](const KernelOptions& options, std::string_view text,
