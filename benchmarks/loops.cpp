@@ -149,13 +149,6 @@ void check_labels(const std::vector<std::uint8_t>& image, const std::vector<int>
   }
 }
 
-double median_wall_time(const Call& call) {
-  call();
-  std::vector<double> samples(15);
-  for (double& sample : samples) sample = wall_time(call);
-  return median(samples);
-}
-
 LoopMeasurement components(cudaStream_t stream) {
   constexpr std::size_t kPixels = std::size_t{kSide} * kSide;
   std::mt19937 random(1);

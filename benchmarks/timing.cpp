@@ -43,6 +43,13 @@ double wall_time(const Call& call) {
       .count();
 }
 
+double median_wall_time(const Call& call) {
+  call();
+  std::vector<double> samples(kSamples);
+  for (double& sample : samples) sample = wall_time(call);
+  return median(samples);
+}
+
 double device_time(const Call& call, cudaStream_t stream) {
   cudaEvent_t start = nullptr;
   cudaEvent_t stop = nullptr;

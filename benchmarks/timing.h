@@ -14,6 +14,9 @@ double median(std::vector<double> samples);
 
 double wall_time(const Call& call);
 
+// On the host's clock, after one call to warm up.
+double median_wall_time(const Call& call);
+
 // Between two events, behind another such call so that the host's time is hidden.
 double device_time(const Call& call, cudaStream_t stream);
 

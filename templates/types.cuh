@@ -36,11 +36,6 @@ inline constexpr bool kIsComplex = kIsSame<T, complex64> || kIsSame<T, complex12
 template <class... Types>
 struct List {};
 
-template <class... Types, class Visitor>
-WF_DEVICE void for_each(List<Types...> /*list*/, [[maybe_unused]] Visitor visit) {
-  (visit(Types{}), ...);
-}
-
 // Keeps the bytes that both types have. Any more are zero.
 template <class To, class From>
 WF_DEVICE To bit_cast(const From& from) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,14 +31,21 @@ class Checker {
   void check_name(std::string_view name, std::string_view role,
                   std::vector<std::string_view>& taken) const;
 
-  template <class Item>
-  void check_names(const std::vector<Item>& items, std::string_view role, std::size_t limit,
-                   std::vector<std::string_view> taken = {}) const {
+  // The same for a list, whose items have an optional type in `type_member`.
+  template <class Item, class Member>
+  void add_names(const std::vector<Item>& items, std::string_view role, std::size_t limit,
+                 std::vector<std::string_view>& taken, Member type_member) const {
     check_count(items.size(), role, limit);
     for (const Item& item : items) {
       check_name(item.name, role, taken);
-      if (item.type) traits_of(*item.type);
+      if (const std::optional<DType> type = item.*type_member) traits_of(*type);
     }
+  }
+
+  template <class Item>
+  void check_names(const std::vector<Item>& items, std::string_view role, std::size_t limit,
+                   std::vector<std::string_view> taken = {}) const {
+    add_names(items, role, limit, taken, &Item::type);
   }
 
   // Text from a file may have a byte-order mark and CRLF. Neither should make another kernel.

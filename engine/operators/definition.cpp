@@ -115,14 +115,21 @@ DType type_of(const Field& field, DType accumulator) {
   return arithmetic_type(field.type.value_or(accumulator));
 }
 
+std::uint32_t struct_alignment(std::span<const Field> fields, DType accumulator) {
+  std::uint32_t alignment = 1;
+  for (const Field& field : fields) {
+    alignment = std::max(alignment, traits_of(type_of(field, accumulator)).size);
+  }
+  return alignment;
+}
+
 std::uint32_t struct_bytes(std::span<const Field> fields, DType accumulator) {
   std::uint32_t bytes = 0;
-  std::uint32_t alignment = 1;
   for (const Field& field : fields) {
     const std::uint32_t size = traits_of(type_of(field, accumulator)).size;
     bytes = ((bytes + size - 1) & -size) + size;
-    alignment = std::max(alignment, size);
   }
+  const std::uint32_t alignment = struct_alignment(fields, accumulator);
   return (bytes + alignment - 1) & -alignment;
 }
 

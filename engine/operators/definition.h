@@ -39,6 +39,7 @@ const OpDefinition& built_in_definition(int number);
 DType type_of(const Field& field, DType accumulator);
 
 // As a C++ compiler lays the struct out.
+std::uint32_t struct_alignment(std::span<const Field> fields, DType accumulator);
 std::uint32_t struct_bytes(std::span<const Field> fields, DType accumulator);
 
 }  // namespace warpfold::detail

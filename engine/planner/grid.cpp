@@ -139,7 +139,7 @@ Grid plan_grid(const Variant& variant, const KernelOptions& options,
   const std::size_t scratch_bytes =
       device::kGridHeaderBytes + device::totals_bytes(count, device::kMaxValueBytes);
   return {{.blocks = blocks,
-           .threads = {variant.threads[0], variant.threads[1], variant.threads[2]},
+           .threads = variant.block_shape(),
            .shared_bytes = static_cast<uint32_t>(options.shared_bytes),
            .cluster_blocks = cluster,
            .cooperative = options.cooperative,

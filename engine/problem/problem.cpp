@@ -217,11 +217,8 @@ void check_sizes(const Problem& problem) {
 
 // templates/kernels/flagged.cuh puts its marks after the state.
 std::uint32_t flagged_bytes(const Problem& problem) {
-  std::uint32_t alignment = 1;
-  for (const Field& field : problem.op->source.state) {
-    alignment = std::max(alignment, traits_of(type_of(field, problem.operation.accumulator)).size);
-  }
-  return problem.state_bytes + alignment;
+  return problem.state_bytes +
+         struct_alignment(problem.op->source.state, problem.operation.accumulator);
 }
 
 }  // namespace

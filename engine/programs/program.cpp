@@ -22,18 +22,11 @@ Program declare(const Source& source, const Checker& checker, Names& taken) {
                   .types = source.types,
                   .constants = source.constants,
                   .helpers = source.helpers};
-  const auto check = [&](const auto& items, std::string_view role, auto type_of) {
-    checker.check_count(items.size(), role, kMaxOperands);
-    for (const auto& item : items) {
-      checker.check_name(item.name, role, taken);
-      if (const std::optional<DType> type = std::invoke(type_of, item)) traits_of(*type);
-    }
-  };
-  check(source.inputs, "input", &Field::type);
-  check(source.outputs, "output", &Field::type);
-  check(source.parameters, "parameter", &Parameter::type);
-  check(source.types, "type", &TypeParameter::fallback);
-  check(source.constants, "constant", &Constant::type);
+  checker.add_names(source.inputs, "input", kMaxOperands, taken, &Field::type);
+  checker.add_names(source.outputs, "output", kMaxOperands, taken, &Field::type);
+  checker.add_names(source.parameters, "parameter", kMaxOperands, taken, &Parameter::type);
+  checker.add_names(source.types, "type", kMaxOperands, taken, &TypeParameter::fallback);
+  checker.add_names(source.constants, "constant", kMaxOperands, taken, &Constant::type);
   for (const Constant& constant : source.constants) {
     if (!is_inexact(constant.type)) continue;
     checker.refuse("constant '{}' is {}, but must be an integer or a bool; make it a parameter",
@@ -204,10 +197,8 @@ Program define(const LoopSource& source) {
     checker.check_name(vote.name, "vote", taken);
     loop.votes.push_back(vote.name);
   }
-  checker.check_count(source.reductions.size(), "reduction", kMaxReductions);
+  checker.add_names(source.reductions, "reduction", kMaxReductions, taken, &Reduction::accumulator);
   for (const Reduction& given : source.reductions) {
-    checker.check_name(given.name, "reduction", taken);
-    if (given.accumulator) traits_of(*given.accumulator);
     ProgramReduction& reduction = loop.reductions.emplace_back(ProgramReduction{given});
     for (const Parameter& parameter : reduction.op().source.parameters) {
       reduction.parameter_names.push_back(given.name + '.' + parameter.name);

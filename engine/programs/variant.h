@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "engine/programs/program.h"
+#include "thread/dim3.cuh"
 
 namespace warpfold::detail {
 
@@ -35,6 +36,8 @@ struct Variant {
   std::uint8_t has_open_type = 0;
   DType open_type{};  // `T`
   std::uint8_t unused = 0;
+
+  [[nodiscard]] device::Dim3 block_shape() const { return {threads[0], threads[1], threads[2]}; }
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };

@@ -134,8 +134,7 @@ class Writer {
       types.emplace_back(name_of(variant_.arrays[i].type));
     }
     return fmt::format("{} ({}{}{} threads{})", program_.title(), commas(types),
-                       types.empty() ? "" : "; ",
-                       variant_.threads[0] * variant_.threads[1] * variant_.threads[2],
+                       types.empty() ? "" : "; ", device::volume(variant_.block_shape()),
                        variant_.feature_level < 80 ? ", portable" : "");
   }
 

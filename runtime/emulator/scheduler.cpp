@@ -29,7 +29,7 @@ std::vector<std::uint32_t> Scheduler::start_order() {
   return order;
 }
 
-// One cluster is resident, however large it is.
+// At least one cluster is resident, however large it is.
 void Scheduler::form_clusters() {
   const std::size_t each = launch_->cluster_blocks;
   clusters_.assign(std::max<std::size_t>(resident_blocks_ / each, 1), {});

@@ -17,7 +17,7 @@ class ColumnTile : public Staged<Spec> {
         first_step_(call.items_from(first_step)),
         columns_(columns),
         steps_(steps) {
-    for_each(typename Spec::Inputs{}, [&](auto array) { copy<true, decltype(array)>(); });
+    copy_all<true>(typename Spec::Inputs{});
   }
 
   WF_DEVICE void wait() const {
@@ -27,10 +27,15 @@ class ColumnTile : public Staged<Spec> {
 
   WF_DEVICE void store() const {
     sync_block();
-    for_each(typename Spec::Outputs{}, [&](auto array) { copy<false, decltype(array)>(); });
+    copy_all<false>(typename Spec::Outputs{});
   }
 
  private:
+  template <bool Loads, class... Arrays>
+  WF_DEVICE void copy_all(List<Arrays...> /*arrays*/) const {
+    (copy<Loads, Arrays>(), ...);
+  }
+
   template <bool Loads, class Array>
   WF_DEVICE void copy() const {
     const CopyPattern pattern = this->call_.template staging<Array>().pattern;
