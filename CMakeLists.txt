@@ -5,6 +5,7 @@ option(WARPFOLD_BUILD_CLI "Build the warpfold command" ${PROJECT_IS_TOP_LEVEL})
 option(WARPFOLD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WARPFOLD_BUILD_TESTS "Build the tests, and the command that they run" ${PROJECT_IS_TOP_LEVEL})
 option(WARPFOLD_BUILD_BENCHMARKS "Build the scoreboard, which needs nvcc" OFF)
+option(WARPFOLD_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 
 include(cmake/dependencies.cmake)
 
@@ -12,7 +13,8 @@ include(cmake/dependencies.cmake)
 add_library(warpfold_internal INTERFACE)
 target_include_directories(warpfold_internal INTERFACE . templates)
 target_include_directories(warpfold_internal SYSTEM INTERFACE "${WARPFOLD_CUDA_INCLUDE_DIR}")
-target_link_libraries(warpfold_internal INTERFACE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(warpfold_internal INTERFACE
+  fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(warpfold_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion>")
 
@@ -25,6 +27,11 @@ add_custom_command(OUTPUT embedded_templates.cpp
 
 add_library(warpfold STATIC
   embedded_templates.cpp
+  engine/ahead/call_list.cpp
+  engine/ahead/call_record.cpp
+  engine/ahead/manifest.cpp
+  engine/ahead/record_json.cpp
+  engine/ahead/saved_call.cpp
   engine/buffer.cpp
   engine/device.cpp
   engine/dtype.cpp
@@ -48,6 +55,7 @@ add_library(warpfold STATIC
   engine/problem/overlap.cpp
   engine/problem/problem.cpp
   engine/problem/request.cpp
+  engine/problem/saved_request.cpp
   engine/problem/shape.cpp
   engine/problem/types.cpp
   engine/programs/binding.cpp
@@ -61,15 +69,22 @@ add_library(warpfold STATIC
   engine/stub/reduction_text.cpp
   engine/stub/stub.cpp
   engine/stub/user_text.cpp
+  runtime/cache/bundle.cpp
   runtime/cache/disk_cache.cpp
   runtime/cache/entry.cpp
   runtime/cache/kernel_store.cpp
+  runtime/cache/loaded_kernels.cpp
+  runtime/cache/lookup.cpp
+  runtime/cache/pruning.cpp
+  runtime/cache/settings.cpp
   runtime/cuda/context.cpp
   runtime/cuda/cuda_backend.cpp
   runtime/cuda/driver.cpp
   runtime/cuda/memory.cpp
   runtime/cuda/nvrtc_compiler.cpp
   runtime/cuda/nvrtc_library.cpp
+  runtime/cuda/nvrtc_recipe.cpp
+  runtime/cuda/nvrtc_search.cpp
   runtime/cuda/scratch.cpp
   runtime/digest.cpp
   runtime/emulator/copies.cpp
@@ -81,8 +96,12 @@ add_library(warpfold STATIC
   runtime/emulator/scheduler.cpp
   runtime/emulator/shared_memory.cpp
   runtime/fail.cpp
+  runtime/file_lock.cpp
   runtime/files.cpp
-  runtime/process.cpp)
+  runtime/fork.cpp
+  runtime/parallel.cpp
+  runtime/process.cpp
+  runtime/units.cpp)
 add_library(warpfold::warpfold ALIAS warpfold)
 set_target_properties(warpfold PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(warpfold PUBLIC cxx_std_20)

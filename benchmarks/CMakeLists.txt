@@ -3,7 +3,6 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
 endif()
 enable_language(CUDA)
 find_package(CLI11 2.1 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
 
 add_library(warpfold_bench_kernels STATIC cub_peers.cu cub_task_peers.cu device_data.cu
   loop_peers.cu)
@@ -14,6 +13,6 @@ target_include_directories(warpfold_bench_kernels PRIVATE .. ../engine/include)
 add_executable(warpfold_bench
   compile_time.cpp job_memory.cpp loops.cpp main.cpp measure.cpp timing.cpp workloads.cpp)
 target_link_libraries(warpfold_bench PRIVATE
-  warpfold warpfold_internal warpfold_bench_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+  warpfold warpfold_internal warpfold_bench_kernels CLI11::CLI11)
 target_compile_definitions(warpfold_bench PRIVATE
   "WF_CUDA_INCLUDE_DIR=\"${WARPFOLD_CUDA_INCLUDE_DIR}\"")

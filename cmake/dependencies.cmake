@@ -1,6 +1,7 @@
 # Finds what the library builds with. Nothing is downloaded here; ./dev installs what is missing.
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
 
 find_path(WARPFOLD_XXHASH_INCLUDE_DIR xxhash.h)
 if(NOT WARPFOLD_XXHASH_INCLUDE_DIR)

@@ -25,6 +25,9 @@ struct Access {
 
   static const Program& program(const Kernel& kernel) { return *kernel.program_; }
   static const Program& program(const Loop& loop) { return *loop.program_; }
+  static const auto& shared_program(const Kernel& kernel) { return kernel.program_; }
+  static const auto& shared_program(const Loop& loop) { return loop.program_; }
+  static const auto& calls(const CallList& list) { return list.calls_; }
   static const auto& value(const KernelArgument& argument) { return argument.value_; }
 
   static PartitionKind kind(const Partition& partition) { return partition.kind_; }

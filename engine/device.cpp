@@ -1,9 +1,9 @@
 #include <warpfold/device.h>
 
-#include "engine/parse_number.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/emulator/host_compiler.h"
 #include "runtime/fail.h"
+#include "runtime/parse_number.h"
 
 namespace warpfold {
 
@@ -12,7 +12,7 @@ Device parse_device(std::string_view name) {
   if (name == "cuda") return Device::cuda();
   constexpr std::string_view kPrefix = "cuda:";
   if (name.starts_with(kPrefix)) {
-    const int ordinal = detail::parse_number<int>(name.substr(kPrefix.size())).value_or(-1);
+    const int ordinal = runtime::parse_number<int>(name.substr(kPrefix.size())).value_or(-1);
     if (ordinal >= 0) return Device::cuda(ordinal);
   }
   runtime::fail(ErrorCode::kInvalidArgument,

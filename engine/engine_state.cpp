@@ -3,33 +3,18 @@
 #include <array>
 
 #include "engine/access.h"
+#include "engine/ahead/manifest.h"
 #include "engine/planner/operand_words.h"
 #include "engine/problem/memory.h"
 #include "engine/stub/diagnostics.h"
 #include "engine/stub/program_stub.h"
 #include "engine/stub/stub.h"
+#include "runtime/cache/loaded_kernels.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/emulator/emulator_backend.h"
 #include "runtime/fail.h"
 
 namespace warpfold::detail {
-namespace {
-
-// `given` is the user's source: an operator or a program.
-template <class Spec, class Given>
-runtime::Kernel build(runtime::KernelStore& store, std::string_view call, const Spec& spec,
-                      const Given& given) {
-  try {
-    return store.obtain(generate_source(spec, given), spec.architecture);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kCompileFailed) throw;
-    const std::optional<std::string> explained = explain_failure(given, error.what());
-    if (!explained) throw;
-    runtime::fail(ErrorCode::kCompileFailed, "{}: {}", call, *explained);
-  }
-}
-
-}  // namespace
 
 EngineState::EngineState(const EngineOptions& options, const Tuning& tuning)
     : EngineState(options, tuning,
@@ -42,16 +27,46 @@ EngineState::EngineState(const EngineOptions& options, const Tuning& tuning,
     : portable_(options.portable_kernels),
       tuning_(tuning),
       backend_(std::move(backend)),
-      store_(*backend_,
-             options.cache.on_disk ? std::optional(options.cache.directory) : std::nullopt,
-             options.logger) {}
+      store_(runtime::resolve_settings(options.cache), options.logger) {}
 
-runtime::Kernel EngineState::kernel_for(const KernelSpec& spec, const OpDefinition& op) {
-  return kernels_.obtain(spec, [&] { return build(store_, spec.operation.call(), spec, op); });
+template <class Spec, class Given, class AnyRequest>
+runtime::Kernel EngineState::build(const Spec& spec, const Given& given, const AnyRequest& request,
+                                   std::string_view call, const runtime::Queue& queue) {
+  const runtime::KernelSource source = generate_source(spec, given);
+  const auto record = [&] {
+    const std::optional<std::filesystem::path>& manifest = store_.settings().manifest;
+    try {
+      if (manifest) record_call(*manifest, record_of(request, spec, portable_), source);
+    } catch (const Error& error) {
+      if (warned_of_manifest_.exchange(true)) return;
+      store_.log(LogLevel::kWarning, fmt::format("{}; the manifest will lack calls", error.what()));
+    }
+  };
+  runtime::Kernel kernel = nullptr;
+  try {
+    store_.fetch(backend_->compiler(), source, spec.architecture, [&](const runtime::Entry& entry) {
+      kernel = runtime::load_kernel(*backend_, queue, entry);
+    });
+  } catch (const Error& error) {
+    // What a machine could not compile is what its next bundle needs.
+    if (error.code() == ErrorCode::kNotCached || error.code() == ErrorCode::kNoCompiler) record();
+    rethrow_explained(error, call, given);
+  }
+  record();
+  return kernel;
 }
 
-runtime::Kernel EngineState::kernel_for(const Variant& variant, const Program& program) {
-  return programs_.obtain(variant, [&] { return build(store_, program.call(), variant, program); });
+runtime::Kernel EngineState::kernel_for(const KernelSpec& spec, const Request& request,
+                                        const runtime::Queue& queue) {
+  return kernels_.obtain(
+      spec, [&] { return build(spec, *request.op, request, spec.operation.call(), queue); });
+}
+
+runtime::Kernel EngineState::kernel_for(const Variant& variant, const ProgramRequest& request,
+                                        const runtime::Queue& queue) {
+  const Program& program = *request.program;
+  return programs_.obtain(variant,
+                          [&] { return build(variant, program, request, program.call(), queue); });
 }
 
 void EngineState::launch(const runtime::Queue& queue, runtime::Kernel kernel,
@@ -68,7 +83,7 @@ EngineState::Reservation EngineState::prepare(const Request& request) {
   const Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
   operand_words(problem, schedule);  // only to refuse now what a launch would
   return {schedule.scratch_bytes,
-          backend_->prepare(queue, kernel_for(schedule.spec, *problem.op),
+          backend_->prepare(queue, kernel_for(schedule.spec, request, queue),
                             runtime::ScratchKind::kLookBack, schedule.scratch_bytes)};
 }
 
@@ -83,7 +98,7 @@ void EngineState::run(const Request& request) {
   Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
   const OperandWords words = operand_words(problem, schedule);
   std::array<void*, 2> arguments{&schedule.arguments, const_cast<std::uint64_t*>(words.begin())};
-  launch(queue, kernel_for(schedule.spec, *problem.op),
+  launch(queue, kernel_for(schedule.spec, request, queue),
          {.blocks = {schedule.blocks},
           .threads = {device::kThreads},
           .shared_bytes = schedule.shared_bytes,
@@ -95,8 +110,10 @@ void EngineState::run(const Request& request) {
 
 EngineStats EngineState::stats() const {
   return {.launches = launches_,
-          .compiles = store_.compiles(),
+          .memory_hits = kernels_.hits() + programs_.hits(),
           .disk_hits = store_.disk_hits(),
+          .misses = store_.misses(),
+          .compiles = store_.compiles(),
           .compile_seconds = store_.compile_seconds(),
           .scratch_allocations = backend_->scratch_counters().allocations,
           .scratch_bytes = backend_->scratch_counters().bytes};

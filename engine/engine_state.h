@@ -8,7 +8,7 @@
 
 #include "engine/kernel_table.h"
 #include "engine/planner/planner.h"
-#include "engine/programs/variant.h"
+#include "engine/programs/program_request.h"
 #include "runtime/backend.h"
 #include "runtime/cache/kernel_store.h"
 
@@ -34,17 +34,23 @@ class EngineState {
   Reservation prepare(const Request& request);
   void run(const Request& request);
 
-  runtime::Kernel kernel_for(const Variant& variant, const Program& program);
+  // The first is what `request` comes to on the queue's device.
+  runtime::Kernel kernel_for(const KernelSpec& spec, const Request& request,
+                             const runtime::Queue& queue);
+  runtime::Kernel kernel_for(const Variant& variant, const ProgramRequest& request,
+                             const runtime::Queue& queue);
+
   void launch(const runtime::Queue& queue, runtime::Kernel kernel, const runtime::Launch& launch);
 
-  [[nodiscard]] std::uint8_t feature_level(const runtime::DeviceProperties& device) const {
-    return detail::feature_level(device.architecture, portable_);
-  }
-
+  [[nodiscard]] bool is_portable() const { return portable_; }
+  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] EngineStats stats() const;
 
  private:
-  runtime::Kernel kernel_for(const KernelSpec& spec, const OpDefinition& op);
+  // `given` is the user's source: an operator or a program.
+  template <class Spec, class Given, class AnyRequest>
+  runtime::Kernel build(const Spec& spec, const Given& given, const AnyRequest& request,
+                        std::string_view call, const runtime::Queue& queue);
 
   bool portable_;
   Tuning tuning_;
@@ -53,6 +59,7 @@ class EngineState {
   KernelTable<KernelSpec> kernels_;
   KernelTable<Variant> programs_;
   std::atomic<std::uint64_t> launches_ = 0;
+  std::atomic<bool> warned_of_manifest_ = false;
 };
 
 // For tests and for tuning. Other values than the default's may give other bits.

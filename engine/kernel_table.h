@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <functional>
 #include <mutex>
 #include <string_view>
@@ -12,38 +14,47 @@
 
 namespace warpfold::detail {
 
-// Safe to use from many threads. Only those that want the very same kernel wait for its build.
+struct HashOfBytes {
+  template <class Spec>
+  std::size_t operator()(const Spec& spec) const noexcept {
+    static_assert(std::has_unique_object_representations_v<Spec>);
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&spec), sizeof(spec)});
+  }
+};
+
+// Safe to use from many threads. Only those that want the very same kernel wait for its build, and
+// when their patience ends they build it themselves. A failed build leaves it to the next.
 template <class Spec>
 class KernelTable {
  public:
+  explicit KernelTable(std::chrono::milliseconds patience = std::chrono::minutes(1))
+      : patience_(patience) {}
+
   template <class Build>
   runtime::Kernel obtain(const Spec& spec, Build build) {
     std::unique_lock table_lock(mutex_);
     Slot& slot = slots_[spec];
     table_lock.unlock();
-    if (slot.kernel == nullptr) {
-      const std::lock_guard lock(slot.building);
-      if (slot.kernel == nullptr) slot.kernel = build();
-    }
+    std::unique_lock building(slot.building, std::defer_lock);
+    if (slot.kernel == nullptr) static_cast<void>(building.try_lock_for(patience_));
+    if (slot.kernel == nullptr) return slot.kernel = build();
+    hits_.fetch_add(1, std::memory_order_relaxed);
     return slot.kernel;
   }
 
+  // It takes no lock, which a fork may have left held.
+  [[nodiscard]] std::uint64_t hits() const { return hits_.load(std::memory_order_relaxed); }
+
  private:
-  struct Hash {
-    static_assert(std::has_unique_object_representations_v<Spec>);
-
-    std::size_t operator()(const Spec& spec) const noexcept {
-      return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&spec), sizeof(spec)});
-    }
-  };
-
   struct Slot {
     std::atomic<runtime::Kernel> kernel = nullptr;
-    std::mutex building;
+    std::timed_mutex building;
   };
 
+  std::chrono::milliseconds patience_;
   std::mutex mutex_;
-  std::unordered_map<Spec, Slot, Hash> slots_;
+  std::unordered_map<Spec, Slot, HashOfBytes> slots_;
+  std::atomic<std::uint64_t> hits_ = 0;
 };
 
 }  // namespace warpfold::detail

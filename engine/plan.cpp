@@ -1,9 +1,9 @@
 // A Plan is a request that owns its parts, with its kernel loaded and its scratch reserved.
 #include <algorithm>
-#include <vector>
 
 #include "engine/access.h"
 #include "engine/plan_state.h"
+#include "engine/problem/saved_request.h"
 #include "runtime/fail.h"
 
 namespace warpfold {
@@ -12,44 +12,11 @@ namespace detail {
 using runtime::fail;
 
 struct PlanState {
-  PlanState(std::shared_ptr<EngineState> owner, const DefinitionHandle& handle,
-            const Request& given)
-      : engine(std::move(owner)),
-        op(handle),
-        inputs(given.inputs.begin(), given.inputs.end()),
-        outputs(given.outputs.begin(), given.outputs.end()),
-        totals(given.totals.begin(), given.totals.end()),
-        indices(given.indices.begin(), given.indices.end()),
-        over(*given.over),
-        init(given.init.begin(), given.init.end()),
-        parameters(given.parameters.begin(), given.parameters.end()),
-        request(given),
-        reservation(engine->prepare(given)) {
-    for (Argument& argument : parameters) {
-      argument.name =
-          std::ranges::find(given.op->source.parameters, argument.name, &Parameter::name)->name;
-    }
-    request.inputs = inputs;
-    request.outputs = outputs;
-    request.totals = totals;
-    request.indices = indices;
-    request.over = &over;
-    request.init = init;
-    request.parameters = parameters;
-  }
-  PlanState(const PlanState&) = delete;
-  PlanState& operator=(const PlanState&) = delete;
+  PlanState(std::shared_ptr<EngineState> owner, const DefinitionHandle& op, const Request& given)
+      : engine(std::move(owner)), saved(op, given), reservation(engine->prepare(given)) {}
 
   std::shared_ptr<EngineState> engine;
-  DefinitionHandle op;
-  std::vector<View> inputs;
-  std::vector<View> outputs;
-  std::vector<View> totals;
-  std::vector<View> indices;
-  Partition over;
-  std::vector<SeedValue> init;
-  std::vector<Argument> parameters;
-  Request request;
+  SavedRequest saved;
   EngineState::Reservation reservation;
 };
 
@@ -111,7 +78,7 @@ Plan::Plan(std::shared_ptr<const detail::PlanState> state) : state_(std::move(st
 void Plan::launch(const Views& inputs, const Views& outputs, const LaunchOptions& options) const {
   using detail::Access;
   using detail::Primitive;
-  detail::Request request = state_->request;
+  detail::Request request = state_->saved.request();
   const std::string_view call = request.call();
   const Primitive primitive = request.primitive;
   for (const auto& [given, name, takes] :
@@ -130,7 +97,7 @@ void Plan::launch(const Views& inputs, const Views& outputs, const LaunchOptions
     detail::replace(call, "count", {&options.count, 1}, request.totals);
   detail::replace(call, "indices", {&options.indices, 1}, request.indices);
   detail::replace_seed(request, options.init);
-  Partition over = state_->over;
+  Partition over = *request.over;
   detail::check_as_planned(call, {"boundaries"}, &options.boundaries, Access::boundaries(over));
   if (!options.boundaries.is_unused()) Access::set_boundaries(over, options.boundaries);
   const Arguments parameters = detail::merged(options.parameters, request.parameters);

@@ -1,6 +1,7 @@
 #include "runtime/files.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,23 +17,33 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Leaves the cause of a failure in errno.
-bool write_and_close(FileDescriptor& file, std::initializer_list<std::string_view> parts) {
-  for (std::string_view rest : parts) {
-    while (!rest.empty()) {
-      const ssize_t written = ::write(file.get(), rest.data(), rest.size());
-      if (written < 0 && errno != EINTR) return false;
-      if (written > 0) rest.remove_prefix(static_cast<std::size_t>(written));
-    }
+void write_all(const FileDescriptor& file, const fs::path& path, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_with_errno("write", path);
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
-  return file.close();
+}
+
+// Random, because processes on several machines may share the directory and a process id.
+fs::path temporary_beside(const fs::path& path) {
+  std::random_device random;
+  return path.parent_path() / fmt::format("{}{:08x}{:08x}", kTemporaryPrefix, random(), random());
 }
 
 }  // namespace
 
 void fail_with_errno(std::string_view action, const fs::path& path, int error) {
-  fail(ErrorCode::kIo, "cannot {} {}: {}", action, path.string(),
-       std::generic_category().message(error));
+  const std::string message = fmt::format("cannot {} {}: {}", action, path.string(),
+                                          std::generic_category().message(error));
+  // NFS says the second of a file that another machine has removed.
+  if (error == ENOENT || error == ESTALE) throw MissingFile(ErrorCode::kIo, message);
+  throw Error(ErrorCode::kIo, message);
+}
+
+bool is_private(const struct stat& status) {
+  return (status.st_uid == ::geteuid() || status.st_uid == 0) &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 bool FileDescriptor::close() {
@@ -48,50 +59,108 @@ InputFile::InputFile(const fs::path& path)
   }
 }
 
-bool InputFile::is_private() const {
-  return status_.st_uid == ::geteuid() && (status_.st_mode & (S_IWGRP | S_IWOTH)) == 0;
-}
-
-void InputFile::read_into(std::span<char> bytes) {
+void InputFile::fill(std::uint64_t offset, std::span<char> bytes) const {
   while (!bytes.empty()) {
-    const ssize_t got = ::read(file_.get(), bytes.data(), bytes.size());
+    const ssize_t got =
+        ::pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) fail_with_errno("read", path_);
     if (got == 0) fail(ErrorCode::kIo, "{} is truncated", path_.string());
-    position_ += static_cast<std::uint64_t>(got);
+    offset += static_cast<std::uint64_t>(got);
     bytes = bytes.subspan(static_cast<std::size_t>(got));
   }
 }
 
+void InputFile::read_into(std::span<char> bytes) {
+  fill(position_, bytes);
+  position_ += bytes.size();
+}
+
 std::string InputFile::read(std::uint64_t bytes) {
-  if (bytes > remaining()) fail(ErrorCode::kIo, "{} is truncated", path_.string());
-  std::string contents(bytes, '\0');
-  read_into(contents);
+  std::string contents = read_at(position_, bytes);
+  position_ += bytes;
   return contents;
+}
+
+std::string InputFile::read_at(std::uint64_t offset, std::uint64_t bytes) const {
+  if (offset > size() || bytes > size() - offset) {
+    fail(ErrorCode::kIo, "{} is truncated", path_.string());
+  }
+  std::string contents(bytes, '\0');
+  fill(offset, contents);
+  return contents;
+}
+
+void write_at_end(const FileDescriptor& file, const fs::path& path, std::uint64_t offset,
+                  std::string_view bytes) {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + bytes.size() > limit.rlim_cur) {
+    fail_with_errno("write", path, EFBIG);
+  }
+  write_all(file, path, bytes);
+}
+
+PendingFile::PendingFile(const fs::path& path, mode_t mode)
+    : path_(path),
+      temporary_(temporary_beside(path)),
+      file_(::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)) {
+  if (file_.get() < 0) fail_with_errno("write", path);
+}
+
+PendingFile::~PendingFile() {
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void PendingFile::append(std::string_view bytes) {
+  write_at_end(file_, path_, size_, bytes);
+  size_ += bytes.size();
+}
+
+void PendingFile::close() {
+  if (!file_.close()) fail_with_errno("write", path_);
+}
+
+void PendingFile::commit() {
+  close();
+  if (::rename(temporary_.c_str(), path_.c_str()) != 0) fail_with_errno("write", path_);
+  temporary_.clear();
 }
 
 void write_file_atomically(const fs::path& path, std::initializer_list<std::string_view> parts,
                            mode_t mode) {
-  // Random, because processes on several machines may share the directory and a process id.
-  std::random_device random;
-  const fs::path temporary =
-      path.parent_path() / fmt::format("{}{:08x}{:08x}", kTemporaryPrefix, random(), random());
-  FileDescriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (file.get() < 0) fail_with_errno("write", path);
-  if (!write_and_close(file, parts) || ::rename(temporary.c_str(), path.c_str()) != 0) {
-    const int error = errno;
-    ::unlink(temporary.c_str());
-    fail_with_errno("write", path, error);
-  }
+  PendingFile file(path, mode);
+  for (const std::string_view part : parts) file.append(part);
+  file.commit();
 }
 
 void write_in_place(const fs::path& path, std::initializer_list<std::string_view> parts) {
   FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (file.get() < 0 || !write_and_close(file, parts)) fail_with_errno("write", path);
+  if (file.get() < 0) fail_with_errno("write", path);
+  for (const std::string_view part : parts) write_all(file, path, part);
+  if (!file.close()) fail_with_errno("write", path);
+}
+
+void make_directories(const fs::path& directory) {
+  std::error_code ignored;
+  if (fs::is_directory(directory, ignored)) return;
+  fs::path path;
+  for (const fs::path& part : directory) {
+    path /= part;
+    if (!fs::is_directory(path, ignored) && ::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
+      fail_with_errno("make", directory);
+    }
+  }
 }
 
 TemporaryDirectory::TemporaryDirectory() {
   const fs::path parent = environment("TMPDIR").value_or("/tmp");
+  // Code is built and loaded in here, so nobody else may be able to put another in its place.
+  struct stat status {};
+  if (::stat(parent.c_str(), &status) == 0 && (status.st_mode & S_IWOTH) != 0 &&
+      (status.st_mode & S_ISVTX) == 0) {
+    fail(ErrorCode::kIo, "anyone may replace files in {}; set TMPDIR to a safer directory",
+         parent.string());
+  }
   std::string name = parent / "warpfold-XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) fail_with_errno("make a directory in", parent);
   path_ = name;

@@ -2,19 +2,26 @@ find_package(doctest 2.4 REQUIRED)
 
 set(suites
   engine/built_ins_test.cpp
+  engine/cache_cli_test.cpp
   engine/cli_test.cpp
+  engine/coverage_test.cpp
   engine/errors_test.cpp
   engine/grid_test.cpp
+  engine/guest_gpu_test.cpp
+  engine/guest_test.cpp
   engine/kernel_test.cpp
   engine/large_gpu_test.cpp
   engine/layouts_test.cpp
   engine/loop_fallback_test.cpp
   engine/loop_gpu_test.cpp
   engine/loop_test.cpp
+  engine/manifest_test.cpp
   engine/npy_test.cpp
+  engine/out_of_memory_gpu_test.cpp
   engine/overlap_test.cpp
   engine/plan_test.cpp
   engine/planner_test.cpp
+  engine/prepare_test.cpp
   engine/program_errors_test.cpp
   engine/random_test.cpp
   engine/reproducibility_test.cpp
@@ -22,13 +29,21 @@ set(suites
   engine/segments_test.cpp
   engine/select_test.cpp
   engine/streams_gpu_test.cpp
+  engine/threads_test.cpp
   engine/user_operators_test.cpp
-  runtime/cache_test.cpp
+  engine/warm_cli_test.cpp
+  runtime/bundle_test.cpp
+  runtime/cache_processes_test.cpp
+  runtime/disk_cache_test.cpp
   runtime/emulator_test.cpp
+  runtime/entry_test.cpp
+  runtime/kernel_store_test.cpp
+  runtime/nvrtc_choice_test.cpp
   runtime/nvrtc_programs_test.cpp
   runtime/nvrtc_test.cpp
   runtime/ptx_gpu_test.cpp
   runtime/scratch_gpu_test.cpp
+  runtime/units_test.cpp
   templates/convert_test.cpp
   templates/groups_test.cpp
   templates/kernels_test.cpp
@@ -37,16 +52,39 @@ set(suites
   templates/teams_test.cpp
   templates/thread_test.cpp)
 
+set(WARPFOLD_SUITES "." CACHE STRING "Build only the test files whose paths match this")
+list(FILTER suites INCLUDE REGEX "${WARPFOLD_SUITES}")
+
+add_library(warpfold_assorted_calls STATIC support/assorted_calls.cpp)
+target_link_libraries(warpfold_assorted_calls PUBLIC warpfold warpfold_internal)
+
+# The process that tests start, stop and kill. The library's file calls pass through faults.cpp.
+add_executable(warpfold_test_child
+  child/cache_roles.cpp child/faults.cpp child/guest_roles.cpp child/main.cpp)
+target_link_libraries(warpfold_test_child PRIVATE warpfold_assorted_calls)
+target_link_options(warpfold_test_child PRIVATE
+  "LINKER:--wrap=open,--wrap=pread,--wrap=write,--wrap=close,--wrap=rename,--wrap=flock")
+target_compile_options(warpfold_test_child PRIVATE -O0)
+
+add_library(warpfold_driver_tripwire MODULE child/driver_tripwire.cpp)
+set_target_properties(warpfold_driver_tripwire PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tripwire")
+
 add_executable(warpfold_tests ${suites}
-  support/arrays.cpp support/cases.cpp support/gpu.cpp support/harness.cpp support/main.cpp
-  support/model.cpp support/programs.cpp support/random_scenario.cpp support/reference.cpp
-  support/scenario.cpp)
-target_link_libraries(warpfold_tests PRIVATE warpfold_npy doctest::doctest)
+  support/arrays.cpp support/cases.cpp support/child.cpp support/gpu.cpp support/harness.cpp
+  support/main.cpp support/model.cpp support/programs.cpp support/random_scenario.cpp
+  support/reference.cpp support/scenario.cpp)
+target_link_libraries(warpfold_tests PRIVATE
+  warpfold_assorted_calls warpfold_cli_parts doctest::doctest)
 target_compile_definitions(warpfold_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS
-  "WF_FIXTURES=\"${CMAKE_CURRENT_SOURCE_DIR}/engine/npy\""
-  "WF_COMMAND=\"$<TARGET_FILE:warpfold_cli>\"")
-target_compile_options(warpfold_tests PRIVATE -O1)
-add_dependencies(warpfold_tests warpfold_cli)
+  "WF_SOURCE_ROOT=\"${PROJECT_SOURCE_DIR}\""
+  "WF_COMMAND=\"$<TARGET_FILE:warpfold_cli>\""
+  "WF_CHILD=\"$<TARGET_FILE:warpfold_test_child>\""
+  "WF_TRIPWIRE=\"$<TARGET_FILE_DIR:warpfold_driver_tripwire>\"")
+target_compile_options(warpfold_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+add_dependencies(warpfold_tests warpfold_cli warpfold_test_child warpfold_driver_tripwire)
+
+add_subdirectory(fuzz)
 
 # Never run: it lets the compiler's warnings and clang-tidy see the templates.
 add_library(warpfold_template_check OBJECT
@@ -62,6 +100,9 @@ foreach(suite IN LISTS suites)
     SKIP_REGULAR_EXPRESSION "test cases: +0 "
     ENVIRONMENT "WARPFOLD_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache"
     TIMEOUT 600)
+  if(name MATCHES "out_of_memory")
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
 endforeach()
 if(WARPFOLD_BUILD_EXAMPLES)
   add_test(NAME examples/demo COMMAND warpfold_demo "${PROJECT_BINARY_DIR}/test-cache")

@@ -34,8 +34,4 @@ void compute(const ComputeRequest& request);
 // Returns whether `device`, or with none any device, can run kernels.
 bool doctor(const std::optional<Device>& device);
 
-void print_cache_path();
-void list_cache();
-void clear_cache();
-
 }  // namespace warpfold::cli

@@ -3,38 +3,37 @@
 
 #include "engine/access.h"
 #include "engine/cli/commands.h"
+#include "engine/cli/default_types.h"
 #include "engine/cli/npy.h"
 #include "engine/cli/offsets_file.h"
+#include "engine/cli/output.h"
 #include "engine/cli/scalar_text.h"
-#include "engine/dtype_traits.h"
 #include "engine/problem/shape.h"
+#include "runtime/cuda/cuda_backend.h"
 #include "runtime/fail.h"
 
 namespace warpfold::cli {
 namespace {
 
-Engine make_engine(const ComputeRequest& request) {
-  EngineOptions options;
-  options.logger = [least = request.log_level](LogLevel level, std::string_view message) {
-    if (!least || level < *least) return;
-    fmt::print(stderr, "warpfold: {}{}\n", level == LogLevel::kWarning ? "warning: " : "", message);
-  };
-  if (request.device) {
-    options.device = *request.device;
-  } else if (const auto reason = why_unusable(Device::cuda())) {
-    options.logger(LogLevel::kWarning, "using the emulator, which is slow, because " + *reason);
-    options.device = Device::emulator();
+// NVRTC is not asked for, since the kernel may be cached.
+Device any_device(const Logger& logger) {
+  try {
+    runtime::architecture_of_gpu(0);
+    return Device::cuda();
+  } catch (const Error& error) {
+    logger(LogLevel::kWarning,
+           fmt::format("using the emulator, which is slow, because {}", error.what()));
+    return Device::emulator();
   }
-  return Engine(options);
+}
+
+Engine make_engine(const ComputeRequest& request) {
+  const Logger logger = logger_from(request.log_level);
+  return Engine(
+      {.device = request.device ? *request.device : any_device(logger), .logger = logger});
 }
 
 const detail::OpDefinition& definition_of(const Op& op) { return detail::Access::handle(op).get(); }
-
-DType default_output_type(const Op& op, DType input) {
-  const OpSource& source = definition_of(op).source;
-  const bool needs_float = source.domain == Domain::kFloat && !detail::is_inexact(input);
-  return source.outputs[0].type.value_or(needs_float ? f64 : input);
-}
 
 Partition partition_of(const ComputeRequest& request, const std::optional<OffsetsFile>& offsets) {
   if (offsets) return segments({nullptr, offsets->dtype(), offsets->shape()});
@@ -73,7 +72,7 @@ void compute(const ComputeRequest& request) {
       offsets->refuse_empty(request.op.name());
   }
   const DType input_type = reader.dtype();
-  const DType output_type = request.dtype.value_or(default_output_type(request.op, input_type));
+  const DType output_type = request.dtype.value_or(default_output_type(request.op, 0, input_type));
   const Partition over = partition_of(request, offsets);
   const Dims input_shape = request.axes.empty() ? Dims{reader.size()} : Dims(reader.shape());
   const Dims output_shape = request.is_scan ? input_shape : reduced_shape(input_shape, over);

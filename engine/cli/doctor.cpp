@@ -2,11 +2,15 @@
 #include <unistd.h>
 
 #include "engine/cli/commands.h"
-#include "runtime/cache/disk_cache.h"
+#include "engine/cli/output.h"
+#include "runtime/cache/bundle.h"
+#include "runtime/cache/settings.h"
+#include "runtime/cuda/cuda_backend.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/emulator/host_compiler.h"
 #include "runtime/fail.h"
+#include "runtime/units.h"
 
 namespace warpfold::cli {
 namespace {
@@ -46,11 +50,25 @@ std::string probe_cache() {
                   "directory that can",
                   cache.directory().string());
   }
-  std::uint64_t bytes = 0;
-  const std::vector<runtime::DiskCache::File> files = cache.list();
-  for (const auto& file : files) bytes += file.bytes;
-  return fmt::format("{} (kernels: {}, bytes: {})", cache.directory().string(), files.size(),
-                     bytes);
+  const runtime::Amount amount = runtime::amount_of(cache.survey());
+  return fmt::format("{} ({}, {})", cache.directory().string(), kernels_text(amount.entries),
+                     runtime::size_text(amount.bytes));
+}
+
+std::string probe_layer(const fs::path& path) {
+  std::error_code ignored;
+  const runtime::Amount amount = fs::is_directory(path, ignored)
+                                     ? runtime::amount_of(runtime::DiskCache(path).survey())
+                                     : runtime::Bundle(path).amount();
+  return fmt::format("{} ({})", path.string(), kernels_text(amount.entries));
+}
+
+bool has_gpu(const Device& device) {
+  try {
+    return !device.is_emulator() && runtime::architecture_of_gpu(device.ordinal().value_or(0)) != 0;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -72,12 +90,19 @@ bool doctor(const std::optional<Device>& device) {
   report("emulator",
          [] { return runtime::HostCompiler().recipe(0, runtime::Effort::kFull).compiler; });
   report("cache", probe_cache);
+  for (const fs::path& layer : runtime::resolve_settings({}).layers) {
+    report("layer", [&] { return probe_layer(layer); });
+  }
 
   const Device first = device.value_or(Device::cuda());
   const std::optional<std::string> problem = why_unusable(first);
   if (!problem) {
     fmt::print("\nKernels will run on {}.\n", first.is_emulator() ? "the emulator" : "the GPU");
     return true;
+  }
+  if (has_gpu(first)) {
+    fmt::print("\nOnly kernels that are cached will run on the GPU, because {}.\n", *problem);
+    return false;
   }
   const bool falls_back = !device && !why_unusable(Device::emulator());
   fmt::print("\nKernels {}, because {}.\n",

@@ -2,14 +2,14 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <cstdio>
 
 #include "engine/cli/commands.h"
+#include "engine/cli/flags.h"
 #include "engine/cli/scalar_text.h"
-#include "engine/parse_number.h"
 #include "runtime/environment.h"
 #include "runtime/fail.h"
+#include "runtime/parse_number.h"
 
 namespace warpfold::cli {
 namespace {
@@ -19,7 +19,7 @@ constexpr int kWrongUsage = 2;
 
 // CLI11's own conversion would read 010 as eight.
 std::int64_t parse_integer(std::string_view text) {
-  if (const auto value = detail::parse_number<std::int64_t>(text)) return *value;
+  if (const auto value = runtime::parse_number<std::int64_t>(text)) return *value;
   runtime::fail(ErrorCode::kInvalidArgument, "'{}' is not a 64-bit integer", text);
 }
 
@@ -33,45 +33,12 @@ std::int64_t parse_block_size(std::string_view text) {
 
 std::vector<std::int64_t> parse_axes(const std::string& text) {
   std::vector<std::int64_t> axes;
-  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-    end = text.find(',', start);
-    axes.push_back(parse_integer(CLI::detail::trim_copy(text.substr(start, end - start))));
-  }
+  for (const std::string& item : split_at_commas(text)) axes.push_back(parse_integer(item));
   return axes;
-}
-
-std::string parse_path(const std::string& text) {
-  if (text.empty()) runtime::fail(ErrorCode::kInvalidArgument, "the path is empty");
-  if (text == "-")
-    runtime::fail(ErrorCode::kInvalidArgument, "'-' is not a stream here; name a file");
-  return text;
 }
 
 std::optional<Device> parse_device_or_auto(std::string_view text) {
   return text == "auto" ? std::nullopt : std::optional(parse_device(text));
-}
-
-std::optional<LogLevel> log_level_from_environment() {
-  const std::string text = runtime::environment("WARPFOLD_LOG").value_or("warning");
-  if (text == "debug") return LogLevel::kDebug;
-  if (text == "info") return LogLevel::kInfo;
-  if (text == "warning") return LogLevel::kWarning;
-  if (text == "off") return std::nullopt;
-  throw CLI::ValidationError("WARPFOLD_LOG", "'" + text + "' is not debug, info, warning or off");
-}
-
-// An error from `parse` is wrong usage, reported under the flag's name.
-template <class Target, class Parse>
-CLI::Option* add_parsed(CLI::App& command, const std::string& name, const std::string& value_name,
-                        Target& target, Parse parse, const std::string& help) {
-  const auto store = [name, &target, parse](const std::string& text) {
-    try {
-      target = parse(text);
-    } catch (const Error& error) {
-      throw CLI::ValidationError(name, error.what());
-    }
-  };
-  return command.add_option_function<std::string>(name, store, help)->type_name(value_name);
 }
 
 void add_device(CLI::App& command, std::optional<Device>& device) {
@@ -133,18 +100,6 @@ void add_compute_command(CLI::App& app, bool is_scan, ComputeRequest& request) {
   });
 }
 
-void add_cache_command(CLI::App& app) {
-  CLI::App& cache = *app.add_subcommand("cache", "Look at or empty the kernel cache");
-  cache.footer("WARPFOLD_CACHE_DIR chooses the directory.")->require_subcommand(0, 1);
-  cache.add_subcommand("path", "Print the cache's directory")->callback(print_cache_path);
-  cache.add_subcommand("list", "List the cached kernels")->callback(list_cache);
-  cache.add_subcommand("clear", "Remove the cached kernels, and nothing else")
-      ->callback(clear_cache);
-  cache.callback([&cache] {
-    if (cache.get_subcommands().empty()) throw CLI::RequiredError("One of path, list and clear");
-  });
-}
-
 int run(int argc, char** argv) {
   CLI::App app("Reproducible scans and reductions on the GPU.", "warpfold");
   app.set_version_flag("--version", "warpfold " WF_VERSION);
@@ -160,7 +115,7 @@ int run(int argc, char** argv) {
     default_device(check, request.device);
     succeeded = doctor(request.device);
   });
-  add_cache_command(app);
+  add_cache_command(app, succeeded);
 
   try {
     app.parse(argc, argv);
@@ -171,7 +126,8 @@ int run(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return kWrongUsage;
   }
-  if (std::fflush(stdout) != 0) runtime::fail(ErrorCode::kIo, "cannot write to standard output");
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    runtime::fail(ErrorCode::kIo, "cannot write to standard output");
   return succeeded ? 0 : kFailed;
 }
 
@@ -179,12 +135,10 @@ int run(int argc, char** argv) {
 }  // namespace warpfold::cli
 
 int main(int argc, char** argv) {
-  // Past a file size limit the write then fails, and its temporary file is removed.
-  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return warpfold::cli::run(argc, argv);
   } catch (const std::bad_alloc&) {
-    std::fputs("warpfold: the array does not fit in this machine's memory\n", stderr);
+    std::fputs("warpfold: the data does not fit in this machine's memory\n", stderr);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "warpfold: %s\n", error.what());
   }

@@ -1,11 +1,9 @@
 #include "engine/cli/npy.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 
+#include "engine/cli/output_file.h"
 #include "engine/dtype_traits.h"
 #include "engine/problem/shape.h"
 #include "runtime/fail.h"
@@ -68,35 +66,6 @@ std::string to_c_order(const std::string& data, const std::vector<std::int64_t>&
   return ordered;
 }
 
-bool is_special_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_other(path, ignored);
-}
-
-// A link is written through, not replaced, even if it points at nothing yet.
-fs::path follow_links(fs::path path) {
-  constexpr int kMaxLinks = 40;
-  std::error_code ignored;
-  for (int links = 0; fs::is_symlink(path, ignored); ++links) {
-    if (links == kMaxLinks) fail(ErrorCode::kIo, "cannot write {}: a loop of links", path.string());
-    path = path.parent_path() / fs::read_symlink(path);
-  }
-  return path;
-}
-
-void check_writable(const fs::path& path) {
-  std::error_code ignored;
-  const fs::path directory = path.parent_path() / ".";
-  int error = 0;
-  if (fs::is_directory(path, ignored)) {
-    error = EISDIR;
-  } else if (::access(directory.c_str(), W_OK) != 0 ||
-             (::access(path.c_str(), W_OK) != 0 && errno != ENOENT)) {
-    error = errno;
-  }
-  if (error != 0) runtime::fail_with_errno("write", path, error);
-}
-
 }  // namespace
 
 NpyReader::NpyReader(const fs::path& path)
@@ -125,7 +94,7 @@ std::string NpyReader::read_data() {
 }
 
 NpyWriter::NpyWriter(const fs::path& path, DType dtype, const std::vector<std::int64_t>& shape)
-    : path_(is_special_file(path) ? path : follow_links(path)) {
+    : path_(path) {
   std::string header = format_npy_header(dtype, shape);
   const std::size_t unpadded = kMagic.size() + 4 + header.size() + 1;
   header.append((kDataAlignment - unpadded % kDataAlignment) % kDataAlignment, ' ');
@@ -133,15 +102,9 @@ NpyWriter::NpyWriter(const fs::path& path, DType dtype, const std::vector<std::i
   preamble_ = kMagic;
   preamble_ += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
   preamble_ += header;
-  if (!is_special_file(path_)) check_writable(path_);
+  check_output(path_);
 }
 
-void NpyWriter::write(std::string_view data) const {
-  if (is_special_file(path_)) return runtime::write_in_place(path_, {preamble_, data});
-  // A file that was private stays so.
-  struct stat old {};
-  const mode_t mode = ::stat(path_.c_str(), &old) == 0 ? old.st_mode & 0777 : 0666;
-  runtime::write_file_atomically(path_, {preamble_, data}, mode);
-}
+void NpyWriter::write(std::string_view data) const { write_output(path_, {preamble_, data}); }
 
 }  // namespace warpfold::cli

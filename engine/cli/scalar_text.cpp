@@ -5,13 +5,13 @@
 #include <cstring>
 
 #include "engine/dtype_traits.h"
-#include "engine/parse_number.h"
 #include "runtime/fail.h"
+#include "runtime/parse_number.h"
 
 namespace warpfold::cli {
 namespace {
 
-using detail::parse_number;
+using runtime::parse_number;
 
 float widen_f16(std::uint64_t bits) {
   const auto exponent = static_cast<int>(bits >> 10 & 31);

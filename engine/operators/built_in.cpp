@@ -1,6 +1,8 @@
 // The built-in operators and predicates. They are source text, as a user's are.
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,38 +17,6 @@ namespace {
 using detail::Access;
 using detail::define;
 using detail::OpDefinition;
-
-constexpr std::array<std::string_view, 25> kNames{"sum",
-                                                  "prod",
-                                                  "min",
-                                                  "max",
-                                                  "minmax",
-                                                  "and",
-                                                  "or",
-                                                  "xor",
-                                                  "nansum",
-                                                  "nanmin",
-                                                  "nanmax",
-                                                  "argmin",
-                                                  "argmax",
-                                                  "min_with_index",
-                                                  "max_with_index",
-                                                  "any",
-                                                  "all",
-                                                  "count_nonzero",
-                                                  "mean",
-                                                  "var",
-                                                  "dot",
-                                                  "logsumexp",
-                                                  "recurrence",
-                                                  "nonzero",
-                                                  "masked"};
-
-constexpr int number_of(std::string_view name) {
-  return static_cast<int>(std::find(kNames.begin(), kNames.end(), name) - kNames.begin());
-}
-
-constexpr int kOperators = number_of("nonzero");
 
 // A commutative operator on one number, `x`.
 OpSource plain(const char* name, const char* identity, const char* combined, Domain domain) {
@@ -216,42 +186,74 @@ inline T times(T x, T y) {
 })"};
 }
 
-std::vector<OpDefinition> define_all() {
-  constexpr const char* kHighest = "highest<T>()";
-  constexpr const char* kLowest = "lowest<T>()";
-  std::vector<OpDefinition> all(kNames.size());
-  for (OpDefinition definition : {
-           define(sum("sum", Domain::kAny)),
-           define(plain("prod", "T(1)", "multiply(l.x, r.x)", Domain::kAny)),
-           define(bound("min", kHighest, "minimum(l.x, r.x)")),
-           define(bound("max", kLowest, "maximum(l.x, r.x)")),
-           define(minmax()),
-           define(bound("and", "T(-1)", "T(l.x & r.x)", Domain::kInteger)),
-           define(plain("or", "T(0)", "T(l.x | r.x)", Domain::kInteger)),
-           define(plain("xor", "T(0)", "T(l.x ^ r.x)", Domain::kInteger)),
-           define(sum("nansum", Domain::kAny, {{"x"}}, "return {is_nan(x) ? T(0) : x};")),
-           define(nan_bound("nanmin", kHighest, "minimum")),
-           define(nan_bound("nanmax", kLowest, "maximum")),
-           located("argmin", kHighest, "<=", false),
-           located("argmax", kLowest, ">=", false),
-           located("min_with_index", kHighest, "<=", true),
-           located("max_with_index", kLowest, ">=", true),
-           define(counting("any", boolean, "false", "bool(l.x | r.x)")),
-           define(counting("all", boolean, "true", "bool(l.x & r.x)")),
-           define(counting("count_nonzero", i64, "0", "l.x + r.x")),
-           unseeded(mean()),
-           unseeded(variance()),
-           define(sum("dot", Domain::kReal, {{"x"}, {"y"}}, "return {multiply(x, y)};")),
-           define(logsumexp()),
-           define(recurrence()),
-           define(PredicateSource{"nonzero", {{"x", boolean}}, "return x;"}),
-           define(PredicateSource{"masked", {{"x"}, {"mask", boolean}}, "return mask;"}),
-       }) {
-    definition.is_built_in = true;
-    all.at(number_of(definition.source.name)) = std::move(definition);
-  }
-  return all;
+constexpr const char* kHighest = "highest<T>()";
+constexpr const char* kLowest = "lowest<T>()";
+
+struct BuiltIn {
+  const char* name;
+  OpDefinition (*make)(const char* name);
+};
+
+constexpr std::array<BuiltIn, 25> kBuiltIn{{
+    {"sum", [](const char* name) { return define(sum(name, Domain::kAny)); }},
+    {"prod",
+     [](const char* name) {
+       return define(plain(name, "T(1)", "multiply(l.x, r.x)", Domain::kAny));
+     }},
+    {"min", [](const char* name) { return define(bound(name, kHighest, "minimum(l.x, r.x)")); }},
+    {"max", [](const char* name) { return define(bound(name, kLowest, "maximum(l.x, r.x)")); }},
+    {"minmax", [](const char*) { return define(minmax()); }},
+    {"and",
+     [](const char* name) {
+       return define(bound(name, "T(-1)", "T(l.x & r.x)", Domain::kInteger));
+     }},
+    {"or",
+     [](const char* name) {
+       return define(plain(name, "T(0)", "T(l.x | r.x)", Domain::kInteger));
+     }},
+    {"xor",
+     [](const char* name) {
+       return define(plain(name, "T(0)", "T(l.x ^ r.x)", Domain::kInteger));
+     }},
+    {"nansum",
+     [](const char* name) {
+       return define(sum(name, Domain::kAny, {{"x"}}, "return {is_nan(x) ? T(0) : x};"));
+     }},
+    {"nanmin", [](const char* name) { return define(nan_bound(name, kHighest, "minimum")); }},
+    {"nanmax", [](const char* name) { return define(nan_bound(name, kLowest, "maximum")); }},
+    {"argmin", [](const char* name) { return located(name, kHighest, "<=", false); }},
+    {"argmax", [](const char* name) { return located(name, kLowest, ">=", false); }},
+    {"min_with_index", [](const char* name) { return located(name, kHighest, "<=", true); }},
+    {"max_with_index", [](const char* name) { return located(name, kLowest, ">=", true); }},
+    {"any",
+     [](const char* name) { return define(counting(name, boolean, "false", "bool(l.x | r.x)")); }},
+    {"all",
+     [](const char* name) { return define(counting(name, boolean, "true", "bool(l.x & r.x)")); }},
+    {"count_nonzero",
+     [](const char* name) { return define(counting(name, i64, "0", "l.x + r.x")); }},
+    {"mean", [](const char*) { return unseeded(mean()); }},
+    {"var", [](const char*) { return unseeded(variance()); }},
+    {"dot",
+     [](const char* name) {
+       return define(sum(name, Domain::kReal, {{"x"}, {"y"}}, "return {multiply(x, y)};"));
+     }},
+    {"logsumexp", [](const char*) { return define(logsumexp()); }},
+    {"recurrence", [](const char*) { return define(recurrence()); }},
+    {"nonzero",
+     [](const char* name) {
+       return define(PredicateSource{name, {{"x", boolean}}, "return x;"});
+     }},
+    {"masked",
+     [](const char* name) {
+       return define(PredicateSource{name, {{"x"}, {"mask", boolean}}, "return mask;"});
+     }},
+}};
+
+constexpr int number_of(std::string_view name) {
+  return static_cast<int>(std::ranges::find(kBuiltIn, name, &BuiltIn::name) - kBuiltIn.begin());
 }
+
+constexpr int kOperators = number_of("nonzero");
 
 template <class Public = Op>
 constexpr Public named(std::string_view name) {
@@ -260,10 +262,19 @@ constexpr Public named(std::string_view name) {
 
 }  // namespace
 
-// The table is never destroyed, for calls that are made while the process exits.
+// Each is defined when it is first used, since all would take a quarter of a cached first call. It
+// is never destroyed, for calls that are made while the process exits, and it has no guard that a
+// fork could leave locked.
 const OpDefinition& detail::built_in_definition(int number) {
-  static const auto* const built_in = new std::vector<OpDefinition>(define_all());
-  return (*built_in)[number];
+  static constinit std::array<std::atomic<const OpDefinition*>, kBuiltIn.size()> defined{};
+  const OpDefinition* definition = defined[number].load(std::memory_order_acquire);
+  if (definition == nullptr) {
+    auto made = std::make_unique<OpDefinition>(kBuiltIn[number].make(kBuiltIn[number].name));
+    made->is_built_in = true;
+    if (defined[number].compare_exchange_strong(definition, made.get()))
+      definition = made.release();
+  }
+  return *definition;
 }
 
 namespace ops {
@@ -300,8 +311,8 @@ constinit const Predicate predicates::masked = named<Predicate>("masked");
 Op parse_op(std::string_view name) {
   if (number_of(name) < kOperators) return named(name);
   std::string known;
-  for (const std::string_view op : std::span(kNames).first(kOperators)) {
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", op);
+  for (const BuiltIn& op : std::span(kBuiltIn).first(kOperators)) {
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", op.name);
   }
   runtime::fail(ErrorCode::kInvalidArgument, "unknown operator {}; the operators are {}",
                 detail::quoted(name), known);

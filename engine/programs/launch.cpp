@@ -24,11 +24,11 @@ class ProgramCall {
       : engine_(engine),
         program_(program),
         options_(options),
+        request_{&program, &arguments, &options},
         bound_(detail::bind(program, arguments)),
         queue_(engine.backend().queue(options.stream)) {
-    bound_.variant.architecture = static_cast<std::uint16_t>(queue_.device.architecture);
-    bound_.variant.feature_level = engine.feature_level(queue_.device);
-    detail::apply_options(bound_.variant, options);
+    detail::complete_variant(bound_.variant, request_, queue_.device.architecture,
+                             engine.is_portable());
     if (bound_.words.empty()) bound_.words.push_back(0);
   }
 
@@ -39,7 +39,7 @@ class ProgramCall {
   // Compiles the kernel if it must. `options` differ from the call's in nothing that is compiled.
   Grid plan(const Options& options) {
     const detail::Variant& variant = bound_.variant;
-    kernel_ = engine_.kernel_for(variant, program_);
+    kernel_ = engine_.kernel_for(variant, request_, queue_);
     const auto residency = [&] {
       return engine_.backend().residency(queue_, kernel_, device::volume(variant.block_shape()),
                                          static_cast<std::uint32_t>(options.shared_bytes));
@@ -70,12 +70,28 @@ class ProgramCall {
   detail::EngineState& engine_;
   const detail::Program& program_;
   const Options& options_;
+  detail::ProgramRequest request_;
   detail::BoundCall bound_;
   runtime::Queue queue_;
   runtime::Kernel kernel_ = nullptr;
 };
 
 }  // namespace
+
+void detail::complete_variant(Variant& variant, const ProgramRequest& request, int architecture,
+                              bool portable) {
+  variant.architecture = static_cast<std::uint16_t>(architecture);
+  variant.feature_level = feature_level(architecture, portable);
+  std::visit([&](const auto* options) { apply_options(variant, *options); }, request.options);
+}
+
+GridPlan detail::prepare_program(EngineState& engine, const ProgramRequest& request) {
+  return std::visit(
+      [&](const auto* options) {
+        return ProgramCall(engine, *request.program, *request.arguments, *options).prepare();
+      },
+      request.options);
+}
 
 Kernel::Kernel(const KernelSource& source)
     : program_(std::make_shared<const detail::Program>(detail::define(source))) {}
@@ -138,12 +154,12 @@ LoopStatus Engine::fetch_status(const View& status, Stream stream) const {
 
 GridPlan Engine::prepare(const Kernel& kernel, const KernelArguments& arguments,
                          const KernelOptions& options) const {
-  return ProgramCall(*state_, Access::program(kernel), arguments, options).prepare();
+  return detail::prepare_program(*state_, {&Access::program(kernel), &arguments, &options});
 }
 
 GridPlan Engine::prepare(const Loop& loop, const KernelArguments& arguments,
                          const LoopOptions& options) const {
-  return ProgramCall(*state_, Access::program(loop), arguments, options).prepare();
+  return detail::prepare_program(*state_, {&Access::program(loop), &arguments, &options});
 }
 
 }  // namespace warpfold

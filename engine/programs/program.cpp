@@ -17,7 +17,8 @@ using Names = std::vector<std::string_view>;
 // What kernels and loops have in common. Its names are added to `taken`, and borrow `source`.
 template <class Source>
 Program declare(const Source& source, const Checker& checker, Names& taken) {
-  Program program{.name = source.name,
+  Program program{.given = source,
+                  .name = source.name,
                   .parameters = source.parameters,
                   .types = source.types,
                   .constants = source.constants,

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "engine/operators/definition.h"
@@ -42,6 +43,7 @@ struct ProgramReduction {
 };
 
 struct Program {
+  std::variant<KernelSource, LoopSource> given;  // for a manifest
   std::string name;
   bool is_loop = false;
   std::vector<ProgramArray> arrays = {};

@@ -122,7 +122,8 @@ class Writer {
                     arg("glue", glue_), arg("symbol", symbol),
                     arg("first", program_.is_loop ? "LoopArguments arguments" : "void* scratch"),
                     arg("run", run), arg("operators", operators_),
-                    arg("before_bodies", before_bodies(names_)), arg("definitions", definitions_))};
+                    arg("before_bodies", before_bodies(names_)), arg("definitions", definitions_)),
+        runtime::Effort::kFull, labels()};
   }
 
  private:
@@ -136,6 +137,14 @@ class Writer {
     return fmt::format("{} ({}{}{} threads{})", program_.title(), commas(types),
                        types.empty() ? "" : "; ", device::volume(variant_.block_shape()),
                        variant_.feature_level < 80 ? ", portable" : "");
+  }
+
+  [[nodiscard]] runtime::Labels labels() const {
+    runtime::Labels labels{std::string(program_.call()), program_.name};
+    for (std::size_t i = 0; i < program_.arrays.size(); ++i) {
+      labels.add_type(name_of(variant_.arrays[i].type));
+    }
+    return labels;
   }
 
   // The bodies are templates, so that `if constexpr` discards what does not suit the types. The

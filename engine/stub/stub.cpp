@@ -112,6 +112,17 @@ std::string describe(const KernelSpec& spec, const OpDefinition& op) {
                      spec.feature_level < 80 ? ", portable" : "");
 }
 
+runtime::Labels labels_of(const Operation& operation, const OpDefinition& op) {
+  runtime::Labels labels{std::string(operation.call()), op.source.name};
+  for (const Bindings* side : {&operation.inputs, &operation.outputs, &operation.totals}) {
+    const bool has_flags = operation.flagged && side == &operation.inputs;
+    for (const Binding& array : std::span(*side).subspan(has_flags ? 1 : 0)) {
+      if (array.form != Form::kAbsent) labels.add_type(name_of(array.type));
+    }
+  }
+  return labels;
+}
+
 // Plain operators on contiguous rows are the first call of most programs.
 runtime::Effort effort_for(const Operation& operation, const OpDefinition& op) {
   const auto has = [](const Bindings& bindings, Form form) {
@@ -187,7 +198,7 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
           arg("pack", spec.pack), arg("item_dims", operation.item_dims),
           arg("column_dims", operation.column_dims), arg("row_dims", operation.row_dims),
           arg("words", words), arg("least_blocks", spec.least_blocks)),
-      effort_for(operation, op)};
+      effort_for(operation, op), labels_of(operation, op)};
 }
 
 }  // namespace warpfold::detail

@@ -1,128 +1,194 @@
 #include "runtime/cache/disk_cache.h"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
-#include <system_error>
 
-#include "runtime/digest.h"
-#include "runtime/environment.h"
 #include "runtime/fail.h"
-#include "runtime/files.h"
+#include "runtime/file_lock.h"
+#include "runtime/units.h"
 
 namespace warpfold::runtime {
 namespace {
 
 namespace fs = std::filesystem;
-using State = DiskCache::File::State;
 
 constexpr std::string_view kExtension = ".wfk";
+constexpr std::string_view kLockPrefix = ".warpfold-lock-";
 
-bool is_named_as_entry(const fs::path& path) {
-  const std::string stem = path.stem();
-  return path.extension() == kExtension && stem.size() == kDigestLength &&
-         stem.find_first_not_of("0123456789abcdef") == std::string::npos;
+// Empty if it is not an entry's.
+std::string_view key_in(std::string_view name) {
+  if (!name.ends_with(kExtension)) return {};
+  name.remove_suffix(kExtension.size());
+  return is_key(name) ? name : std::string_view();
 }
 
-DiskCache::File inspect(const fs::path& path) {
-  DiskCache::File file;
-  file.path = path;
-  try {
-    InputFile input(path);
-    file.bytes = input.size();
-    file.is_private = input.is_private();
-    std::string bytes = input.read(std::min<std::uint64_t>(input.size(), kEntryPreambleBytes));
-    if (entry_version(bytes) > kEntryVersion) {
-      file.state = State::kNewerFormat;
-    } else if (input.size() <= kMaxEntryBytes) {
-      bytes += input.read(input.remaining());
-      std::optional<Entry> entry = decode_entry(bytes);
-      if (entry && entry->key == path.stem()) {
-        file.state = State::kValid;
-        file.entry = std::move(*entry);
-      }
-    }
-  } catch (const Error&) {
-    file.state = State::kUnreadable;
+// Calls `visit(name, descriptor of the directory)`. A directory that is missing is empty.
+template <class Visitor>
+void for_each_name(const fs::path& directory, Visitor visit) {
+  const auto close = [](DIR* opened) { ::closedir(opened); };
+  const std::unique_ptr<DIR, decltype(close)> stream(::opendir(directory.c_str()), close);
+  if (!stream && errno == ENOENT) return;
+  if (!stream) fail_with_errno("list", directory);
+  for (;;) {
+    errno = 0;
+    const dirent* item = ::readdir(stream.get());
+    if (item == nullptr) break;
+    visit(static_cast<const char*>(item->d_name), ::dirfd(stream.get()));
   }
-  return file;
+  if (errno != 0) fail_with_errno("list", directory);
 }
 
-std::vector<fs::path> regular_files_in(const fs::path& directory) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (fs::directory_iterator item(directory, error), end; !error && item != end;
-       item.increment(error)) {
-    std::error_code vanished;
-    if (item->is_regular_file(vanished)) paths.push_back(item->path());
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    fail(ErrorCode::kIo, "cannot list {}: {}", directory.string(), error.message());
-  }
-  std::sort(paths.begin(), paths.end());
-  return paths;
+// A time that is out of the clock's range counts as its nearest end.
+FileTime modification_time(const struct stat& status) {
+  const std::chrono::seconds seconds(std::clamp<time_t>(status.st_mtim.tv_sec, 0, 8'000'000'000));
+  return FileTime(seconds + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
+}
+
+std::string start_of(const InputFile& file) {
+  return file.read_at(0, std::min<std::uint64_t>(file.size(), kEntryPreambleBytes));
+}
+
+Inspection inspect_file(const InputFile& file, const std::string& key) {
+  if (file.size() <= kMaxEntryBytes) return decode_entry(file.read_at(0, file.size()), key);
+  if (claims_newer_format(start_of(file))) return decode_entry(start_of(file), key);
+  return {EntryState::kDamaged, "is larger than the limit of 256 MiB"};
 }
 
 }  // namespace
-
-fs::path default_cache_directory() {
-  if (const auto directory = environment("WARPFOLD_CACHE_DIR")) return *directory;
-  // The XDG specification says to ignore a relative path.
-  const fs::path cache_home = environment("XDG_CACHE_HOME").value_or("");
-  if (cache_home.is_absolute()) return cache_home / "warpfold";
-  if (const auto home = environment("HOME")) return fs::path(*home) / ".cache" / "warpfold";
-  fail(ErrorCode::kIo, "no cache directory: set WARPFOLD_CACHE_DIR, XDG_CACHE_HOME or HOME");
-}
 
 fs::path DiskCache::path_of(const std::string& key) const {
   return directory_ / (key + std::string(kExtension));
 }
 
+fs::path DiskCache::lock_path_of(const std::string& key) const {
+  return directory_ / (std::string(kLockPrefix) + key);
+}
+
+bool DiskCache::is_private() const {
+  struct stat status {};
+  return ::stat(directory_.c_str(), &status) == 0 && runtime::is_private(status);
+}
+
 std::optional<Entry> DiskCache::find(const std::string& key) const {
-  File file = inspect(path_of(key));
-  if (file.state != State::kValid) return std::nullopt;
-  // The emulator's kernels run in this process, so they come only from this user.
-  if (file.entry.target == kEmulatorTarget && !file.is_private) return std::nullopt;
-  return std::move(file.entry);
-}
-
-void DiskCache::create() const {
-  fs::path path;
-  for (const fs::path& part : directory_) {
-    path /= part;
-    std::error_code ignored;
-    if (!fs::is_directory(path, ignored) && ::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
-      fail_with_errno("make", directory_);
-    }
+  const fs::path path = path_of(key);
+  // A miss is common, and exceptions are slow.
+  if (::access(path.c_str(), F_OK) != 0) return std::nullopt;
+  try {
+    const InputFile file(path);
+    Inspection found = inspect_file(file, key);
+    if (found.state != EntryState::kValid) return std::nullopt;
+    // The emulator's kernels run in this process, so they come from no other user.
+    if (found.entry.is_host_code() && !(file.is_private() && is_private())) return std::nullopt;
+    return std::move(found.entry);
+  } catch (const Error&) {
+    return std::nullopt;
   }
 }
 
-void DiskCache::store(const Entry& entry) const {
-  create();
-  // There is no fsync: an entry that a crash cuts short fails its checksum and is rebuilt.
-  write_file_atomically(path_of(entry.key), {encode_entry(entry)}, 0644);
+std::vector<std::string> DiskCache::keys_in_family(std::string_view family) const {
+  std::vector<std::string> keys;
+  try {
+    for_each_name(directory_, [&](const char* name, int) {
+      const std::string_view key = key_in(name);
+      if (!key.empty() && family_of(key) == family) keys.emplace_back(key);
+    });
+  } catch (const Error&) {
+    return {};
+  }
+  std::ranges::sort(keys);
+  return keys;
 }
 
-std::vector<DiskCache::File> DiskCache::list() const {
-  std::vector<File> files;
-  for (const fs::path& path : regular_files_in(directory_)) {
-    if (!is_named_as_entry(path)) continue;
-    Entry& entry = files.emplace_back(inspect(path)).entry;
-    std::string().swap(entry.source);
-    std::string().swap(entry.binary);
+std::optional<Inspection> DiskCache::inspect(const std::string& key) const {
+  try {
+    return inspect_file(InputFile(path_of(key)), key);
+  } catch (const MissingFile&) {
+    return std::nullopt;
+  } catch (const Error& error) {
+    return Inspection{EntryState::kUnreadable, fmt::format("is out of reach ({})", error.what())};
   }
+}
+
+bool DiskCache::is_newer_format(const std::string& key) const {
+  const fs::path path = path_of(key);
+  if (::access(path.c_str(), F_OK) != 0) return false;
+  try {
+    const InputFile file(path);
+    return claims_newer_format(start_of(file)) &&
+           inspect_file(file, key).state == EntryState::kNewerFormat;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+// In the time of modification, since many file systems keep no time of access.
+void DiskCache::mark_used(const std::string& key) const {
+  ::utimensat(AT_FDCWD, path_of(key).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+}
+
+std::vector<StoredFile> DiskCache::survey() const {
+  std::vector<StoredFile> files;
+  for_each_name(directory_, [&](const char* name, int directory) {
+    const std::string_view key = key_in(name);
+    struct stat status {};
+    if (key.empty() || ::fstatat(directory, name, &status, 0) != 0) return;
+    if (!S_ISREG(status.st_mode)) return;
+    files.push_back(
+        {std::string(key), static_cast<std::uint64_t>(status.st_size), modification_time(status)});
+  });
+  std::ranges::sort(files, {}, &StoredFile::key);
   return files;
 }
 
-std::size_t DiskCache::clear() const {
-  std::size_t removed = 0;
-  for (const fs::path& path : regular_files_in(directory_)) {
-    const bool is_entry = is_named_as_entry(path) && inspect(path).state != State::kNewerFormat;
-    if (!is_entry && !path.filename().string().starts_with(kTemporaryPrefix)) continue;
-    std::error_code error;
-    if (fs::remove(path, error) && is_entry) ++removed;
-    if (error) fail(ErrorCode::kIo, "cannot remove {}: {}", path.string(), error.message());
+void DiskCache::remove_leftovers(FileTime time) const {
+  for_each_name(directory_, [&](const char* name, int directory) {
+    const std::string_view text = name;
+    struct stat status {};
+    if (text.starts_with(kLockPrefix) && is_key(text.substr(kLockPrefix.size()))) {
+      LockFile(directory_ / name).try_take();
+    } else if (text.starts_with(kTemporaryPrefix) &&
+               ::fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+               modification_time(status) < time) {
+      ::unlinkat(directory, name, 0);
+    }
+  });
+}
+
+std::unique_ptr<PendingFile> DiskCache::stage(const std::string& key,
+                                              std::string_view bytes) const {
+  make_directories(directory_);
+  // There is no fsync: an entry that a crash cuts short fails its checksum and is rebuilt.
+  auto file = std::make_unique<PendingFile>(path_of(key), 0644);
+  file->append(bytes);
+  file->close();
+  return file;
+}
+
+std::uint64_t DiskCache::store(const Entry& entry, std::uint64_t most_bytes) const {
+  if (is_newer_format(entry.key)) return 0;
+  make_directories(directory_);
+  if (entry.is_host_code() && !is_private()) {
+    fail(ErrorCode::kIo, "the emulator's code is not kept in {}, which other users may write",
+         directory_.string());
   }
-  return removed;
+  const std::string bytes = encode_entry(entry);
+  if (bytes.size() > std::min(most_bytes, kMaxEntryBytes)) {
+    fail(ErrorCode::kIo, "an entry of {} is beyond the caps of {}", size_text(bytes.size()),
+         directory_.string());
+  }
+  stage(entry.key, bytes)->commit();
+  return bytes.size();
+}
+
+bool DiskCache::remove(const std::string& key) const {
+  const fs::path path = path_of(key);
+  if (::unlink(path.c_str()) == 0) return true;
+  if (errno != ENOENT && errno != ESTALE) fail_with_errno("remove", path);
+  return false;
 }
 
 }  // namespace warpfold::runtime

@@ -1,53 +1,66 @@
-// A directory of entries, one file each, that many processes may use at once without locks.
+// A directory of entries, one file each, that many processes may use at once.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "runtime/cache/entry.h"
+#include "runtime/cache/layer.h"
+#include "runtime/files.h"
 
 namespace warpfold::runtime {
 
-// Throws kIo if the environment names none.
-std::filesystem::path default_cache_directory();
+using FileTime = std::chrono::system_clock::time_point;
 
-class DiskCache {
+// A file that is named as an entry is.
+struct StoredFile {
+  std::string key;
+  std::uint64_t bytes = 0;
+  FileTime last_use;
+};
+
+class DiskCache final : public Layer {
  public:
-  struct File {
-    enum class State { kValid, kDamaged, kUnreadable, kNewerFormat };
-
-    std::filesystem::path path;
-    std::uint64_t bytes = 0;
-    State state = State::kDamaged;
-    bool is_private = false;
-    Entry entry;  // if valid
-  };
-
   explicit DiskCache(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
   [[nodiscard]] const std::filesystem::path& directory() const { return directory_; }
+  [[nodiscard]] std::filesystem::path path_of(const std::string& key) const;
+  [[nodiscard]] std::filesystem::path lock_path_of(const std::string& key) const;
 
-  // Any fault is a miss.
-  [[nodiscard]] std::optional<Entry> find(const std::string& key) const;
+  [[nodiscard]] std::optional<Entry> find(const std::string& key) const override;
+  [[nodiscard]] std::vector<std::string> keys_in_family(std::string_view family) const override;
+
+  // These throw nothing.
+
+  // Reads and checks the whole file. Nothing if it is gone.
+  [[nodiscard]] std::optional<Inspection> inspect(const std::string& key) const;
+  [[nodiscard]] bool is_newer_format(const std::string& key) const;
+  void mark_used(const std::string& key) const;
 
   // The rest throw kIo.
 
-  // Makes the directory, private to this user, if it is missing.
-  void create() const;
-  void store(const Entry& entry) const;
+  // In order of key. It opens none of them.
+  [[nodiscard]] std::vector<StoredFile> survey() const;
 
-  // Every file that is named as an entry is, in order of key, without sources and binaries.
-  [[nodiscard]] std::vector<File> list() const;
+  // Temporary files last written before `time`, and lock files that nobody holds, are what killed
+  // processes left.
+  void remove_leftovers(FileTime time) const;
 
-  // Removes entries and leftover temporary files, but no newer format's entry and no stranger's
-  // file. Returns the number of entries removed.
-  [[nodiscard]] std::size_t clear() const;
+  // Writes the entry's bytes for a later commit, and makes the directory if it is missing.
+  [[nodiscard]] std::unique_ptr<PendingFile> stage(const std::string& key,
+                                                   std::string_view bytes) const;
+
+  // Returns the file's size, or 0 if a newer format's entry has the name and is left there.
+  std::uint64_t store(const Entry& entry, std::uint64_t most_bytes = kMaxEntryBytes) const;
+
+  // Returns false if it was gone already.
+  bool remove(const std::string& key) const;
 
  private:
-  [[nodiscard]] std::filesystem::path path_of(const std::string& key) const;
+  [[nodiscard]] bool is_private() const;
 
   std::filesystem::path directory_;
 };

@@ -1,9 +1,8 @@
-// One cached kernel, and its file format. docs/cache.md specifies the format.
+// One cached kernel, its key and its file format. docs/cache-formats.md specifies both.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,31 +15,47 @@ inline constexpr std::size_t kEntryPreambleBytes = 12;  // the magic and the ver
 inline constexpr std::uint64_t kMaxEntryBytes = std::uint64_t{256} << 20;
 
 struct Entry {
-  std::string key;
-  std::string description;
-  std::string compiler;
-  std::string target;
-  std::string options;  // one a line
+  // The key covers these, which are all that the binary depends on.
   std::string symbol;
   std::string source;
-  std::string binary;
+  std::string templates;  // their digest
+  Recipe recipe;
+
+  std::string key;
+  std::string description;
+  Labels labels;
+  int architecture = 0;  // of the device that it was made for; the target may be an older one
+  Binary binary;
+
+  [[nodiscard]] bool is_host_code() const { return recipe.target == kEmulatorTarget; }
 
   friend bool operator==(const Entry&, const Entry&) = default;
 };
 
-std::string digest_of_headers(std::span<const Header> headers);
+// An entry with all but its binary.
+Entry describe_entry(const KernelSource& source, const Recipe& recipe, int architecture,
+                     std::string_view templates = embedded_templates_digest());
 
-// An entry with all but its binary. The key covers everything that the binary depends on, and
-// nothing about paths or the process.
-Entry describe_entry(const KernelSource& source, const Recipe& recipe,
-                     std::string_view headers_digest);
+bool is_key(std::string_view text);
+
+// The end of a key. It is the same for one source under every compiler, target and option, so a
+// machine that has no compiler can find what others have built.
+std::string_view family_of(std::string_view key);
 
 std::string encode_entry(const Entry& entry);
 
-// The format version, if `bytes` starts as an entry does.
-std::optional<std::uint32_t> entry_version(std::string_view bytes);
+enum class EntryState { kValid, kDamaged, kUnreadable, kNewerFormat };
 
-// Nothing unless `bytes` is a whole, undamaged entry in a format that this release reads.
-std::optional<Entry> decode_entry(std::string_view bytes);
+struct Inspection {
+  EntryState state;
+  std::string problem = {};  // completes "the entry ...", unless it is valid
+  Entry entry = {};          // if it is valid
+};
+
+// Whether a file that starts so says that its format is newer. A flipped bit may make it say so.
+bool claims_newer_format(std::string_view start);
+
+// `key` is what the entry was found under.
+Inspection decode_entry(std::string_view bytes, std::string_view key);
 
 }  // namespace warpfold::runtime

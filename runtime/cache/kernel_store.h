@@ -1,45 +1,57 @@
-// From source to a loaded kernel, by way of the disk cache or the compiler.
+// From source to a binary, by way of the cache's directory, its read-only layers or the compiler.
 #pragma once
 
 #include <warpfold/log.h>
 
 #include <atomic>
 #include <cstdint>
-#include <filesystem>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 
-#include "runtime/backend.h"
-#include "runtime/cache/disk_cache.h"
+#include "runtime/cache/lookup.h"
+#include "runtime/cache/settings.h"
 
 namespace warpfold::runtime {
 
 // Safe to use from many threads, and different kernels compile in parallel. A fault of the cache
-// never fails a call.
+// never fails a call: each kind gives one warning.
 class KernelStore {
  public:
-  // No directory means no disk cache, and an empty one means the default.
-  KernelStore(Backend& backend, const std::optional<std::filesystem::path>& directory,
-              Logger logger);
+  // It touches no file before the first fetch.
+  KernelStore(CacheSettings settings, Logger logger);
 
-  Kernel obtain(const KernelSource& source, int architecture);
+  // Calls `use` until it has taken an entry. Throws kNotCached, kNoCompiler or kCompileFailed.
+  void fetch(const Compiler& compiler, const KernelSource& source, int architecture,
+             const UseEntry& use);
 
-  [[nodiscard]] std::uint64_t compiles() const { return compiles_; }
+  [[nodiscard]] const CacheSettings& settings() const { return settings_; }
+  void log(LogLevel level, const std::string& message) const;
+
   [[nodiscard]] std::uint64_t disk_hits() const { return disk_hits_; }
+  [[nodiscard]] std::uint64_t misses() const { return misses_; }
+  [[nodiscard]] std::uint64_t compiles() const { return compiles_; }
   [[nodiscard]] double compile_seconds() const { return compile_seconds_; }
 
  private:
-  Kernel load(const Entry& entry);
-  void store(const Entry& entry);
-  void log(LogLevel level, const std::string& message) const;
+  class Fetch;
 
-  Backend& backend_;
+  void open_layers();
+  std::uint64_t store(const Entry& entry);
+  void keep_within_cap(const std::string& key, std::uint64_t bytes);
+
+  CacheSettings settings_;
   Logger logger_;
-  std::optional<DiskCache> disk_;
-  std::string missing_directory_;  // why there is no disk cache, if one was wanted
-  std::atomic<bool> warned_ = false;
-  std::atomic<std::uint64_t> compiles_ = 0;
+  std::optional<DiskCache> own_;
+  std::optional<CapKeeper> keeper_;
+  std::once_flag opened_;
+  std::vector<std::unique_ptr<Layer>> layers_;
+  std::atomic<bool> warned_of_store_ = false;
+  std::atomic<bool> warned_of_prune_ = false;
   std::atomic<std::uint64_t> disk_hits_ = 0;
+  std::atomic<std::uint64_t> misses_ = 0;
+  std::atomic<std::uint64_t> compiles_ = 0;
   std::atomic<double> compile_seconds_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/fail.h"
+#include "runtime/fork.h"
 
 namespace warpfold::runtime {
 namespace {
@@ -253,9 +254,11 @@ std::unique_ptr<Backend> make_cuda_backend(std::optional<int> ordinal) {
   return std::make_unique<CudaBackend>(ordinal);
 }
 
+int architecture_of_gpu(int ordinal) { return supported_gpu(gpu_handle(ordinal)).architecture; }
+
 void check_cuda_usable(int ordinal) {
-  const Gpu gpu = supported_gpu(gpu_handle(ordinal));
-  static_cast<void>(NvrtcCompiler(driver().version).recipe(gpu.architecture, Effort::kFull));
+  const int architecture = architecture_of_gpu(ordinal);
+  static_cast<void>(NvrtcCompiler(driver().version).recipe(architecture, Effort::kFull));
 }
 
 }  // namespace warpfold::runtime

@@ -1,18 +1,14 @@
 #include "runtime/cuda/driver.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
-#include <atomic>
 
 #include "runtime/fail.h"
+#include "runtime/fork.h"
 #include "runtime/shared_library.h"
 
 namespace warpfold::runtime {
 namespace {
-
-std::atomic<bool> forked = false;
 
 Driver load_driver() {
   std::string error;
@@ -51,7 +47,6 @@ const Driver& initialise() {
          "{}; check nvidia-smi, and that this process is not a fork of one that used CUDA",
          error.what());
   }
-  ::pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return loaded;
 }
 
@@ -83,16 +78,10 @@ const Driver& loaded_driver() {
 }
 
 const Driver& driver() {
-  if (is_forked_child()) {
-    fail(ErrorCode::kNoDevice,
-         "CUDA cannot be used in a process that was forked after its first use; fork earlier, or "
-         "spawn a new process");
-  }
+  enter_library();
   static const Driver& initialised = initialise();
   return initialised;
 }
-
-bool is_forked_child() noexcept { return forked.load(std::memory_order_relaxed); }
 
 int gpu_count() {
   int count = 0;

@@ -78,9 +78,6 @@ const Driver& loaded_driver();
 // Initialised, with at least one GPU. Throws kNoDevice, also in a child forked after that.
 const Driver& driver();
 
-// Whether this process is such a child. It must then make no call into the driver.
-bool is_forked_child() noexcept;
-
 struct Gpu {
   CUdevice handle = 0;
   int architecture = 0;

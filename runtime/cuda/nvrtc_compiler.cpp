@@ -1,102 +1,68 @@
 #include "runtime/cuda/nvrtc_compiler.h"
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <memory>
-#include <mutex>
 
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/nvrtc_recipe.h"
+#include "runtime/cuda/nvrtc_search.h"
 #include "runtime/fail.h"
+#include "runtime/parse_number.h"
 
 namespace warpfold::runtime {
 namespace {
 
-// The first compile of NVRTC 12.9 and 13.0 puts the host's SIGINT and SIGTERM handlers back without
-// their flags. Compiles overlap, so the first to start saves them and the last to end restores
-// them.
-class SignalHandlerGuard {
- public:
-  SignalHandlerGuard() {
-    const std::lock_guard lock(shared().mutex);
-    if (shared().compiles++ != 0) return;
-    for (Saved& saved : shared().saved) ::sigaction(saved.signal, nullptr, &saved.action);
-  }
-  SignalHandlerGuard(const SignalHandlerGuard&) = delete;
-  SignalHandlerGuard& operator=(const SignalHandlerGuard&) = delete;
+// The assembler leaves out what is zero.
+std::uint32_t number_before(std::string_view report, std::string_view unit) {
+  const std::size_t end = report.find(unit);
+  if (end == std::string_view::npos) return 0;
+  const std::string_view head = report.substr(0, end);
+  return parse_number<std::uint32_t>(head.substr(head.rfind(' ') + 1)).value_or(0);
+}
 
-  ~SignalHandlerGuard() {
-    const std::lock_guard lock(shared().mutex);
-    if (--shared().compiles != 0) return;
-    for (const Saved& saved : shared().saved) {
-      struct sigaction now {};
-      ::sigaction(saved.signal, nullptr, &now);
-      // Another handler means that the host has installed it meanwhile.
-      if (now.sa_handler == saved.action.sa_handler) {
-        ::sigaction(saved.signal, &saved.action, nullptr);
-      }
-    }
-  }
-
- private:
-  struct Saved {
-    int signal;
-    struct sigaction action;
-  };
-  struct Shared {
-    std::mutex mutex;
-    int compiles = 0;
-    std::array<Saved, 2> saved{{{SIGINT, {}}, {SIGTERM, {}}}};
-  };
-
-  static Shared& shared() {
-    static Shared state;
-    return state;
-  }
-};
+std::optional<Resources> resources_in(std::string_view log, const std::string& symbol) {
+  const std::size_t start = log.rfind("Function properties for " + symbol + '\n');
+  if (start == std::string_view::npos) return std::nullopt;
+  const std::string_view report = log.substr(start);
+  return Resources{number_before(report, " registers"), number_before(report, " bytes smem"),
+                   std::max(number_before(report, " bytes stack frame"),
+                            number_before(report, " bytes cumulative stack"))};
+}
 
 }  // namespace
 
-std::string choose_target(int architecture, std::span<const int> supported, int nvrtc_version,
-                          std::optional<int> driver_version) {
-  int best = 0;
-  for (const int candidate : supported) {
-    if (candidate <= architecture) best = std::max(best, candidate);
-  }
-  const int driver = driver_version.value_or(nvrtc_version);
-  if (best / 10 == architecture / 10 && driver / 1000 >= nvrtc_version / 1000) {
-    return fmt::format("sm_{}", best);
-  }
-  if (best != 0 && driver >= nvrtc_version) return fmt::format("compute_{}", best);
-  fail(ErrorCode::kNoCompiler,
-       "NVRTC {} cannot build for an sm_{} GPU under a CUDA {} driver; set WARPFOLD_NVRTC to an "
-       "NVRTC that knows the GPU and is no newer than the driver",
-       cuda_version_text(nvrtc_version), architecture, cuda_version_text(driver));
+const NvrtcLibrary& NvrtcCompiler::library() const {
+  const std::lock_guard lock(load_mutex_);
+  if (!nvrtc_) nvrtc_ = load_nvrtc(driver_version_);
+  return *nvrtc_;
 }
 
 Recipe NvrtcCompiler::recipe(int architecture, Effort effort) const {
-  Recipe recipe;
-  recipe.compiler = "NVRTC " + cuda_version_text(nvrtc_.version);
-  recipe.target =
-      choose_target(architecture, nvrtc_.architectures, nvrtc_.version, driver_version_);
-  // Contraction is off because it would make bits depend on what the optimiser sees.
-  recipe.options = {"--gpu-architecture=" + recipe.target, "--std=c++20", "--fmad=false",
-                    "--device-as-default-execution-space", "--modify-stack-limit=false"};
-  if (nvrtc_.version >= 12040) recipe.options.emplace_back("--minimal");
-  // NVRTC's own cache would initialise the driver, and hold a second copy of every kernel.
-  if (nvrtc_.version >= 12090) recipe.options.emplace_back("--no-cache");
-  // The next level up leaves arrays in local memory, and from sm_100 so does this one.
-  if (effort == Effort::kQuick && nvrtc_.version >= 13000 && architecture < 100) {
-    recipe.options.emplace_back("--Ofast-compile=min");
-  }
-  return recipe;
+  const NvrtcLibrary& nvrtc = library();
+  return nvrtc_recipe(
+      nvrtc.version, nvrtc.build,
+      choose_target(architecture, nvrtc.architectures, nvrtc.version, driver_version_), effort);
 }
 
-std::string NvrtcCompiler::compile(const KernelSource& source, const Recipe& recipe) const {
+std::optional<Recipe> NvrtcCompiler::likely_recipe(int architecture, Effort effort) const {
+  std::call_once(searched_, [&] {
+    for (const std::filesystem::path& path : find_nvrtc(driver_version_, 1)) {
+      installed_ = {likely_version_of(path), build_of(path)};
+    }
+  });
+  if (!installed_) return std::nullopt;
+  return nvrtc_recipe(installed_->likely_version, installed_->build, {true, architecture}, effort);
+}
+
+int NvrtcCompiler::suitability(const Recipe& other, int architecture, Effort effort) const {
+  return nvrtc_suitability(other, architecture, effort, driver_version_);
+}
+
+Binary NvrtcCompiler::compile(const KernelSource& source, const Recipe& recipe) const {
+  const NvrtcLibrary& nvrtc = library();
   const auto check = [&](nvrtcResult result, const std::string& log = "") {
     if (result == NVRTC_SUCCESS) return;
     fail(ErrorCode::kCompileFailed, "{} cannot compile {} for {}: {}\n{}", recipe.compiler,
-         source.description, recipe.target, nvrtc_.error_string(result), log.c_str());
+         source.description, recipe.target, nvrtc.error_string(result), log.c_str());
   };
 
   std::vector<const char*> names;
@@ -109,12 +75,11 @@ std::string NvrtcCompiler::compile(const KernelSource& source, const Recipe& rec
   options.reserve(recipe.options.size());
   for (const std::string& option : recipe.options) options.push_back(option.c_str());
 
-  const SignalHandlerGuard guard;
   nvrtcProgram program = nullptr;
-  check(nvrtc_.create_program(&program, source.text.c_str(), "kernel.cu",
-                              static_cast<int>(names.size()), texts.data(), names.data()));
-  const std::unique_ptr<nvrtcProgram, decltype(nvrtc_.destroy_program)> owner(
-      &program, nvrtc_.destroy_program);
+  check(nvrtc.create_program(&program, source.text.c_str(), "kernel.cu",
+                             static_cast<int>(names.size()), texts.data(), names.data()));
+  const std::unique_ptr<nvrtcProgram, decltype(nvrtc.destroy_program)> owner(&program,
+                                                                             nvrtc.destroy_program);
   const auto fetch = [&](auto get_size, auto get) {
     std::size_t size = 0;
     check(get_size(program, &size));
@@ -124,10 +89,14 @@ std::string NvrtcCompiler::compile(const KernelSource& source, const Recipe& rec
   };
 
   const nvrtcResult result =
-      nvrtc_.compile_program(program, static_cast<int>(options.size()), options.data());
-  check(result, fetch(nvrtc_.get_log_size, nvrtc_.get_log));
-  return recipe.target.starts_with("sm_") ? fetch(nvrtc_.get_cubin_size, nvrtc_.get_cubin)
-                                          : fetch(nvrtc_.get_ptx_size, nvrtc_.get_ptx);
+      nvrtc.compile_program(program, static_cast<int>(options.size()), options.data());
+  const std::string log = fetch(nvrtc.get_log_size, nvrtc.get_log);
+  check(result, log);
+  std::string ptx = fetch(nvrtc.get_ptx_size, nvrtc.get_ptx);
+  if (ptx.ends_with('\0')) ptx.pop_back();
+  if (!recipe.target.starts_with("sm_")) return {std::move(ptx)};
+  return {fetch(nvrtc.get_cubin_size, nvrtc.get_cubin), std::move(ptx),
+          resources_in(log, source.symbol)};
 }
 
 }  // namespace warpfold::runtime

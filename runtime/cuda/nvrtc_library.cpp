@@ -1,11 +1,16 @@
 #include "runtime/cuda/nvrtc_library.h"
 
+#include <array>
+#include <csignal>
 #include <filesystem>
+#include <mutex>
+#include <set>
 
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/nvrtc_search.h"
 #include "runtime/environment.h"
 #include "runtime/fail.h"
 #include "runtime/shared_library.h"
+#include "runtime/signal_mask.h"
 
 namespace warpfold::runtime {
 namespace {
@@ -14,49 +19,28 @@ namespace fs = std::filesystem;
 
 constexpr int kOldestNvrtc = 12000;
 
-std::vector<std::string> file_names(std::optional<int> driver_version) {
-  // A driver cannot load what a newer major version compiles.
-  if (driver_version && *driver_version < 13000) {
-    return {"libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc.so"};
-  }
-  return {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"};
-}
-
-// The empty path stands for the loader's own search.
-std::vector<fs::path> usual_directories() {
-  std::vector<fs::path> directories{""};
-  const std::string home = environment("CUDA_HOME").value_or("");
-  for (const fs::path root : {home.c_str(), "/usr/local/cuda", WF_CUDA_ROOT}) {
-    if (!root.empty()) directories.insert(directories.end(), {root / "lib64", root / "lib"});
-  }
-  return directories;
-}
-
 SharedLibrary open_nvrtc(std::optional<int> driver_version) {
+  std::string error;
+  for (const fs::path& path : find_nvrtc(driver_version, SIZE_MAX)) {
+    if (const auto library = SharedLibrary::open(path, error)) return *library;
+  }
   const std::optional<std::string> chosen = environment("WARPFOLD_NVRTC");
   std::error_code ignored;
-  std::string error;
   if (chosen && !fs::is_directory(*chosen, ignored)) {
-    if (const auto library = SharedLibrary::open(*chosen, error)) return *library;
     fail(ErrorCode::kNoCompiler,
          "no NVRTC at WARPFOLD_NVRTC ({}); set it to libnvrtc.so or its directory, or unset it",
-         error);
-  }
-  const auto directories = chosen ? std::vector<fs::path>{*chosen} : usual_directories();
-  for (const std::string& name : file_names(driver_version)) {
-    for (const fs::path& directory : directories) {
-      if (const auto library = SharedLibrary::open(directory / name, error)) return *library;
-    }
+         error.empty() ? *chosen + " is not a file" : error);
   }
   fail(ErrorCode::kNoCompiler,
-       "no NVRTC found (tried {}); install the CUDA toolkit or the nvidia-cuda-nvrtc wheel, and "
-       "set WARPFOLD_NVRTC to its libnvrtc.so",
-       chosen ? "WARPFOLD_NVRTC=" + *chosen : "the loader path, CUDA_HOME, /usr/local/cuda");
+       "no NVRTC found (tried {}{}); install the CUDA toolkit or the nvidia-cuda-nvrtc wheel and "
+       "set WARPFOLD_NVRTC to its libnvrtc.so, or import a kernel bundle",
+       chosen ? "WARPFOLD_NVRTC=" + *chosen : "the loader path, CUDA_HOME, /usr/local/cuda",
+       error.empty() ? "" : "; " + error);
 }
 
 // NVRTC opens this by its bare name, which off the loader path works only if it is loaded already.
 void load_builtins(const NvrtcLibrary& nvrtc) {
-  const std::string name = "libnvrtc-builtins.so." + cuda_version_text(nvrtc.version);
+  const std::string name = builtins_name(nvrtc.version);
   const fs::path path = nvrtc.path;
   std::error_code ignored;
   std::string error;
@@ -66,6 +50,35 @@ void load_builtins(const NvrtcLibrary& nvrtc) {
   }
   fail(ErrorCode::kNoCompiler, "NVRTC at {} needs {} beside it or on the loader path", nvrtc.path,
        name);
+}
+
+// The first compile of NVRTC 12.9 and 13.0 takes over these signals while it runs, and then puts
+// the host's handlers back without their flags. So that compile is one which ends at once. Signals
+// that only this thread could take wait until it has.
+void start_up(const NvrtcLibrary& nvrtc) {
+  constexpr std::array kSignals{SIGINT, SIGTERM, SIGXFSZ};
+  struct Started {
+    std::mutex mutex;
+    std::set<std::string> paths;
+  };
+  static auto* const started = new Started;
+  const std::lock_guard lock(started->mutex);
+  if (nvrtc.version < 12090 || !started->paths.insert(nvrtc.path).second) return;
+
+  const SignalsBlocked blocked;
+  std::array<struct sigaction, kSignals.size()> saved{};
+  for (std::size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], nullptr, &saved[i]);
+  constexpr std::array kOptions{"--minimal", "--no-cache", "--modify-stack-limit=false"};
+  nvrtcProgram program = nullptr;
+  nvrtc.create_program(&program, "#error\n", "start.cu", 0, nullptr, nullptr);
+  nvrtc.compile_program(program, kOptions.size(), kOptions.data());
+  nvrtc.destroy_program(&program);
+  for (std::size_t i = 0; i < kSignals.size(); ++i) {
+    struct sigaction now {};
+    ::sigaction(kSignals[i], nullptr, &now);
+    // Another handler means that the host has installed it meanwhile.
+    if (now.sa_handler == saved[i].sa_handler) ::sigaction(kSignals[i], &saved[i], nullptr);
+  }
 }
 
 }  // namespace
@@ -98,7 +111,9 @@ NvrtcLibrary load_nvrtc(std::optional<int> driver_version) {
   nvrtc.count_targets(&count);
   nvrtc.architectures.resize(static_cast<std::size_t>(count));
   nvrtc.get_targets(nvrtc.architectures.data());
+  nvrtc.build = build_of(nvrtc.path);
   load_builtins(nvrtc);
+  start_up(nvrtc);
   return nvrtc;
 }
 

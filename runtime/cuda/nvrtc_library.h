@@ -31,13 +31,12 @@ struct NvrtcLibrary {
 #undef WF_DECLARE
 
   std::string path;
+  std::string build;
   int version = 0;  // 13000 for 13.0
   std::vector<int> architectures;
 };
 
-// WARPFOLD_NVRTC, if set, is the library or its directory, and nothing else is tried. Otherwise it
-// looks on the loader path, in CUDA_HOME, in /usr/local/cuda and in the toolkit that Warpfold was
-// built with, first for the driver's own major version. Throws kNoCompiler.
+// The first of find_nvrtc()'s files that loads. Throws kNoCompiler.
 NvrtcLibrary load_nvrtc(std::optional<int> driver_version);
 
 }  // namespace warpfold::runtime

@@ -1,8 +1,14 @@
 #include "runtime/cuda/scratch.h"
 
+#include <warpfold/error.h>
+
 #include <algorithm>
+#include <atomic>
+#include <bit>
 #include <list>
 #include <map>
+
+#include "runtime/fork.h"
 
 namespace warpfold::runtime {
 namespace {
@@ -12,6 +18,9 @@ constexpr std::size_t kSlabGranule = 4096;
 std::size_t slab_size(std::size_t bytes) {
   return (bytes + kSlabGranule - 1) / kSlabGranule * kSlabGranule;
 }
+
+// Graphs' slabs come in few sizes, so that spare ones are used again and do not pile up.
+std::size_t graph_slab_size(std::size_t bytes) { return std::bit_ceil(slab_size(bytes)); }
 
 struct GraphSlab {
   GraphSlab(unsigned long long context, std::size_t bytes) : context_id(context), memory(bytes) {}
@@ -38,20 +47,28 @@ class SpareSlabs {
     instance().slabs_.splice(instance().slabs_.end(), *owned);
   }
 
-  // Up to `most` of the context's slabs that hold `bytes`.
-  GraphSlabs take(unsigned long long context_id, std::size_t bytes, std::size_t most) {
+  GraphSlabs take_one(unsigned long long context_id, std::size_t size) {
+    return take(1, [&](const GraphSlab& slab) {
+      return slab.context_id == context_id && slab.memory.size() == size;
+    });
+  }
+
+  GraphSlabs take_all(unsigned long long context_id) {
+    return take(SIZE_MAX, [&](const GraphSlab& slab) { return slab.context_id == context_id; });
+  }
+
+ private:
+  template <class Wanted>
+  GraphSlabs take(std::size_t most, Wanted is_wanted) {
     GraphSlabs taken;
     const std::lock_guard lock(mutex_);
     for (auto next = slabs_.begin(); next != slabs_.end() && taken.size() < most;) {
       const auto slab = next++;
-      if (slab->context_id == context_id && slab->memory.size() >= bytes) {
-        taken.splice(taken.end(), slabs_, slab);
-      }
+      if (is_wanted(*slab)) taken.splice(taken.end(), slabs_, slab);
     }
     return taken;
   }
 
- private:
   std::mutex mutex_;
   GraphSlabs slabs_;
 };
@@ -74,15 +91,18 @@ class ScratchPool::StreamScratch {
   explicit StreamScratch(ScratchCounters& counters) : counters_(counters) {}
   StreamScratch(const StreamScratch&) = delete;
   StreamScratch& operator=(const StreamScratch&) = delete;
-  ~StreamScratch() {
-    for (const DeviceMemory& slab : slabs_) counters_.bytes -= slab.size();
-  }
+  ~StreamScratch() { counters_.bytes -= bytes_; }
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
   void* acquire(CUstream stream, std::size_t bytes, std::uint64_t launches_between_clears) {
     const std::lock_guard lock(mutex_);
     const std::size_t held = slabs_.empty() ? 0 : slabs_.back().size();
     if (held < bytes) {
-      counters_.bytes += slabs_.emplace_back(slab_size(std::max(bytes, held + held / 2))).size();
+      const std::size_t size =
+          slabs_.emplace_back(slab_size(std::max(bytes, held + held / 2))).size();
+      bytes_ += size;
+      counters_.bytes += size;
       ++counters_.allocations;
       launches_left_ = 0;
     }
@@ -100,6 +120,7 @@ class ScratchPool::StreamScratch {
   // The last is in use. Freeing one that has been outgrown would make the call wait for the device,
   // so they are kept: each is half as large again as the one before, which bounds their sum.
   std::list<DeviceMemory> slabs_;
+  std::atomic<std::size_t> bytes_ = 0;
   std::uint64_t launches_left_ = 0;
 };
 
@@ -108,20 +129,33 @@ ScratchPool::ScratchPool(unsigned long long context_id, ScratchCounters& counter
     : context_id_(context_id), counters_(counters), limits_(limits) {}
 
 ScratchPool::~ScratchPool() {
-  if (!is_forked_child()) SpareSlabs::instance().take(context_id_, 0, SIZE_MAX);
+  if (!is_forked_child()) SpareSlabs::instance().take_all(context_id_);
 }
 
-std::vector<std::shared_ptr<ScratchPool::StreamScratch>> ScratchPool::evict() {
+std::vector<std::shared_ptr<ScratchPool::StreamScratch>> ScratchPool::evict(std::size_t streams,
+                                                                            std::size_t bytes) {
   std::map<std::uint64_t, unsigned long long> idle;  // streams by time of last use
+  std::size_t idle_bytes = 0;
   for (const auto& [id, use] : streams_) {
-    if (use.scratch.use_count() == 1) idle.emplace(use.time, id);
+    if (use.scratch.use_count() != 1) continue;
+    idle.emplace(use.time, id);
+    idle_bytes += use.scratch->bytes();
   }
   std::vector<std::shared_ptr<StreamScratch>> evicted;
-  if (idle.size() < limits_.streams) return evicted;
-  for (auto oldest = idle.begin(); evicted.size() < idle.size() / 2; ++oldest) {
-    evicted.push_back(streams_.extract(oldest->second).mapped().scratch);
+  if (idle.size() < streams && idle_bytes < bytes) return evicted;
+  for (const auto& [time, id] : idle) {
+    if (idle.size() - evicted.size() <= streams / 2 && idle_bytes <= bytes / 2) break;
+    evicted.push_back(streams_.extract(id).mapped().scratch);
+    idle_bytes -= evicted.back()->bytes();
   }
   return evicted;
+}
+
+void ScratchPool::free_unused() {
+  SpareSlabs::instance().take_all(context_id_);
+  std::vector<std::shared_ptr<StreamScratch>> evicted;  // freed after the lock is released
+  const std::lock_guard lock(mutex_);
+  evicted = evict(0, 0);
 }
 
 std::shared_ptr<ScratchPool::StreamScratch> ScratchPool::find(unsigned long long stream_id) {
@@ -129,7 +163,9 @@ std::shared_ptr<ScratchPool::StreamScratch> ScratchPool::find(unsigned long long
   const std::lock_guard lock(mutex_);
   auto found = streams_.find(stream_id);
   if (found == streams_.end()) {
-    if (streams_.size() >= limits_.streams) evicted = evict();
+    if (streams_.size() >= limits_.streams || counters_.bytes >= limits_.bytes) {
+      evicted = evict(limits_.streams, limits_.bytes);
+    }
     found = streams_.emplace(stream_id, Use{std::make_shared<StreamScratch>(counters_)}).first;
   }
   found->second.time = ++clock_;
@@ -140,7 +176,17 @@ std::shared_ptr<void> ScratchPool::for_stream(CUstream stream, std::size_t bytes
   unsigned long long stream_id = 0;
   driver().check(driver().stream_id(stream, &stream_id), "identify the stream");
   std::shared_ptr<StreamScratch> scratch = find(stream_id);
-  void* address = scratch->acquire(stream, bytes, limits_.launches_between_clears);
+  const auto acquire = [&] {
+    return scratch->acquire(stream, bytes, limits_.launches_between_clears);
+  };
+  void* address = nullptr;
+  try {
+    address = acquire();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kOutOfMemory) throw;
+    free_unused();
+    address = acquire();
+  }
   return {std::move(scratch), address};
 }
 
@@ -152,10 +198,11 @@ void* ScratchPool::for_capture(CUstream stream, std::size_t bytes) {
   cuda.check(cuda.stream_capture_info(stream, &status, nullptr, &graph, nullptr, nullptr),
              "find the graph being captured");
 
+  const std::size_t size = graph_slab_size(bytes);
   std::unique_ptr<GraphSlabs, decltype(&SpareSlabs::give_back)> slabs(
-      new GraphSlabs(SpareSlabs::instance().take(context_id_, bytes, 1)), &SpareSlabs::give_back);
+      new GraphSlabs(SpareSlabs::instance().take_one(context_id_, size)), &SpareSlabs::give_back);
   if (slabs->empty()) {
-    slabs->emplace_back(context_id_, slab_size(bytes));
+    slabs->emplace_back(context_id_, size);
     ++counters_.allocations;
   }
   zero_now(slabs->front().memory);

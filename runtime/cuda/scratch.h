@@ -21,9 +21,11 @@
 namespace warpfold::runtime {
 
 struct ScratchLimits {
-  // Nothing announces a stream's end, so past this many the least recently used half is freed,
-  // bar those that someone holds. Freeing waits for the device.
+  // Nothing announces a stream's end. So when a new one comes and the others are at either limit,
+  // the least recently used are freed until half of each is left. Those that someone holds neither
+  // count nor go. Freeing waits for the device.
   std::size_t streams = 1024;
+  std::size_t bytes = std::size_t{1} << 30;
   std::uint64_t launches_between_clears = kLaunchesBetweenClears;
 };
 
@@ -36,6 +38,7 @@ class ScratchPool {
   ~ScratchPool();
 
   // For one launch on a stream that is not being captured. Hold it until the launch is queued.
+  // If device memory runs out, what nobody is using is freed for a second try.
   std::shared_ptr<void> for_stream(CUstream stream, std::size_t bytes);
 
   // For one launch on a stream that is being captured. The graph owns it.
@@ -48,7 +51,9 @@ class ScratchPool {
     std::uint64_t time = 0;
   };
 
-  std::vector<std::shared_ptr<StreamScratch>> evict();
+  // Nothing, unless the streams that nobody holds are at least that many or that large.
+  std::vector<std::shared_ptr<StreamScratch>> evict(std::size_t streams, std::size_t bytes);
+  void free_unused();
   std::shared_ptr<StreamScratch> find(unsigned long long stream_id);
 
   unsigned long long context_id_;

@@ -11,15 +11,13 @@
 #include "runtime/emulator/scheduler.h"
 #include "runtime/fail.h"
 #include "runtime/files.h"
+#include "runtime/fork.h"
 #include "runtime/shared_library.h"
 
 namespace warpfold::runtime {
 namespace {
 
 constexpr int kMaxResidentBlocks = 64;
-
-// An sm_90, so that the tuned path runs. Its L2 is small, so that small inputs prefetch too.
-constexpr DeviceProperties kEmulatedDevice{90, 512 << 10};
 
 // A default grid is made from these, so that no result depends on how many blocks are resident.
 constexpr std::uint32_t kMultiprocessors = 4;
@@ -31,7 +29,11 @@ class EmulatorBackend final : public Backend {
   explicit EmulatorBackend(const EmulatorOptions& options)
       : resident_blocks_(options.resident_blocks), scheduler_(options) {}
 
-  Queue queue(Stream stream) override { return {stream, nullptr, kEmulatedDevice}; }
+  Queue queue(Stream stream) override {
+    enter_library();
+    return {stream, nullptr, kEmulatedDevice};
+  }
+
   std::string device_name(const Queue& /*queue*/) override { return "emulator"; }
   bool is_capturing(const Queue& /*queue*/) override { return false; }
 
@@ -69,6 +71,7 @@ class EmulatorBackend final : public Backend {
 
   std::shared_ptr<void> prepare(const Queue& /*queue*/, Kernel /*kernel*/, ScratchKind scratch_kind,
                                 std::size_t scratch_bytes) override {
+    if (scratch_bytes == 0) return nullptr;
     const std::lock_guard lock(launch_mutex_);
     reserve_scratch(scratch_kind, scratch_bytes);
     return nullptr;

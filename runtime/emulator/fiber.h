@@ -27,12 +27,18 @@ class Fiber {
   [[nodiscard]] bool has_on_stack(std::uintptr_t address) const;
 
  private:
-  void start();
+  [[noreturn]] void enter();
+  [[noreturn]] void leave();
+  static void run_body();
 
   char* mapping_;
   void (*unstarted_body_)() = nullptr;
   std::jmp_buf inside_{};
   std::jmp_buf outside_{};
+
+  // For AddressSanitizer: the stack that resumed this one.
+  const void* outer_stack_ = nullptr;
+  std::size_t outer_stack_bytes_ = 0;
 };
 
 }  // namespace warpfold::runtime

@@ -2,14 +2,41 @@
 
 #include <sys/utsname.h>
 
+#include <sstream>
+
 #include "runtime/environment.h"
 #include "runtime/fail.h"
 #include "runtime/files.h"
 #include "runtime/process.h"
 
 namespace warpfold::runtime {
+namespace {
 
-HostCompiler::HostCompiler() : program_(environment("WARPFOLD_CXX").value_or("c++")) {
+std::vector<std::string> compile_options() {
+  std::vector<std::string> options{"-std=c++20",
+                                   "-O1",
+                                   "-shared",
+                                   "-fPIC",
+                                   "-fvisibility=hidden",
+                                   "-fno-exceptions",
+                                   "-fno-strict-aliasing",
+                                   "-ffp-contract=off",
+                                   "-fwrapv",
+                                   "-nodefaultlibs",
+                                   "-lm",
+                                   "-lc"};
+  const std::optional<std::string> more = environment("WARPFOLD_CXXFLAGS");
+  // What a sanitizer's code calls is in the host program.
+  if (!more) options.emplace_back("-Wl,--no-undefined");
+  std::istringstream words(more.value_or(""));
+  for (std::string word; words >> word;) options.push_back(word);
+  return options;
+}
+
+}  // namespace
+
+HostCompiler::HostCompiler()
+    : program_(environment("WARPFOLD_CXX").value_or("c++")), options_(compile_options()) {
   std::string problem = program_ + " --version printed nothing";
   try {
     const std::string output = run_process({program_, "--version"}).output;
@@ -29,13 +56,10 @@ Recipe HostCompiler::recipe(int /*architecture*/, Effort /*effort*/) const {
   utsname system{};
   ::uname(&system);
   return {fmt::format("{} on {}", version_, static_cast<const char*>(system.machine)),
-          std::string(kEmulatorTarget),
-          {"-std=c++20", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", "-fno-exceptions",
-           "-fno-strict-aliasing", "-ffp-contract=off", "-fwrapv", "-Wl,--no-undefined",
-           "-nodefaultlibs", "-lm", "-lc"}};
+          std::string(kEmulatorTarget), options_};
 }
 
-std::string HostCompiler::compile(const KernelSource& source, const Recipe& recipe) const {
+Binary HostCompiler::compile(const KernelSource& source, const Recipe& recipe) const {
   const TemporaryDirectory directory;
   std::error_code ignored;  // the write that follows reports it
   for (const Header& header : embedded_headers()) {
@@ -55,7 +79,7 @@ std::string HostCompiler::compile(const KernelSource& source, const Recipe& reci
          source.description, result.errors);
   }
   InputFile file(object);
-  return file.read(file.size());
+  return {file.read(file.size())};
 }
 
 }  // namespace warpfold::runtime

@@ -7,16 +7,25 @@ namespace warpfold::runtime {
 
 class HostCompiler final : public Compiler {
  public:
-  // Uses the program that WARPFOLD_CXX names, else c++. Throws kNoCompiler if it does not run.
+  // Uses the program that WARPFOLD_CXX names, else c++, with WARPFOLD_CXXFLAGS after its own
+  // options. Throws kNoCompiler if it does not run.
   HostCompiler();
 
   [[nodiscard]] Recipe recipe(int architecture, Effort effort) const override;
-  [[nodiscard]] std::string compile(const KernelSource& source,
-                                    const Recipe& recipe) const override;
+  [[nodiscard]] std::optional<Recipe> likely_recipe(int architecture,
+                                                    Effort effort) const override {
+    return recipe(architecture, effort);
+  }
+  [[nodiscard]] int suitability(const Recipe& /*other*/, int /*architecture*/,
+                                Effort /*effort*/) const override {
+    return 0;
+  }
+  [[nodiscard]] Binary compile(const KernelSource& source, const Recipe& recipe) const override;
 
  private:
   std::string program_;
   std::string version_;
+  std::vector<std::string> options_;
 };
 
 }  // namespace warpfold::runtime

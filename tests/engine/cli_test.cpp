@@ -119,7 +119,7 @@ TEST_CASE_FIXTURE(Fixture, "reduce") {
 TEST_CASE_FIXTURE(Fixture, "wrong usage exits with 2") {
   check_fails({}, 2, "scan");
   check_fails({"sacn"}, 2, "sacn");
-  check_fails({"cache"}, 2, "path, list and clear");
+  check_fails({"cache"}, 2, "path, stats, list");
   check_fails({"scan", in}, 2, "--output");
   check_fails({"reduce", in, "--exclusive"}, 2, "--exclusive");
   check_fails({"scan", in, "-o", out, "--op", "mode"}, 2, "unknown operator 'mode'");
@@ -173,17 +173,14 @@ TEST_CASE_FIXTURE(Fixture, "--device wins over WARPFOLD_DEVICE") {
   check_fails({"reduce", in}, 2, "WARPFOLD_DEVICE: unknown device 'tpu'");
 }
 
-TEST_CASE_FIXTURE(Fixture, "cache path, list and clear, around a compile and a hit") {
-  const std::string cache = directory.path() / "cache";
-  const ScopedVariable location("WARPFOLD_CACHE_DIR", cache);
+TEST_CASE_FIXTURE(Fixture,
+                  "WARPFOLD_LOG shows compiles and hits, and WARPFOLD_NO_COMPILE forbids one") {
+  const ScopedVariable location("WARPFOLD_CACHE_DIR", directory.path() / "cache");
   const ScopedVariable level("WARPFOLD_LOG", "info");
-  CHECK(output_of({"cache", "path"}) == cache + "\n");
-  CHECK(output_of({"cache", "list"}).empty());
   CHECK(contains(command({"reduce", in}).errors, "compiled reduce sum i32"));
+  const ScopedVariable forbidden("WARPFOLD_NO_COMPILE", "1");
   CHECK(contains(command({"reduce", in}).errors, "disk cache hit"));
-  CHECK(contains(output_of({"cache", "list"}), "reduce sum i32"));
-  CHECK(contains(output_of({"cache", "clear"}), "removed 1 kernel from"));
-  CHECK(fs::is_empty(cache));
+  check_fails({"scan", in, "-o", out, "--op", "max"}, 1, "the kernel scan max i32");
 }
 
 TEST_CASE_FIXTURE(Fixture, "doctor says what to do about what is missing") {

@@ -1,7 +1,4 @@
 // Warpfold as a guest: the caller's streams, contexts, threads and graphs.
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <numeric>
 #include <thread>
 
@@ -252,22 +249,6 @@ GPU_TEST_CASE("work goes on after the host resets the primary context") {
     ramp.scan(engine(), nullptr);
     CHECK(ramp.holds_multiples_of(1, nullptr));
   }
-}
-
-GPU_TEST_CASE("a forked child gets an error that names the fork") {
-  Ramp ramp(10);
-  const pid_t child = ::fork();
-  if (child == 0) {
-    try {
-      ramp.scan(engine(), nullptr);
-    } catch (const Error& error) {
-      ::_exit(contains(error.what(), "forked") ? 0 : 1);
-    }
-    ::_exit(2);
-  }
-  int status = -1;
-  ::waitpid(child, &status, 0);
-  CHECK(status == 0);
 }
 
 }  // namespace

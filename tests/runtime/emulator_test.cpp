@@ -8,6 +8,7 @@
 #include <random>
 
 #include "runtime/cache/kernel_store.h"
+#include "runtime/cache/loaded_kernels.h"
 #include "runtime/emulator/emulator_backend.h"
 #include "runtime/emulator/scheduler.h"
 #include "tests/support/cases.h"
@@ -22,7 +23,7 @@ constexpr std::uint64_t kPoisonWord = 0x0101010101010101ULL * runtime::kPoison;
 std::vector<std::uint64_t> emulate(const std::string& body, std::vector<std::uint64_t> data,
                                    std::uint32_t blocks = 1, const EmulatorOptions& options = {}) {
   const auto backend = runtime::make_emulator_backend(options);
-  runtime::KernelStore store(*backend, std::filesystem::path(), {});
+  runtime::KernelStore store(runtime::resolve_settings({}), {});
   const std::string source = R"(#define WF_FEATURE_LEVEL 90
     #include "tile/look_back.cuh"
     using namespace warpfold::device;
@@ -31,8 +32,12 @@ std::vector<std::uint64_t> emulate(const std::string& body, std::vector<std::uin
                              body + "}\nWF_EXPORT_KERNEL(kernel)";
   void* pointer = data.data();
   void* argument = static_cast<void*>(&pointer);
+  const runtime::Queue queue = backend->queue(nullptr);
+  runtime::Kernel kernel = nullptr;
+  store.fetch(backend->compiler(), {"kernel", "a test kernel", source}, 90,
+              [&](const runtime::Entry& entry) { kernel = load_kernel(*backend, queue, entry); });
   backend->launch(
-      backend->queue(nullptr), store.obtain({"kernel", "a test kernel", source}, 90),
+      queue, kernel,
       {.blocks = {blocks}, .threads = {64}, .shared_bytes = 256, .arguments = &argument});
   return data;
 }

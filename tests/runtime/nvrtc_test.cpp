@@ -1,10 +1,8 @@
 // Real NVRTC, which needs no GPU.
-#include <csignal>
-
 #include "engine/access.h"
+#include "engine/cli/cache/coverage.h"
 #include "engine/stub/diagnostics.h"
 #include "runtime/cuda/nvrtc_compiler.h"
-#include "runtime/files.h"
 #include "tests/support/cases.h"
 #include "tests/support/planning.h"
 #include "tests/support/ptx.h"
@@ -28,18 +26,65 @@ std::string ptx_of(const Request& request, int architecture) {
   return compile_to_ptx(source_for(request, architecture), architecture);
 }
 
-// First in the file: only a process's first compile disturbs the handlers.
-TEST_CASE("a compile leaves the host's signal handlers as they were") {
-  struct sigaction ours {};
-  struct sigaction old {};
-  ours.sa_sigaction = [](int, siginfo_t*, void*) {};
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  ::sigaction(SIGTERM, &ours, &old);
-  ptx_of({}, 90);
-  struct sigaction after {};
-  ::sigaction(SIGTERM, &old, &after);
-  CHECK((after.sa_sigaction == ours.sa_sigaction));
-  CHECK((after.sa_flags & ours.sa_flags) == ours.sa_flags);
+TEST_CASE("every built-in compiles, with no directory to include from") {
+  for (const std::string& option : runtime::NvrtcCompiler(std::nullopt).recipe(90, {}).options) {
+    CHECK((!option.starts_with("-I") && !contains(option, "include")));
+  }
+  const std::vector<std::string> names{"sum",
+                                       "prod",
+                                       "min",
+                                       "max",
+                                       "minmax",
+                                       "and",
+                                       "or",
+                                       "xor",
+                                       "nansum",
+                                       "nanmin",
+                                       "nanmax",
+                                       "argmin",
+                                       "argmax",
+                                       "min_with_index",
+                                       "max_with_index",
+                                       "any",
+                                       "all",
+                                       "count_nonzero",
+                                       "mean",
+                                       "var",
+                                       "dot",
+                                       "logsumexp",
+                                       "recurrence"};
+  in_parallel(names.size() + 1, [&](std::size_t index) {
+    const DType half = index % 2 == 0 ? f16 : bf16;
+    if (index == names.size()) {
+      const View x{nullptr, half, {100}};
+      compile_to_ptx(
+          source_of(detail::select_request({x, x}, x, unused, predicates::masked, {}), 75), 75);
+      return;
+    }
+    const Op op = parse_op(names[index]);
+    const bool is_bitwise = detail::Access::handle(op).get().source.domain == Domain::kInteger;
+    const auto found = cli::covering_calls({{op}, {{is_bitwise ? u8 : half}}, {"scan"}, {"flat"}});
+    compile_to_ptx(found.calls.at(0).call->source(75, false, {}).value_or(runtime::KernelSource{}),
+                   75);
+  });
+}
+
+TEST_CASE("a cubin comes with its PTX and its use of registers and memory") {
+  const runtime::NvrtcCompiler compiler(std::nullopt);
+  const runtime::KernelSource source{"k", "", R"(extern "C" __global__ void k(float* x, int n) {
+    __shared__ float shared[64];
+    float local[100];
+    for (int i = 0; i < 100; ++i) local[i] = x[i];
+    shared[threadIdx.x] = local[n];
+    __syncthreads();
+    *x = shared[3];
+  })"};
+  const runtime::Binary binary = compiler.compile(source, compiler.recipe(80, source.effort));
+  const runtime::Resources used = binary.resources.value_or(runtime::Resources{});
+  CHECK(contains(binary.ptx, ".entry k("));
+  CHECK((used.registers >= 8 && used.registers <= 255));
+  CHECK(used.shared_bytes == 256);
+  CHECK(used.local_bytes == 400);
 }
 
 TEST_CASE("every kernel, type and operator compiles for each architecture, without spills") {
@@ -153,33 +198,6 @@ TEST_CASE("a compile error carries the compiler's log") {
   check_error(
       [&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90, broken.effort))); },
       ErrorCode::kCompileFailed, "no_such_name");
-}
-
-TEST_CASE("the target is an exact cubin, else a lower minor's, else PTX") {
-  const std::vector supported{75, 80, 86, 90};
-  CHECK(runtime::choose_target(90, supported, 12080, 12020) == "sm_90");
-  CHECK(runtime::choose_target(89, supported, 12080, 13000) == "sm_86");
-  CHECK(runtime::choose_target(120, supported, 12040, 12080) == "compute_90");
-  check_error([&] { runtime::choose_target(90, supported, 13000, 12080); }, ErrorCode::kNoCompiler,
-              "NVRTC 13.0 cannot build for an sm_90 GPU under a CUDA 12.8 driver");
-  check_error([&] { runtime::choose_target(120, supported, 12090, 12080); }, ErrorCode::kNoCompiler,
-              "sm_120");
-}
-
-TEST_CASE("WARPFOLD_NVRTC is obeyed, and a wrong one is named") {
-  const std::filesystem::path real = runtime::load_nvrtc(std::nullopt).path;
-  for (const std::filesystem::path& path : {real, real.parent_path()}) {
-    const ScopedVariable chosen("WARPFOLD_NVRTC", path);
-    CHECK(std::filesystem::equivalent(runtime::load_nvrtc(std::nullopt).path, real));
-  }
-  const runtime::TemporaryDirectory empty;
-  for (const auto& [value, text] :
-       {std::pair<std::string, const char*>{empty.path(), "no NVRTC found"},
-        {empty.path() / "libnvrtc.so", "no NVRTC at WARPFOLD_NVRTC"},
-        {"libm.so.6", "has no nvrtcVersion"}}) {
-    const ScopedVariable chosen("WARPFOLD_NVRTC", value);
-    check_error([] { runtime::load_nvrtc(std::nullopt); }, ErrorCode::kNoCompiler, text);
-  }
 }
 
 }  // namespace

@@ -49,6 +49,16 @@ GPU_TEST_CASE("streams that come and go hold a bounded amount") {
   CHECK(fixture.counters.allocations == 52);  // the held stream and the busy one kept their own
 }
 
+GPU_TEST_CASE("so do a few streams with large needs") {
+  const runtime::ContextScope scope(primary_context());
+  runtime::ScratchCounters counters;
+  runtime::ScratchPool pool(~0ULL, counters, {.bytes = 4 << 20});
+  for (int round = 0; round < 20; ++round) {
+    pool.for_stream(make_stream().get(), 1 << 20);
+    CHECK(counters.bytes <= 4 << 20);
+  }
+}
+
 GPU_TEST_CASE("a graph's scratch is its own while it lives, and is then used again, zeroed") {
   Fixture fixture;
   void* latest = nullptr;

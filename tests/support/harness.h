@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tests/support/buffers.h"
+
 namespace warpfold::test {
 
 // WARPFOLD_DEVICE, else a GPU if there is one, else the emulator.
@@ -22,22 +24,8 @@ const Engine& engine();
 const Engine& portable_engine();
 
 template <class T>
-Buffer to_device(const std::vector<T>& values, const Engine& owner = engine()) {
-  Buffer buffer = owner.allocate(values.size() * sizeof(T));
-  buffer.upload(values.data(), buffer.size_bytes());
-  return buffer;
-}
-
-template <class T>
-std::vector<T> to_host(const Buffer& buffer, Stream stream = nullptr) {
-  std::vector<T> values(buffer.size_bytes() / sizeof(T));
-  buffer.download(values.data(), buffer.size_bytes(), stream);
-  return values;
-}
-
-// The whole buffer, in one dimension.
-inline View view_of(Buffer& buffer, DType type) {
-  return {buffer.data(), type, {buffer.size_bytes() / size_of(type)}};
+Buffer to_device(const std::vector<T>& values) {
+  return to_device(values, engine());
 }
 
 // Checks that `call` throws an Error with that code and that text in its message.

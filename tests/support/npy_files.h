@@ -10,7 +10,9 @@
 namespace warpfold::test {
 
 // One that NumPy wrote. Most hold 0 to 23 in the shape (2, 3, 4).
-inline std::string fixture(const std::string& name) { return WF_FIXTURES "/" + name + ".npy"; }
+inline std::string fixture(const std::string& name) {
+  return WF_SOURCE_ROOT "/tests/engine/npy/" + name + ".npy";
+}
 
 struct NpyArray {
   DType type;

@@ -17,7 +17,7 @@ inline std::string compile_to_ptx(const runtime::KernelSource& source, int archi
   runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
   recipe.target = "compute_" + std::to_string(architecture);
   recipe.options[0] = "--gpu-architecture=" + recipe.target;
-  return compiler.compile(source, recipe);
+  return compiler.compile(source, recipe).code;
 }
 
 inline void compile_without_spills(const runtime::KernelSource& source, int architecture) {
@@ -25,7 +25,7 @@ inline void compile_without_spills(const runtime::KernelSource& source, int arch
   runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
   recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
   recipe.options.emplace_back("--ptxas-options=--warning-as-error");
-  const std::string cubin = compiler.compile(source, recipe);
+  const std::string cubin = compiler.compile(source, recipe).code;
   if (recipe.target != "sm_" + std::to_string(architecture) || !cubin.starts_with("\177ELF")) {
     throw std::runtime_error("no cubin for " + recipe.target);
   }

@@ -41,7 +41,7 @@ class Device {
 [[nodiscard]] Device parse_device(std::string_view name);
 
 // Why an engine on `device` could not compile and run a kernel here, or nothing if it could. For a
-// GPU this initialises the driver and loads NVRTC.
+// GPU this initialises the driver and loads NVRTC. Kernels that are cached run without NVRTC.
 [[nodiscard]] std::optional<std::string> why_unusable(const Device& device);
 
 }  // namespace warpfold

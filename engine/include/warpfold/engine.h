@@ -2,6 +2,8 @@
 #pragma once
 
 #include <warpfold/buffer.h>
+#include <warpfold/cache.h>
+#include <warpfold/call_list.h>
 #include <warpfold/device.h>
 #include <warpfold/kernel.h>
 #include <warpfold/log.h>
@@ -14,7 +16,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -26,12 +27,6 @@ class EngineState;
 }  // namespace detail
 
 // Set the fields of these structs by name, in order: later releases will add more.
-
-struct CacheOptions {
-  bool on_disk = true;
-  // If empty: WARPFOLD_CACHE_DIR, else warpfold under XDG_CACHE_HOME or ~/.cache.
-  std::filesystem::path directory = {};
-};
 
 enum class BlockOrder { kShuffled, kForward, kReversed };
 
@@ -53,9 +48,12 @@ struct EngineOptions {
 
 struct EngineStats {
   std::uint64_t launches = 0;
-  std::uint64_t compiles = 0;
-  std::uint64_t disk_hits = 0;  // kernels that came from the disk cache, not the compiler
-  double compile_seconds = 0;
+  // Each time that a call, a plan or a prepare needs a kernel, it is one of these three.
+  std::uint64_t memory_hits = 0;  // the engine had it already
+  std::uint64_t disk_hits = 0;    // it was in the cache's directory, or in a layer
+  std::uint64_t misses = 0;
+  std::uint64_t compiles = 0;  // the misses that gave a kernel
+  double compile_seconds = 0;  // of those, summed over all threads
   std::uint64_t scratch_allocations = 0;
   std::uint64_t scratch_bytes = 0;  // held now for streams; a graph's scratch is the graph's
 };
@@ -63,6 +61,8 @@ struct EngineStats {
 // Safe to use from many threads. Copies share their kernels and scratch. Making one touches neither
 // the driver nor the disk. Once the last copy and its plans and buffers are gone the scratch is
 // freed, which waits for the work queued on the device.
+//
+// In a child that was forked after any engine was used, every engine's calls throw.
 //
 // Every failure is an Error, bar std::bad_alloc. A call that throws has launched nothing.
 class Engine {
@@ -121,6 +121,10 @@ class Engine {
                    const LoopOptions& options = {}) const;
   GridPlan prepare(const Kernel& kernel, const KernelArguments& arguments,
                    const KernelOptions& options = {}) const;
+
+  // Does the same for every call of the list, and compiles their kernels side by side. If some
+  // cannot be built the others still are, and then the first of the errors is thrown.
+  void prepare(const CallList& calls, const PrepareOptions& options = {}) const;
 
   // In the context that a call on the default stream would use. The contents are undefined.
   [[nodiscard]] Buffer allocate(std::size_t bytes) const;

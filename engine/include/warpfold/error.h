@@ -16,6 +16,7 @@ enum class ErrorCode {
   kOutOfMemory = 6,
   kDevice = 7,  // the driver or the emulator reported a failure
   kIo = 8,
+  kNotCached = 9,  // the kernel is not in the cache, and compiling is switched off
 };
 
 class Error : public std::runtime_error {

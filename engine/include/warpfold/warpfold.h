@@ -2,6 +2,8 @@
 #pragma once
 
 #include <warpfold/buffer.h>
+#include <warpfold/cache.h>
+#include <warpfold/call_list.h>
 #include <warpfold/device.h>
 #include <warpfold/dtype.h>
 #include <warpfold/engine.h>

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace warpfold::detail {
+namespace warpfold::runtime {
 
 // Nothing unless all of `text` is one number that T can hold. `format` goes to std::from_chars.
 template <class T, class... Format>
@@ -17,4 +17,4 @@ std::optional<T> parse_number(std::string_view text, Format... format) {
   return value;
 }
 
-}  // namespace warpfold::detail
+}  // namespace warpfold::runtime

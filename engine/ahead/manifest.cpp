@@ -1,0 +1,101 @@
+#include "engine/ahead/manifest.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "engine/ahead/record_json.h"
+#include "runtime/digest.h"
+#include "runtime/fail.h"
+#include "runtime/file_lock.h"
+
+namespace warpfold::detail {
+namespace {
+
+namespace fs = std::filesystem;
+using runtime::fail;
+
+constexpr std::chrono::seconds kLockWait{2};
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+bool is_blank(std::string_view text) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  return text.find_first_not_of(" \t\r\n") == text.npos;
+}
+
+void check_size(const fs::path& manifest, std::uint64_t bytes) {
+  if (bytes <= kMaxManifestBytes) return;
+  fail(ErrorCode::kIo, "{} is past a manifest's limit of 64 MiB", manifest.string());
+}
+
+std::string read_text(const fs::path& manifest) {
+  runtime::InputFile file(manifest);
+  check_size(manifest, file.size());
+  return file.read(file.size());
+}
+
+void append_line(const runtime::FileDescriptor& file, const fs::path& manifest,
+                 const CallRecord& record, bool is_locked) {
+  const std::string text = read_text(manifest);
+  if (text.find(record.id) != text.npos) return;
+  if (!is_blank(text) && text.find('"' + std::string(kManifestMark) + '"') == text.npos) {
+    fail(ErrorCode::kIo, "{} is not a manifest, so nothing is added to it", manifest.string());
+  }
+  const std::string line =
+      (text.empty() || text.ends_with('\n') ? "" : "\n") + format_record(record) + '\n';
+  check_size(manifest, text.size() + line.size());
+  try {
+    runtime::write_at_end(file, manifest, text.size(), line);
+  } catch (const Error&) {
+    // Half a line would make the whole file unreadable.
+    while (is_locked && ::ftruncate(file.get(), std::ssize(text)) != 0 && errno == EINTR) {
+    }
+    throw;
+  }
+}
+
+}  // namespace
+
+void record_call(const fs::path& manifest, CallRecord record, const runtime::KernelSource& source) {
+  record.id = runtime::digest_of(source.text);
+  runtime::make_directories(manifest.parent_path());
+  runtime::FileDescriptor file(
+      ::open(manifest.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+  if (file.get() < 0) runtime::fail_with_errno("write", manifest);
+  // Appending alone keeps lines whole on a local disk, but not on NFS.
+  const bool is_locked = runtime::poll_until(kLockWait, [&] { return runtime::try_lock(file); });
+  try {
+    append_line(file, manifest, record, is_locked);
+  } catch (...) {
+    runtime::unlock(file);
+    throw;
+  }
+  runtime::unlock(file);
+  if (!file.close()) runtime::fail_with_errno("write", manifest);
+}
+
+std::vector<WantedCall> parse_manifest(std::string_view text, std::string_view file_name) {
+  if (text.find('\0') != text.npos) {
+    fail(ErrorCode::kInvalidArgument, "{} is not text in UTF-8, as a manifest is", file_name);
+  }
+  std::vector<WantedCall> calls;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    text.remove_prefix(line.size());
+    text.remove_prefix(std::min<std::size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
+    if (is_blank(line)) continue;
+    std::string origin = fmt::format("{}, line {}", file_name, number);
+    try {
+      const CallRecord record = parse_record(line);
+      calls.push_back({call_of(record), record.portable, origin});
+    } catch (const Error& error) {
+      fail(error.code(), "{}: {}", origin, error.what());
+    }
+  }
+  return calls;
+}
+
+std::vector<WantedCall> read_manifest(const fs::path& manifest) {
+  return parse_manifest(read_text(manifest), manifest.string());
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,218 @@
+// warpfold cache warm.
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "engine/cli/cache/commands.h"
+#include "engine/cli/cache/progress.h"
+#include "engine/cli/output.h"
+#include "runtime/cache/kernel_store.h"
+#include "runtime/cuda/cuda_backend.h"
+#include "runtime/cuda/driver.h"
+#include "runtime/cuda/nvrtc_compiler.h"
+#include "runtime/cuda/nvrtc_recipe.h"
+#include "runtime/digest.h"
+#include "runtime/emulator/emulator_backend.h"
+#include "runtime/emulator/host_compiler.h"
+#include "runtime/fail.h"
+#include "runtime/parallel.h"
+#include "runtime/units.h"
+
+namespace warpfold::cli {
+namespace {
+
+using detail::WantedCall;
+using runtime::fail;
+
+struct Destination {
+  std::string name;
+  int architecture;
+  std::shared_ptr<const runtime::Compiler> compiler;
+};
+
+struct Job {
+  const WantedCall* wanted;
+  const Destination* destination;
+  runtime::KernelSource source = {};
+  std::string key = {};      // once it is cached
+  std::string failure = {};  // or else why not
+};
+
+std::vector<Destination> local_gpus() {
+  try {
+    const auto nvrtc = std::make_shared<runtime::NvrtcCompiler>(runtime::driver().version);
+    std::set<int> architectures;
+    for (int ordinal = 0; ordinal < runtime::gpu_count(); ++ordinal) {
+      architectures.insert(runtime::architecture_of_gpu(ordinal));
+    }
+    std::vector<Destination> all;
+    all.reserve(architectures.size());
+    for (const int each : architectures) all.push_back({fmt::format("sm_{}", each), each, nvrtc});
+    return all;
+  } catch (const Error& error) {
+    fail(error.code(), "name the GPUs to build for, as in --arch sm_90, since none is here: {}",
+         error.what());
+  }
+}
+
+// The driver is left alone.
+std::vector<Destination> named_destinations(const std::vector<std::string>& names) {
+  const auto nvrtc = std::make_shared<runtime::NvrtcCompiler>(std::nullopt);
+  std::vector<Destination> all;
+  for (const std::string& name : names) {
+    if (std::ranges::count(all, name, &Destination::name) != 0) continue;
+    if (name == runtime::kEmulatorTarget) {
+      all.push_back(
+          {name, runtime::kEmulatedDevice.architecture, std::make_shared<runtime::HostCompiler>()});
+      continue;
+    }
+    const runtime::Target target = runtime::parse_target(name).value_or(runtime::Target{});
+    std::vector<int> known = nvrtc->library().architectures;
+    std::erase_if(known, [](int each) { return each < runtime::kOldestArchitecture; });
+    if (!target.is_cubin || std::ranges::count(known, target.architecture) == 0) {
+      fail(ErrorCode::kUnsupported, "NVRTC {} cannot build kernels for {}, but for sm_{}",
+           runtime::cuda_version_text(nvrtc->library().version), name, fmt::join(known, ", sm_"));
+    }
+    all.push_back({name, target.architecture, nvrtc});
+  }
+  return all;
+}
+
+std::vector<WantedCall> wanted_calls(const WarmRequest& request) {
+  auto [calls, refusals] = covering_calls(request.coverage);
+  if (calls.empty() && !request.coverage.ops.empty()) {
+    fail(ErrorCode::kInvalidArgument, "no call fits these flags{}",
+         refusals.empty() ? "" : ": " + refusals[0]);
+  }
+  for (const std::string& refusal : refusals) warn("skipping " + refusal);
+  for (const std::string& manifest : request.manifests) {
+    const std::vector<WantedCall> recorded = detail::read_manifest(manifest);
+    if (recorded.empty()) warn(manifest + " has no calls");
+    calls.insert(calls.end(), recorded.begin(), recorded.end());
+  }
+  return std::move(calls);
+}
+
+std::vector<Job> distinct_jobs(const std::vector<WantedCall>& calls,
+                               const std::vector<Destination>& destinations, bool portable) {
+  std::vector<Job> jobs;
+  for (const Destination& destination : destinations) {
+    std::set<std::pair<std::string, runtime::Effort>> seen;
+    for (const WantedCall& wanted : calls) {
+      try {
+        auto source =
+            wanted.call->source(destination.architecture, portable || wanted.portable, {});
+        if (source && seen.emplace(runtime::digest_of(source->text), source->effort).second) {
+          jobs.push_back({&wanted, &destination, std::move(*source)});
+        }
+      } catch (const Error& error) {
+        jobs.push_back({.wanted = &wanted, .destination = &destination, .failure = error.what()});
+      }
+    }
+  }
+  return jobs;
+}
+
+void run_job(Job& job, runtime::KernelStore& store) {
+  try {
+    try {
+      store.fetch(*job.destination->compiler, job.source, job.destination->architecture,
+                  [&](const runtime::Entry& entry) { job.key = entry.key; });
+    } catch (const Error& error) {
+      job.wanted->call->rethrow(error);
+    }
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kNoCompiler) throw;
+    job.failure = error.what();
+  }
+}
+
+// Returns how many it compiled. An engine goes on when it cannot store, but here that is the point.
+std::uint64_t run_jobs(const CacheContext& context, std::vector<Job>& jobs, std::size_t threads) {
+  runtime::CacheSettings settings = context.settings;
+  settings.layers.clear();
+  settings.may_compile = true;
+  runtime::make_directories(context.cache.directory());
+  std::atomic<bool> cannot_store = false;
+  runtime::KernelStore store(settings, [&, print = logger_from(context.log_level)](
+                                           LogLevel level, std::string_view message) {
+    if (level != LogLevel::kWarning) return print(level, message);
+    cannot_store = true;
+    print(level, message);
+  });
+  ProgressBar progress(jobs.size(),
+                       context.log_level.value_or(LogLevel::kWarning) == LogLevel::kWarning);
+  runtime::run_in_parallel(jobs.size(), threads, [&](std::size_t index) {
+    const std::uint64_t misses = store.misses();
+    if (jobs[index].failure.empty() && !cannot_store) run_job(jobs[index], store);
+    progress.advance(store.misses() != misses);
+  });
+  if (cannot_store) {
+    fail(ErrorCode::kIo, "cannot keep the kernels in {}", context.cache.directory().string());
+  }
+  return store.compiles();
+}
+
+void check_all_kept(const CacheContext& context, const std::vector<Job>& jobs) {
+  const std::vector<runtime::StoredFile> files = context.cache.survey();
+  const auto lost = std::ranges::count_if(jobs, [&](const Job& job) {
+    return job.failure.empty() &&
+           !std::ranges::binary_search(files, job.key, {}, &runtime::StoredFile::key);
+  });
+  if (lost == 0) return;
+  fail(ErrorCode::kIo,
+       "{} of {} did not stay in a cache of at most {} entries in {}; raise "
+       "WARPFOLD_CACHE_MAX_SIZE or WARPFOLD_CACHE_MAX_ENTRIES",
+       lost, kernels_text(jobs.size()), context.settings.cap.entries,
+       runtime::size_text(context.settings.cap.bytes));
+}
+
+}  // namespace
+
+bool warm_cache(const CacheContext& context, const WarmRequest& request) {
+  const auto start = std::chrono::steady_clock::now();
+  const std::vector<WantedCall> calls = wanted_calls(request);
+  const std::vector<Destination> destinations =
+      request.targets.empty() ? local_gpus() : named_destinations(request.targets);
+  std::vector<Job> jobs = distinct_jobs(calls, destinations, request.portable);
+  std::uint64_t compiled = 0;
+  if (!request.dry_run) {
+    compiled = run_jobs(context, jobs, request.jobs.value_or(runtime::default_thread_count()));
+    check_all_kept(context, jobs);
+  }
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+
+  Json kernels = Json::array();
+  Json failures = Json::array();
+  for (const Job& job : jobs) {
+    const std::string& arch = job.destination->name;
+    if (!job.failure.empty()) {
+      failures.push_back({{"origin", job.wanted->origin}, {"arch", arch}, {"error", job.failure}});
+      fmt::print(stderr, "warpfold: {}, for {}: {}\n", job.wanted->origin, arch, job.failure);
+      continue;
+    }
+    kernels.push_back({{"key", request.dry_run ? Json() : Json(job.key)},
+                       {"arch", arch},
+                       {"description", job.source.description}});
+    if (request.dry_run && !context.json) fmt::print("{}  {}\n", arch, job.source.description);
+  }
+  const std::uint64_t cached = request.dry_run ? 0 : kernels.size() - compiled;
+  if (context.json) {
+    print_json({{"directory", context.cache.directory().string()},
+                {"dry_run", request.dry_run},
+                {"compiled", compiled},
+                {"already_cached", cached},
+                {"seconds", taken.count()},
+                {"failures", failures},
+                {"kernels", kernels}});
+  } else if (request.dry_run) {
+    fmt::print("would warm {}\n", kernels_text(kernels.size()));
+  } else {
+    fmt::print("{}: {} compiled, {} already cached, {} failed, in {:.1f} s\n",
+               kernels_text(jobs.size()), compiled, cached, failures.size(), taken.count());
+  }
+  return failures.empty();
+}
+
+}  // namespace warpfold::cli

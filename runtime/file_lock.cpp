@@ -1,0 +1,58 @@
+#include "runtime/file_lock.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace warpfold::runtime {
+namespace {
+
+bool is_at(const FileDescriptor& file, const std::filesystem::path& path) {
+  struct stat opened {};
+  struct stat named {};
+  return ::fstat(file.get(), &opened) == 0 && ::lstat(path.c_str(), &named) == 0 &&
+         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+}  // namespace
+
+bool poll_until(std::chrono::milliseconds limit, const std::function<bool()>& is_done) {
+  using std::chrono::milliseconds;
+  const auto start = std::chrono::steady_clock::now();
+  while (!is_done()) {
+    const auto waited =
+        std::chrono::duration_cast<milliseconds>(std::chrono::steady_clock::now() - start);
+    if (waited >= limit) return false;
+    // A short wait ends soon after its cause, and a long one spares a file server.
+    std::this_thread::sleep_for(std::clamp(waited / 8, milliseconds(2), milliseconds(200)));
+  }
+  return true;
+}
+
+bool try_lock(const FileDescriptor& file) {
+  return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void unlock(const FileDescriptor& file) { ::flock(file.get(), LOCK_UN); }
+
+LockFile::~LockFile() {
+  if (!held_) return;
+  ::unlink(path_.c_str());
+  unlock(*held_);
+}
+
+bool LockFile::try_take() {
+  // NFS locks only what is open for writing.
+  const FileDescriptor& file = held_.emplace(
+      ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666));
+  const bool exists = file.get() >= 0;
+  // A holder removes the file before it lets go, so a lock on one that is gone is worth nothing.
+  if (exists && try_lock(file) && is_at(file, path_)) return true;
+  held_.reset();
+  return !exists;
+}
+
+}  // namespace warpfold::runtime
