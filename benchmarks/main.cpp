@@ -116,11 +116,26 @@ int run(int argc, char** argv) {
   app.add_option("rows", ids, "The rows to run; all by default");
   app.add_option("--tune", variants, "Also time this tuning")->allow_extra_args(false);
   app.add_flag("--list", list, "Print the rows' ids");
+  std::string cache;
+  app.add_option("--first-call", cache, "Time each row's first call with this cache, and no more");
   CLI11_PARSE(app, argc, argv);
   if (list) {
     for (const Workload& work : workloads()) std::cout << work.id << '\n';
     for (const LoopRow& loop : loop_rows()) std::cout << loop.id << '\n';
     std::cout << "sweep\n";
+    return 0;
+  }
+  const auto wants = [&](const std::string& id) {
+    return ids.empty() || std::ranges::count(ids, id) != 0;
+  };
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  if (!cache.empty()) {
+    for (const Workload& work : workloads()) {
+      if (!wants(work.id)) continue;
+      const FirstCall first = measure_first_call(work, cache, stream);
+      std::cout << first.microseconds << ' ' << first.compiles << '\n';
+    }
     return 0;
   }
   std::vector<Tuning> tunings(1);
@@ -130,12 +145,7 @@ int run(int argc, char** argv) {
               {"driver", runtime::cuda_version_text(runtime::driver().version)},
               {"versions", {{"CUB", cub_version()}}},
               {"rows", Json::array()}};
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   result["copy_bytes_per_us"] = measure_copy(stream);
-  const auto wants = [&](const std::string& id) {
-    return ids.empty() || std::ranges::count(ids, id) != 0;
-  };
   for (const Workload& work : workloads()) {
     if (!wants(work.id)) continue;
     result["rows"].push_back(row_json(work, measure(work, tunings, true, stream), variants));

@@ -1,6 +1,7 @@
 #include "benchmarks/measure.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "benchmarks/compile_time.h"
 #include "benchmarks/cub_peers.h"
@@ -11,6 +12,7 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/fail.h"
 #include "runtime/files.h"
+#include "runtime/process.h"
 
 namespace warpfold::bench {
 namespace {
@@ -114,6 +116,30 @@ Measurement measure_compile(const Job& job, const std::vector<detail::Tuning>& t
   return result;
 }
 
+// Each sample is a process of its own, since a process shares loaded kernels among its engines.
+Measurement measure_cache_hit(const Workload& workload, std::size_t tunings) {
+  constexpr int kHitsForEachCompile = 3;
+  std::vector<double> misses;
+  std::vector<double> hits;
+  for (int sample = 0; sample < kCompiles; ++sample) {
+    const runtime::TemporaryDirectory cache;
+    for (int run = 0; run <= kHitsForEachCompile; ++run) {
+      const runtime::ProcessResult child =
+          runtime::run_process({std::filesystem::read_symlink("/proc/self/exe"), "--first-call",
+                                cache.path(), workload.id});
+      FirstCall first;
+      std::istringstream(child.output) >> first.microseconds >> first.compiles;
+      if (child.exit_code != 0 || first.compiles != (run == 0 ? 1 : 0)) {
+        runtime::fail(ErrorCode::kDevice, "{}: run {} made {} compiles. {}", workload.id, run,
+                      first.compiles, child.errors);
+      }
+      (run == 0 ? misses : hits).push_back(first.microseconds);
+    }
+  }
+  return {.microseconds = std::vector(tunings, median(hits)),
+          .peer = Timing{"an empty cache", median(misses)}};
+}
+
 std::vector<double> time_calls(const Job& job, const std::vector<Call>& calls) {
   if (job.workload.method == Method::kBackToBack) return back_to_back_times(calls, job.stream);
   if (job.workload.method == Method::kHostTime) return host_times(calls, job.stream);
@@ -137,8 +163,26 @@ double measure_copy(cudaStream_t stream) {
   return 2.0 * kBytes / device_time(copy, stream);
 }
 
+FirstCall measure_first_call(const Workload& workload, const std::string& cache,
+                             cudaStream_t stream) {
+  const JobMemory memory(workload, stream);
+  std::optional<Engine> engine;
+  FirstCall first;
+  check_results(memory.job(), "Warpfold", [&] {
+    check(cudaStreamSynchronize(stream));
+    first.microseconds = wall_time([&] {
+      engine.emplace(EngineOptions{.cache = {.directory = cache}});
+      warpfold_call(*engine, memory.job())();
+      engine->synchronize(stream);
+    });
+    first.compiles = engine->stats().compiles;
+  });
+  return first;
+}
+
 Measurement measure(const Workload& workload, const std::vector<detail::Tuning>& tunings,
                     bool with_peers, cudaStream_t stream) {
+  if (workload.method == Method::kCacheHit) return measure_cache_hit(workload, tunings.size());
   const JobMemory memory(workload, stream);
   const Job& job = memory.job();
   if (workload.method == Method::kCompile) return measure_compile(job, tunings);

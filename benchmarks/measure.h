@@ -31,4 +31,13 @@ double measure_copy(cudaStream_t stream);
 Measurement measure(const Workload& workload, const std::vector<detail::Tuning>& tunings,
                     bool with_peers, cudaStream_t stream);
 
+struct FirstCall {
+  double microseconds = 0;
+  std::uint64_t compiles = 0;
+};
+
+// From making an engine to the finished result, in a process that has only made the input.
+FirstCall measure_first_call(const Workload& workload, const std::string& cache,
+                             cudaStream_t stream);
+
 }  // namespace warpfold::bench

@@ -65,6 +65,7 @@ std::vector<Workload> workloads() {
       flat("scan-16m", true, 24, Method::kBackToBack),
       flat("sum-64k", false, 16, Method::kBackToBack),
       flat("compile-cold", true, 20, Method::kCompile),
+      flat("cache-hit", true, 20, Method::kCacheHit),
       flat("launch-overhead", true, 10, Method::kHostTime),
 
       along_axis("scan-columns", true, 1, 16384),

@@ -15,6 +15,7 @@ enum class Method {
   kBandwidth,   // one call, timed on the device, against a copy
   kBackToBack,  // many calls in a row, against CUB
   kCompile,     // a first call with an empty cache, against CUB's kernel through NVRTC
+  kCacheHit,    // a new process's first call with the kernel on disk, against one with none
   kHostTime,    // the host's time for a warm call, against an empty launch
 };
 
