@@ -115,6 +115,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   set_source_files_properties(runtime/emulator/fiber.cpp PROPERTIES
     COMPILE_OPTIONS -fcf-protection=none)
 endif()
+# Nor can a sanitizer follow calls that start on one stack and end on another.
+set_property(SOURCE runtime/emulator/fiber.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  file(GLOB on_fibers runtime/emulator/*.cpp)
+  set_property(SOURCE ${on_fibers} APPEND PROPERTY COMPILE_OPTIONS
+    "$<IF:$<CXX_COMPILER_ID:GNU>,--param=,-mllvm=->tsan-instrument-func-entry-exit=0")
+endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 if(WARPFOLD_BUILD_CLI OR WARPFOLD_BUILD_TESTS)

@@ -82,7 +82,9 @@ target_compile_definitions(warpfold_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSE
   "WF_CHILD=\"$<TARGET_FILE:warpfold_test_child>\""
   "WF_TRIPWIRE=\"$<TARGET_FILE_DIR:warpfold_driver_tripwire>\"")
 target_compile_options(warpfold_tests PRIVATE $<$<CONFIG:Release>:-O1>)
-add_dependencies(warpfold_tests warpfold_cli warpfold_test_child warpfold_driver_tripwire)
+if(suites MATCHES "cli|guest|nvrtc_choice|processes")
+  add_dependencies(warpfold_tests warpfold_cli warpfold_test_child warpfold_driver_tripwire)
+endif()
 
 add_subdirectory(fuzz)
 
