@@ -15,6 +15,7 @@ target_include_directories(warpfold_internal INTERFACE . templates)
 target_include_directories(warpfold_internal SYSTEM INTERFACE "${WARPFOLD_CUDA_INCLUDE_DIR}")
 target_link_libraries(warpfold_internal INTERFACE
   fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(warpfold_internal INTERFACE "WF_VERSION=\"${PROJECT_VERSION}\"")
 target_compile_options(warpfold_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion>")
 
@@ -82,6 +83,7 @@ add_library(warpfold STATIC
   runtime/cuda/driver.cpp
   runtime/cuda/memory.cpp
   runtime/cuda/nvrtc_compiler.cpp
+  runtime/cuda/nvrtc_guards.cpp
   runtime/cuda/nvrtc_library.cpp
   runtime/cuda/nvrtc_recipe.cpp
   runtime/cuda/nvrtc_search.cpp

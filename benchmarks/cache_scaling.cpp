@@ -52,7 +52,8 @@ class Filler {
   runtime::Binary binary_;
 };
 
-double median_milliseconds(const Filler& filler, const runtime::DiskCache& cache, int count, Words words) {
+double median_milliseconds(const Filler& filler, const runtime::DiskCache& cache, int count,
+                           Words words) {
   words.insert(words.begin(), {WF_COMMAND, "cache"});
   words.insert(words.end(), {"--dir", cache.directory()});
   std::array<double, kSamples> samples{};
@@ -60,7 +61,8 @@ double median_milliseconds(const Filler& filler, const runtime::DiskCache& cache
     filler.fill(cache, count);
     const auto start = std::chrono::steady_clock::now();
     const runtime::ProcessResult result = runtime::run_process(words);
-    sample = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    sample =
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     if (result.exit_code != 0) runtime::fail(ErrorCode::kIo, "{}", result.errors);
   }
   std::ranges::sort(samples);
@@ -75,7 +77,8 @@ bool run() {
   fmt::print("{:>8}{:>12}{:>18}\n", "entries", "list, ms", "prune half, ms");
   for (const int count : kCounts) {
     times.push_back({median_milliseconds(filler, cache, count, {"list"}),
-                     median_milliseconds(filler, cache, count, {"prune", "--max-entries", std::to_string(count / 2)})});
+                     median_milliseconds(filler, cache, count,
+                                         {"prune", "--max-entries", std::to_string(count / 2)})});
     fmt::print("{:8}{:12.1f}{:18.1f}\n", count, times.back()[0], times.back()[1]);
   }
   const std::array growth{times.back()[0] / times[0][0], times.back()[1] / times[0][1]};

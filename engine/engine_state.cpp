@@ -3,7 +3,6 @@
 #include <array>
 
 #include "engine/access.h"
-#include "engine/ahead/manifest.h"
 #include "engine/planner/operand_words.h"
 #include "engine/problem/memory.h"
 #include "engine/stub/diagnostics.h"
@@ -27,19 +26,18 @@ EngineState::EngineState(const EngineOptions& options, const Tuning& tuning,
     : portable_(options.portable_kernels),
       tuning_(tuning),
       backend_(std::move(backend)),
-      store_(runtime::resolve_settings(options.cache), options.logger) {}
+      store_(runtime::resolve_settings(options.cache), options.logger) {
+  if (const auto& manifest = store_.settings().manifest) recorder_.emplace(*manifest);
+}
 
 template <class Spec, class Given, class AnyRequest>
 runtime::Kernel EngineState::build(const Spec& spec, const Given& given, const AnyRequest& request,
                                    std::string_view call, const runtime::Queue& queue) {
   const runtime::KernelSource source = generate_source(spec, given);
   const auto record = [&] {
-    const std::optional<std::filesystem::path>& manifest = store_.settings().manifest;
-    try {
-      if (manifest) record_call(*manifest, record_of(request, spec, portable_), source);
-    } catch (const Error& error) {
-      if (warned_of_manifest_.exchange(true)) return;
-      store_.log(LogLevel::kWarning, fmt::format("{}; the manifest will lack calls", error.what()));
+    if (!recorder_) return;
+    if (const auto warning = recorder_->add(record_of(request, spec, portable_), source)) {
+      store_.log(LogLevel::kWarning, *warning);
     }
   };
   runtime::Kernel kernel = nullptr;
@@ -115,6 +113,8 @@ EngineStats EngineState::stats() const {
           .misses = store_.misses(),
           .compiles = store_.compiles(),
           .compile_seconds = store_.compile_seconds(),
+          .bad_entries = store_.bad_entries(),
+          .failed_stores = store_.failed_stores(),
           .scratch_allocations = backend_->scratch_counters().allocations,
           .scratch_bytes = backend_->scratch_counters().bytes};
 }

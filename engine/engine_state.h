@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 
+#include "engine/ahead/manifest.h"
 #include "engine/kernel_table.h"
 #include "engine/planner/planner.h"
 #include "engine/programs/program_request.h"
@@ -59,7 +60,7 @@ class EngineState {
   KernelTable<KernelSpec> kernels_;
   KernelTable<Variant> programs_;
   std::atomic<std::uint64_t> launches_ = 0;
-  std::atomic<bool> warned_of_manifest_ = false;
+  std::optional<ManifestRecorder> recorder_;
 };
 
 // For tests and for tuning. Other values than the default's may give other bits.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/device.h>
+#include <warpfold/error.h>
 
 #include <atomic>
 #include <cstddef>
@@ -66,6 +67,12 @@ inline constexpr std::uint64_t kLaunchesBetweenClears = std::uint64_t{1} << 31;
 struct ScratchCounters {
   std::atomic<std::uint64_t> allocations = 0;
   std::atomic<std::uint64_t> bytes = 0;
+};
+
+// What loading throws if the fault is in the binary, as against the device or the context.
+class BadBinary : public Error {
+ public:
+  explicit BadBinary(const std::string& message) : Error(ErrorCode::kDevice, message) {}
 };
 
 // Safe to use from many threads.

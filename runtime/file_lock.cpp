@@ -32,8 +32,9 @@ bool poll_until(std::chrono::milliseconds limit, const std::function<bool()>& is
   return true;
 }
 
-bool try_lock(const FileDescriptor& file) {
-  return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+Lock try_lock(const FileDescriptor& file) {
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return Lock::kTaken;
+  return errno == EWOULDBLOCK ? Lock::kBusy : Lock::kUnsupported;
 }
 
 void unlock(const FileDescriptor& file) { ::flock(file.get(), LOCK_UN); }
@@ -50,7 +51,10 @@ bool LockFile::try_take() {
       ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666));
   const bool exists = file.get() >= 0;
   // A holder removes the file before it lets go, so a lock on one that is gone is worth nothing.
-  if (exists && try_lock(file) && is_at(file, path_)) return true;
+  if (exists && try_lock(file) != Lock::kBusy && is_at(file, path_)) {
+    share_as_directory_is(file, path_);
+    return true;
+  }
   held_.reset();
   return !exists;
 }

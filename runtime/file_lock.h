@@ -14,8 +14,9 @@ namespace warpfold::runtime {
 // Calls `is_done` until it is true, or `limit` has passed. Returns its last answer.
 bool poll_until(std::chrono::milliseconds limit, const std::function<bool()>& is_done);
 
-// Returns false if someone else holds it. A file system with no locks lets everyone through.
-bool try_lock(const FileDescriptor& file);
+enum class Lock { kTaken, kBusy, kUnsupported };
+
+Lock try_lock(const FileDescriptor& file);
 
 // Closing is not enough: a child that the host has forked meanwhile shares the lock.
 void unlock(const FileDescriptor& file);
@@ -28,7 +29,7 @@ class LockFile {
   LockFile& operator=(const LockFile&) = delete;
   ~LockFile();
 
-  // Returns false if someone else holds it, and true also if the file cannot be made.
+  // Returns false if someone else holds it, and true also if the file cannot be made or locked.
   bool try_take();
 
  private:

@@ -50,6 +50,17 @@ bool FileDescriptor::close() {
   return descriptor_ < 0 || ::close(std::exchange(descriptor_, -1)) == 0;
 }
 
+void share_as_directory_is(const FileDescriptor& file, const fs::path& path) {
+  struct stat own {};
+  struct stat directory {};
+  // A sticky directory keeps each user's files from the others.
+  if (::stat(path.parent_path().c_str(), &directory) == 0 &&
+      (directory.st_mode & (S_IWGRP | S_ISVTX)) == S_IWGRP && ::fstat(file.get(), &own) == 0 &&
+      own.st_gid == directory.st_gid) {
+    ::fchmod(file.get(), (own.st_mode & 0777) | S_IRGRP | S_IWGRP);
+  }
+}
+
 // O_NONBLOCK, because opening a pipe that has no writer would otherwise hang.
 InputFile::InputFile(const fs::path& path)
     : path_(path), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {

@@ -43,6 +43,9 @@ class FileDescriptor {
   int descriptor_;
 };
 
+// Lets the group write the file too, whatever the umask, if it may write the file's directory.
+void share_as_directory_is(const FileDescriptor& file, const std::filesystem::path& path);
+
 // A regular file, read from its start.
 class InputFile {
  public:
@@ -85,6 +88,7 @@ class PendingFile {
   ~PendingFile();
 
   void append(std::string_view bytes);
+  void share() const { share_as_directory_is(file_, path_); }
 
   // Ends the writing, so that many files may wait for their commit without a descriptor each.
   void close();

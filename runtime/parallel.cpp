@@ -1,5 +1,6 @@
 #include "runtime/parallel.h"
 
+#include <cxxabi.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -29,6 +30,8 @@ void run_in_parallel(std::size_t count, std::size_t threads,
     for (std::size_t index = next++; index < count; index = next++) {
       try {
         task(index);
+      } catch (const abi::__forced_unwind&) {
+        throw;  // the thread is being cancelled, and the C library aborts if that is stopped
       } catch (...) {
         failures[index] = std::current_exception();
       }

@@ -32,14 +32,20 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
 // A number and what follows it, up to the next number.
 Term take_term(std::string_view& text) {
   Term term;
   term.number = parse_number<double>(take(text, text.find_first_not_of(kNumberCharacters)));
   term.typed_unit = trimmed(take(text, text.find_first_of(kNumberCharacters)));
-  for (const char letter : term.typed_unit) {
-    term.unit += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  }
+  term.unit = lower_case(term.typed_unit);
   return term;
 }
 
@@ -111,6 +117,18 @@ std::chrono::seconds parse_duration(std::string_view text) {
     fail(ErrorCode::kInvalidArgument, "the duration '{}' is more than 100 years", text);
   }
   return std::chrono::seconds(std::llround(seconds));
+}
+
+std::uint64_t parse_cap(std::string_view text, std::uint64_t (*parse)(std::string_view)) {
+  const std::string word = lower_case(trimmed(text));
+  return word == "unlimited" || word == "none" ? kUnlimited : parse(text);
+}
+
+bool parse_switch(std::string_view text) {
+  const std::string word = ' ' + lower_case(trimmed(text)) + ' ';
+  if (std::string_view(" 1 true yes y on ").find(word) != std::string_view::npos) return true;
+  if (std::string_view(" 0 false no n off ").find(word) != std::string_view::npos) return false;
+  fail(ErrorCode::kInvalidArgument, "'{}' is neither 1 nor 0", text);
 }
 
 std::uint64_t parse_count(std::string_view text) {

@@ -18,6 +18,14 @@ std::chrono::seconds parse_duration(std::string_view text);
 
 std::uint64_t parse_count(std::string_view text);
 
+inline constexpr std::uint64_t kUnlimited = UINT64_MAX;
+
+// "unlimited", or what `parse` takes.
+std::uint64_t parse_cap(std::string_view text, std::uint64_t (*parse)(std::string_view));
+
+// "1", "true", "yes" and "on", or their opposites.
+bool parse_switch(std::string_view text);
+
 // "1.5 MiB"
 std::string size_text(std::uint64_t bytes);
 

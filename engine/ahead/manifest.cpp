@@ -15,6 +15,7 @@ namespace fs = std::filesystem;
 using runtime::fail;
 
 constexpr std::chrono::seconds kLockWait{2};
+constexpr std::size_t kMaxBadLines = 100;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 bool is_blank(std::string_view text) {
@@ -33,10 +34,15 @@ std::string read_text(const fs::path& manifest) {
   return file.read(file.size());
 }
 
+// The id ends its line, so a line that was cut short does not count.
+bool has_line_for(std::string_view text, const CallRecord& record) {
+  return text.find(record.id + "\"}") != text.npos;
+}
+
 void append_line(const runtime::FileDescriptor& file, const fs::path& manifest,
                  const CallRecord& record, bool is_locked) {
   const std::string text = read_text(manifest);
-  if (text.find(record.id) != text.npos) return;
+  if (has_line_for(text, record)) return;
   if (!is_blank(text) && text.find('"' + std::string(kManifestMark) + '"') == text.npos) {
     fail(ErrorCode::kIo, "{} is not a manifest, so nothing is added to it", manifest.string());
   }
@@ -46,7 +52,7 @@ void append_line(const runtime::FileDescriptor& file, const fs::path& manifest,
   try {
     runtime::write_at_end(file, manifest, text.size(), line);
   } catch (const Error&) {
-    // Half a line would make the whole file unreadable.
+    // Without the lock, what follows the text may be someone else's line.
     while (is_locked && ::ftruncate(file.get(), std::ssize(text)) != 0 && errno == EINTR) {
     }
     throw;
@@ -55,30 +61,47 @@ void append_line(const runtime::FileDescriptor& file, const fs::path& manifest,
 
 }  // namespace
 
-void record_call(const fs::path& manifest, CallRecord record, const runtime::KernelSource& source) {
-  record.id = runtime::digest_of(source.text);
-  runtime::make_directories(manifest.parent_path());
+void ManifestRecorder::append(const CallRecord& record) {
+  if (std::error_code ignored; fs::exists(path_, ignored) && has_line_for(read_text(path_), record))
+    return;
+  runtime::make_directories(path_.parent_path());
   runtime::FileDescriptor file(
-      ::open(manifest.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
-  if (file.get() < 0) runtime::fail_with_errno("write", manifest);
+      ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+  if (file.get() < 0) runtime::fail_with_errno("write", path_);
   // Appending alone keeps lines whole on a local disk, but not on NFS.
-  const bool is_locked = runtime::poll_until(kLockWait, [&] { return runtime::try_lock(file); });
+  runtime::Lock lock{};
+  const auto is_settled = [&] { return (lock = runtime::try_lock(file)) != runtime::Lock::kBusy; };
+  if (!runtime::poll_until(waits_for_lock_ ? kLockWait : std::chrono::seconds(0), is_settled))
+    waits_for_lock_ = false;
   try {
-    append_line(file, manifest, record, is_locked);
+    append_line(file, path_, record, lock == runtime::Lock::kTaken);
   } catch (...) {
     runtime::unlock(file);
     throw;
   }
   runtime::unlock(file);
-  if (!file.close()) runtime::fail_with_errno("write", manifest);
+  if (!file.close()) runtime::fail_with_errno("write", path_);
 }
 
-std::vector<WantedCall> parse_manifest(std::string_view text, std::string_view file_name) {
+std::optional<std::string> ManifestRecorder::add(CallRecord record,
+                                                 const runtime::KernelSource& source) {
+  try {
+    record.id = runtime::digest_of(source.text);
+    append(record);
+  } catch (const std::exception& error) {
+    if (!has_warned_.exchange(true))
+      return fmt::format("{}; the manifest will lack calls", error.what());
+  }
+  return std::nullopt;
+}
+
+Manifest parse_manifest(std::string_view text, std::string_view file_name) {
   if (text.find('\0') != text.npos) {
     fail(ErrorCode::kInvalidArgument, "{} is not text in UTF-8, as a manifest is", file_name);
   }
-  std::vector<WantedCall> calls;
-  for (std::size_t number = 1; !text.empty(); ++number) {
+  Manifest manifest;
+  auto& [calls, bad_lines] = manifest;
+  for (std::size_t number = 1; !text.empty() && bad_lines.size() < kMaxBadLines; ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(std::min<std::size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
@@ -88,14 +111,17 @@ std::vector<WantedCall> parse_manifest(std::string_view text, std::string_view f
       const CallRecord record = parse_record(line);
       calls.push_back({call_of(record), record.portable, origin});
     } catch (const Error& error) {
-      fail(error.code(), "{}: {}", origin, error.what());
+      bad_lines.push_back({origin, error.what()});
     }
   }
-  return calls;
+  if (bad_lines.size() == kMaxBadLines || (calls.empty() && !bad_lines.empty())) {
+    fail(ErrorCode::kInvalidArgument, "{}: {}", bad_lines[0].origin, bad_lines[0].problem);
+  }
+  return manifest;
 }
 
-std::vector<WantedCall> read_manifest(const fs::path& manifest) {
-  return parse_manifest(read_text(manifest), manifest.string());
+Manifest read_manifest(const fs::path& path) {
+  return parse_manifest(read_text(path), path.string());
 }
 
 }  // namespace warpfold::detail

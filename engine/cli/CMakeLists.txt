@@ -9,5 +9,4 @@ add_executable(warpfold_cli
   cache/upkeep.cpp cache/warm.cpp
   compute.cpp doctor.cpp main.cpp offsets_file.cpp output.cpp scalar_text.cpp)
 set_target_properties(warpfold_cli PROPERTIES OUTPUT_NAME warpfold)
-target_compile_definitions(warpfold_cli PRIVATE "WF_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(warpfold_cli PRIVATE warpfold_cli_parts CLI11::CLI11)

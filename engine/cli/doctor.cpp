@@ -1,9 +1,12 @@
 // warpfold doctor: what is there, and what to do about what is not.
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <set>
+
+#include "engine/cli/cache/catalogue.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/output.h"
-#include "runtime/cache/bundle.h"
 #include "runtime/cache/settings.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/cuda/driver.h"
@@ -57,10 +60,26 @@ std::string probe_cache() {
 
 std::string probe_layer(const fs::path& path) {
   std::error_code ignored;
-  const runtime::Amount amount = fs::is_directory(path, ignored)
-                                     ? runtime::amount_of(runtime::DiskCache(path).survey())
-                                     : runtime::Bundle(path).amount();
-  return fmt::format("{} ({})", path.string(), kernels_text(amount.entries));
+  const std::vector<Listed> items = fs::is_directory(path, ignored)
+                                        ? catalogue(runtime::DiskCache(path))
+                                        : catalogue(runtime::Bundle(path));
+  std::set<std::string> targets;
+  std::uint64_t usable = 0;
+  for (const Listed& item : items) {
+    if (item.found.state == runtime::EntryState::kNewerFormat || item.is_other_release()) continue;
+    if (!item.is_valid()) {
+      runtime::fail(ErrorCode::kIo, "entry {} in {} {}", item.file.key, path.string(),
+                    item.found.problem);
+    }
+    targets.insert(printable(item.found.entry.recipe.target));
+    ++usable;
+  }
+  if (usable == 0) {
+    runtime::fail(ErrorCode::kIo, "{} has no kernel that this release of Warpfold built",
+                  path.string());
+  }
+  return fmt::format("{} ({} for {})", path.string(), kernels_text(usable),
+                     fmt::join(targets, ", "));
 }
 
 bool has_gpu(const Device& device) {

@@ -15,6 +15,14 @@ void print_json(const Json& json) {
 
 void warn(std::string_view message) { fmt::print(stderr, "warpfold: warning: {}\n", message); }
 
+void warn_of_evictions(std::uint64_t count) {
+  if (count == 0) return;
+  warn(
+      fmt::format("to make room, this evicts {}; WARPFOLD_CACHE_MAX_SIZE and "
+                  "WARPFOLD_CACHE_MAX_ENTRIES raise the caps",
+                  kernels_text(count)));
+}
+
 Logger logger_from(std::optional<LogLevel> least) {
   return [least](LogLevel level, std::string_view message) {
     if (!least || level < *least) return;

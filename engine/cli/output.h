@@ -18,6 +18,7 @@ void print_json(const Json& json);
 
 // To standard error.
 void warn(std::string_view message);
+void warn_of_evictions(std::uint64_t count);  // if there are any
 Logger logger_from(std::optional<LogLevel> least);
 
 // With `?` for each control character. An entry's text may have come from anywhere.

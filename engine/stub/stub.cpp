@@ -100,12 +100,18 @@ std::string describe(const KernelSpec& spec, const OpDefinition& op) {
        {std::pair{operation.exclusive, "exclusive, "},
         {operation.reverse, "reverse, "},
         {operation.flagged, "flags, "},
-        {operation.arrangement == Arrangement::kSegments, "segments, "},
         {operation.arrangement == Arrangement::kColumns, "columns, "},
         {operation.arrangement != Arrangement::kColumns &&
              std::ranges::count(operation.inputs, Form::kStrided, &Binding::form) != 0,
          "strided, "}}) {
     if (applies) text += word;
+  }
+  if (operation.arrangement == Arrangement::kSegments) {
+    text += fmt::format("{} offsets, ", name_of(operation.offsets));
+  }
+  if (operation.item_dims > 1 || operation.column_dims > 1 || operation.row_dims > 1) {
+    text += fmt::format("dims {}/{}/{}, ", operation.item_dims, operation.column_dims,
+                        operation.row_dims);
   }
   return fmt::format("{}{}, packs of {}{})", text,
                      kRowClasses.at(static_cast<std::size_t>(spec.row_class)), spec.pack,

@@ -14,8 +14,7 @@
 namespace warpfold::runtime {
 namespace {
 
-constexpr std::string_view kMagic = "WFBUNDLE";
-constexpr std::size_t kHeaderBytes = kMagic.size() + 2 * kNumberBytes;
+constexpr std::size_t kHeaderBytes = kBundleMagic.size() + 2 * kNumberBytes;
 constexpr std::size_t kItemBytes = kDigestLength + kNumberBytes;
 
 std::string limits_text() {
@@ -43,11 +42,11 @@ void Bundle::refuse(const std::string& reason) const {
 
 Bundle::Bundle(const std::filesystem::path& path) : path_(path), file_(path) {
   const std::string header = file_.read_at(0, std::min<std::uint64_t>(kHeaderBytes, file_.size()));
-  if (!header.starts_with(kMagic)) {
+  if (!header.starts_with(kBundleMagic)) {
     refuse(header.empty() ? "it is empty"
                           : "it is not a Warpfold bundle, such as `warpfold cache export` writes");
   }
-  std::string_view numbers = std::string_view(header).substr(kMagic.size());
+  std::string_view numbers = std::string_view(header).substr(kBundleMagic.size());
   const std::optional<std::uint32_t> version = take_number(numbers);
   const std::optional<std::uint32_t> count = take_number(numbers);
   if (!version || !count) refuse("it is truncated");
@@ -95,37 +94,42 @@ Amount Bundle::amount() const {
   return amount;
 }
 
+Inspection Bundle::inspect(std::string_view bytes, const Item& item) {
+  Inspection found = decode_entry(bytes, item.key);
+  if (found.state != EntryState::kValid || can_travel(found.entry)) return found;
+  return {EntryState::kDamaged, "is not code for a GPU"};
+}
+
 Bundle::Contents Bundle::read(const Item& item) const {
   std::string bytes = file_.read_at(item.offset, item.bytes);
-  Inspection found = decode_entry(bytes, item.key);
+  Inspection found = inspect(bytes, item);
   if (found.state != EntryState::kValid) {
     refuse(fmt::format("entry {} {}", item.key, found.problem));
   }
-  if (!can_travel(found.entry)) refuse(fmt::format("entry {} is not code for a GPU", item.key));
   return {std::move(bytes), std::move(found.entry)};
 }
 
-std::optional<Entry> Bundle::find(const std::string& key) const {
+std::optional<Inspection> Bundle::look_up(const std::string& key) const {
   const auto item = std::ranges::lower_bound(items_, key, {}, &Item::key);
   if (item == items_.end() || item->key != key) return std::nullopt;
   try {
-    return read(*item).entry;
-  } catch (const Error&) {
-    return std::nullopt;
+    return inspect(file_.read_at(item->offset, item->bytes), *item);
+  } catch (const std::exception& error) {
+    return unreadable(error);
   }
 }
 
-std::vector<std::string> Bundle::keys_in_family(std::string_view family) const {
+std::vector<std::string> Bundle::keys(std::string_view family) const {
   std::vector<std::string> keys;
   for (const Item& item : items_) {
-    if (family_of(item.key) == family) keys.push_back(item.key);
+    if (item.key.ends_with(family)) keys.push_back(item.key);
   }
   return keys;
 }
 
 void write_bundle(const std::filesystem::path& path, const DiskCache& cache,
                   const std::vector<StoredFile>& files) {
-  std::string head(kMagic);
+  std::string head(kBundleMagic);
   append_number(head, kBundleVersion);
   append_number(head, static_cast<std::uint32_t>(files.size()));
   for (const StoredFile& file : files) {

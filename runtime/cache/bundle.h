@@ -11,6 +11,7 @@
 
 namespace warpfold::runtime {
 
+inline constexpr std::string_view kBundleMagic = "WFBUNDLE";
 inline constexpr std::uint32_t kBundleVersion = 1;
 inline constexpr Amount kBundleLimits{std::uint64_t{16} << 30, 200'000};
 
@@ -38,11 +39,13 @@ class Bundle final : public Layer {
   // Throws unless it is a valid entry for a GPU.
   [[nodiscard]] Contents read(const Item& item) const;
 
-  [[nodiscard]] std::optional<Entry> find(const std::string& key) const override;
-  [[nodiscard]] std::vector<std::string> keys_in_family(std::string_view family) const override;
+  [[nodiscard]] const std::filesystem::path& path() const override { return path_; }
+  [[nodiscard]] std::optional<Inspection> look_up(const std::string& key) const override;
+  [[nodiscard]] std::vector<std::string> keys(std::string_view family = {}) const override;
 
  private:
   [[noreturn]] void refuse(const std::string& reason) const;
+  [[nodiscard]] static Inspection inspect(std::string_view bytes, const Item& item);
   void read_index(std::string_view index, std::uint64_t offset);
 
   std::filesystem::path path_;

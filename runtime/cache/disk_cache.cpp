@@ -73,28 +73,32 @@ bool DiskCache::is_private() const {
   return ::stat(directory_.c_str(), &status) == 0 && runtime::is_private(status);
 }
 
-std::optional<Entry> DiskCache::find(const std::string& key) const {
+std::optional<Inspection> DiskCache::inspect(const std::string& key, bool is_for_use) const {
   const fs::path path = path_of(key);
   // A miss is common, and exceptions are slow.
-  if (::access(path.c_str(), F_OK) != 0) return std::nullopt;
+  if (::access(path.c_str(), F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR))
+    return std::nullopt;
   try {
     const InputFile file(path);
     Inspection found = inspect_file(file, key);
-    if (found.state != EntryState::kValid) return std::nullopt;
     // The emulator's kernels run in this process, so they come from no other user.
-    if (found.entry.is_host_code() && !(file.is_private() && is_private())) return std::nullopt;
-    return std::move(found.entry);
-  } catch (const Error&) {
+    if (is_for_use && found.entry.is_host_code() && !(file.is_private() && is_private())) {
+      return Inspection{EntryState::kUnreadable, "is host code that other users may write"};
+    }
+    return found;
+  } catch (const MissingFile&) {
     return std::nullopt;
+  } catch (const std::exception& error) {
+    return unreadable(error);
   }
 }
 
-std::vector<std::string> DiskCache::keys_in_family(std::string_view family) const {
+std::vector<std::string> DiskCache::keys(std::string_view family) const {
   std::vector<std::string> keys;
   try {
     for_each_name(directory_, [&](const char* name, int) {
       const std::string_view key = key_in(name);
-      if (!key.empty() && family_of(key) == family) keys.emplace_back(key);
+      if (!key.empty() && key.ends_with(family)) keys.emplace_back(key);
     });
   } catch (const Error&) {
     return {};
@@ -103,31 +107,27 @@ std::vector<std::string> DiskCache::keys_in_family(std::string_view family) cons
   return keys;
 }
 
-std::optional<Inspection> DiskCache::inspect(const std::string& key) const {
-  try {
-    return inspect_file(InputFile(path_of(key)), key);
-  } catch (const MissingFile&) {
-    return std::nullopt;
-  } catch (const Error& error) {
-    return Inspection{EntryState::kUnreadable, fmt::format("is out of reach ({})", error.what())};
-  }
-}
-
-bool DiskCache::is_newer_format(const std::string& key) const {
+DiskCache::Format DiskCache::format_of(const std::string& key) const {
   const fs::path path = path_of(key);
-  if (::access(path.c_str(), F_OK) != 0) return false;
+  if (::access(path.c_str(), F_OK) != 0) return Format::kUnknown;
   try {
     const InputFile file(path);
-    return claims_newer_format(start_of(file)) &&
-           inspect_file(file, key).state == EntryState::kNewerFormat;
-  } catch (const Error&) {
-    return false;
+    const bool is_newer = claims_newer_format(start_of(file)) &&
+                          inspect_file(file, key).state == EntryState::kNewerFormat;
+    return is_newer ? Format::kNewer : Format::kOurs;
+  } catch (const std::exception&) {
+    return Format::kUnknown;
   }
 }
 
 // In the time of modification, since many file systems keep no time of access.
 void DiskCache::mark_used(const std::string& key) const {
   ::utimensat(AT_FDCWD, path_of(key).c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+}
+
+void DiskCache::check_readable() const {
+  if (::faccessat(AT_FDCWD, directory_.c_str(), R_OK | X_OK, AT_EACCESS) != 0)
+    fail_with_errno("list", directory_);
 }
 
 std::vector<StoredFile> DiskCache::survey() const {
@@ -158,18 +158,20 @@ void DiskCache::remove_leftovers(FileTime time) const {
   });
 }
 
-std::unique_ptr<PendingFile> DiskCache::stage(const std::string& key,
-                                              std::string_view bytes) const {
+std::unique_ptr<PendingFile> DiskCache::stage(const std::string& key, std::string_view bytes,
+                                              bool is_host_code) const {
   make_directories(directory_);
   // There is no fsync: an entry that a crash cuts short fails its checksum and is rebuilt.
   auto file = std::make_unique<PendingFile>(path_of(key), 0644);
+  // Another user can mark it as used only if they may write it.
+  if (!is_host_code) file->share();
   file->append(bytes);
   file->close();
   return file;
 }
 
 std::uint64_t DiskCache::store(const Entry& entry, std::uint64_t most_bytes) const {
-  if (is_newer_format(entry.key)) return 0;
+  if (format_of(entry.key) == Format::kNewer) return 0;
   make_directories(directory_);
   if (entry.is_host_code() && !is_private()) {
     fail(ErrorCode::kIo, "the emulator's code is not kept in {}, which other users may write",
@@ -180,7 +182,7 @@ std::uint64_t DiskCache::store(const Entry& entry, std::uint64_t most_bytes) con
     fail(ErrorCode::kIo, "an entry of {} is beyond the caps of {}", size_text(bytes.size()),
          directory_.string());
   }
-  stage(entry.key, bytes)->commit();
+  stage(entry.key, bytes, entry.is_host_code())->commit();
   return bytes.size();
 }
 

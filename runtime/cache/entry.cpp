@@ -23,6 +23,7 @@ using Sections = std::map<std::string_view, std::string_view>;
 template <class Any, class Visitor>
 void for_each_text(Any& entry, Visitor visit) {
   visit("key", entry.key);
+  visit("release", entry.release);
   visit("description", entry.description);
   visit("call", entry.labels.call);
   visit("name", entry.labels.name);
@@ -114,6 +115,7 @@ Entry describe_entry(const KernelSource& source, const Recipe& recipe, int archi
   entry.templates = templates;
   entry.recipe = recipe;
   entry.key = key_of(entry);
+  entry.release = WF_VERSION;
   entry.description = source.description;
   entry.labels = source.labels;
   entry.architecture = architecture;
@@ -141,6 +143,10 @@ std::string encode_entry(const Entry& entry) {
   }
   for_each_text(entry, add);
   return preamble() + checksum_of(body) + body;
+}
+
+Inspection unreadable(const std::exception& cause) {
+  return {EntryState::kUnreadable, fmt::format("is out of reach ({})", cause.what())};
 }
 
 bool claims_newer_format(std::string_view start) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,12 +23,16 @@ struct Entry {
   Recipe recipe;
 
   std::string key;
+  std::string release;  // the version of the Warpfold that made it
   std::string description;
   Labels labels;
   int architecture = 0;  // of the device that it was made for; the target may be an older one
   Binary binary;
 
   [[nodiscard]] bool is_host_code() const { return recipe.target == kEmulatorTarget; }
+
+  // Whether it was built from other templates than this release's, which then cannot use it.
+  [[nodiscard]] bool is_other_release() const { return templates != embedded_templates_digest(); }
 
   friend bool operator==(const Entry&, const Entry&) = default;
 };
@@ -51,6 +56,8 @@ struct Inspection {
   std::string problem = {};  // completes "the entry ...", unless it is valid
   Entry entry = {};          // if it is valid
 };
+
+Inspection unreadable(const std::exception& cause);
 
 // Whether a file that starts so says that its format is newer. A flipped bit may make it say so.
 bool claims_newer_format(std::string_view start);

@@ -1,5 +1,8 @@
 #include "runtime/cache/kernel_store.h"
 
+#include <cxxabi.h>
+#include <fmt/format.h>
+
 #include <chrono>
 
 #include "runtime/cache/bundle.h"
@@ -25,8 +28,9 @@ class KernelStore::Fetch {
   void run() {
     if (find_without_compiler()) return;
     if (!store_.settings_.may_compile) {
-      fail_as_miss(ErrorCode::kNotCached,
-                   "compiling is off (WARPFOLD_NO_COMPILE); add it with `warpfold cache warm`");
+      fail_as_miss(
+          ErrorCode::kNotCached,
+          "WARPFOLD_NO_COMPILE or no_compile forbids a compile; see `warpfold cache warm`");
     }
     Recipe recipe;
     try {
@@ -44,16 +48,32 @@ class KernelStore::Fetch {
                        likely_ ? likely_->target : fmt::format("sm_{}", architecture_));
   }
 
-  [[noreturn]] void fail_as_miss(ErrorCode code, std::string_view why) const {
+  [[noreturn]] void fail_as_miss(ErrorCode code, std::string_view why) {
+    count_miss();
+    std::vector<std::string> notes;
+    if (own_ != nullptr) notes.push_back("tried " + lookup_.describe(*own_));
+    for (const auto& layer : store_.layers_) notes.push_back("tried " + lookup_.describe(*layer));
+    notes.insert(notes.end(), store_.bad_layers_.begin(), store_.bad_layers_.end());
+    notes.insert(notes.end(), lookup_.faults().begin(), lookup_.faults().end());
+    if (notes.empty()) notes.emplace_back("it has no directory and no layer");
+    fail(code, "the kernel {} is not in the cache ({}), and {}", title(), fmt::join(notes, "; "),
+         why);
+  }
+
+  void report_faults() const {
+    store_.faults_ += lookup_.faults().size();
+    for (const std::string& fault : lookup_.faults()) store_.log(LogLevel::kInfo, fault);
+  }
+
+  void count_miss() const {
     ++store_.misses_;
-    const std::string& near = lookup_.near_miss();
-    fail(code, "the kernel {} is not in the cache{}, and {}", title(),
-         near.empty() ? "" : " (" + near + ")", why);
+    report_faults();
   }
 
   bool is_hit(const std::optional<std::string>& key) const {
     if (!key) return false;
     ++store_.disk_hits_;
+    report_faults();
     store_.log(LogLevel::kInfo, "disk cache hit: " + title());
     return true;
   }
@@ -105,7 +125,7 @@ class KernelStore::Fetch {
         wait_for_others(claim.emplace(own_->lock_path_of(entry.key)), entry.recipe)) {
       return;
     }
-    ++store_.misses_;
+    count_miss();
     const auto start = std::chrono::steady_clock::now();
     entry.binary = compiler_.compile(source_, entry.recipe);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
@@ -143,16 +163,18 @@ void KernelStore::fetch(const Compiler& compiler, const KernelSource& source, in
 
 void KernelStore::open_layers() {
   for (const std::string& problem : settings_.bad_variables) {
-    log(LogLevel::kWarning, problem + "; that cap is not applied");
+    log(LogLevel::kWarning, problem);
   }
   for (const std::filesystem::path& path : settings_.layers) {
     try {
       if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+        DiskCache(path).check_readable();
         layers_.push_back(std::make_unique<DiskCache>(path));
       } else {
         layers_.push_back(std::make_unique<Bundle>(path));
       }
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
+      bad_layers_.emplace_back(error.what());
       log(LogLevel::kWarning, fmt::format("{}; that cache layer is skipped", error.what()));
     }
   }
@@ -165,11 +187,11 @@ std::uint64_t KernelStore::store(const Entry& entry) {
   for (int tries = 0; own_ && tries < 2; ++tries) {
     try {
       return own_->store(entry, settings_.cap.entries == 0 ? 0 : settings_.cap.bytes);
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       problem = error.what();
     }
   }
-  if (!problem.empty() && !warned_of_store_.exchange(true)) {
+  if (!problem.empty() && failed_stores_++ == 0) {
     log(LogLevel::kWarning, problem + "; kernels are cached in memory only");
   }
   return 0;
@@ -178,7 +200,7 @@ std::uint64_t KernelStore::store(const Entry& entry) {
 void KernelStore::keep_within_cap(const std::string& key, std::uint64_t bytes) {
   try {
     if (keeper_) keeper_->after_store(key, bytes);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     if (warned_of_prune_.exchange(true)) return;
     log(LogLevel::kWarning, fmt::format("{}; the cache may outgrow its caps", error.what()));
   }
@@ -187,6 +209,8 @@ void KernelStore::keep_within_cap(const std::string& key, std::uint64_t bytes) {
 void KernelStore::log(LogLevel level, const std::string& message) const {
   try {
     if (logger_) logger_(level, message);
+  } catch (const abi::__forced_unwind&) {
+    throw;  // the logger is ending its thread, as Python does at exit; stopping that would abort
   } catch (...) {
     return;  // a message that cannot be delivered is no reason to fail the call
   }

@@ -32,6 +32,8 @@ class KernelStore {
   [[nodiscard]] std::uint64_t disk_hits() const { return disk_hits_; }
   [[nodiscard]] std::uint64_t misses() const { return misses_; }
   [[nodiscard]] std::uint64_t compiles() const { return compiles_; }
+  [[nodiscard]] std::uint64_t bad_entries() const { return faults_; }
+  [[nodiscard]] std::uint64_t failed_stores() const { return failed_stores_; }
   [[nodiscard]] double compile_seconds() const { return compile_seconds_; }
 
  private:
@@ -47,7 +49,9 @@ class KernelStore {
   std::optional<CapKeeper> keeper_;
   std::once_flag opened_;
   std::vector<std::unique_ptr<Layer>> layers_;
-  std::atomic<bool> warned_of_store_ = false;
+  std::vector<std::string> bad_layers_;  // why each is skipped
+  std::atomic<std::uint64_t> failed_stores_ = 0;
+  std::atomic<std::uint64_t> faults_ = 0;
   std::atomic<bool> warned_of_prune_ = false;
   std::atomic<std::uint64_t> disk_hits_ = 0;
   std::atomic<std::uint64_t> misses_ = 0;

@@ -10,7 +10,7 @@
 
 namespace warpfold::runtime {
 
-// Puts an entry to use. It throws kDevice if the device will not have it.
+// Puts an entry to use. It throws BadBinary if the device will not have it.
 using UseEntry = std::function<void(const Entry&)>;
 
 // Each search returns the key of the entry that it has put to use, if any.
@@ -25,19 +25,23 @@ class Lookup {
   // build of the compiler made for this very architecture.
   std::optional<std::string> suitable(const Layer& layer, const std::string* build = nullptr);
 
-  // What was found and was of no use, for the message of a miss. It may be empty.
-  [[nodiscard]] const std::string& near_miss() const { return near_miss_; }
+  // The entries that should have served and did not, each with the reason.
+  [[nodiscard]] const std::set<std::string>& faults() const { return faults_; }
+
+  // For the message of a miss: the layer, and from a few of its entries why it may be of no use.
+  [[nodiscard]] std::string describe(const Layer& layer) const;
 
  private:
-  [[nodiscard]] bool has_the_source(const Entry& entry) const;
-  bool try_to_use(const Entry& entry);
+  std::optional<Entry> read(const Layer& layer, const std::string& key);
+  [[nodiscard]] int rank_of(const Entry& entry) const;
+  bool try_to_use(const Layer& layer, const Entry& entry);
 
   const Compiler& compiler_;
   const KernelSource& source_;
   int architecture_;
   const UseEntry& use_;
   std::set<std::string> refused_;  // digests of binaries
-  std::string near_miss_;
+  std::set<std::string> faults_;
 };
 
 }  // namespace warpfold::runtime

@@ -23,7 +23,9 @@ Amount amount_of(const std::vector<StoredFile>& files) {
 
 PrunePlan plan_prune(const DiskCache& cache, std::vector<StoredFile> files, const Amount& cap,
                      FileTime used_since) {
-  std::erase_if(files, [&](const StoredFile& file) { return cache.is_newer_format(file.key); });
+  std::erase_if(files, [&](const StoredFile& file) {
+    return cache.format_of(file.key) != DiskCache::Format::kOurs;
+  });
   std::ranges::stable_sort(files, {}, &StoredFile::last_use);
   Amount kept = amount_of(files);
   auto end = files.begin();
@@ -34,21 +36,39 @@ PrunePlan plan_prune(const DiskCache& cache, std::vector<StoredFile> files, cons
   return {std::move(files), kept};
 }
 
-void CapKeeper::after_store(const std::string& key, std::uint64_t bytes) {
-  const std::lock_guard lock(mutex_);
-  const auto now = std::chrono::steady_clock::now();
-  added_.add(bytes);
+bool CapKeeper::is_survey_due() const {
   const Amount likely{surveyed_.bytes + added_.bytes, surveyed_.entries + added_.entries};
-  if (last_survey_ && now - *last_survey_ < kTimeBetweenSurveys && !likely.exceeds(cap_) &&
-      !added_.exceeds(share_of(cap_, 20))) {
-    return;
+  return !last_survey_ || std::chrono::steady_clock::now() - *last_survey_ > kTimeBetweenSurveys ||
+         likely.exceeds(cap_) || added_.exceeds(share_of(cap_, 20));
+}
+
+void CapKeeper::after_store(const std::string& key, std::uint64_t bytes) {
+  std::unique_lock lock(mutex_);
+  added_.add(bytes);
+  // The thread that is at it sees to what others add meanwhile, so that they need not wait.
+  while (!is_surveying_ && added_.entries != 0 && is_survey_due()) {
+    is_surveying_ = true;
+    added_ = {};
+    last_survey_ = std::chrono::steady_clock::now();
+    lock.unlock();
+    try {
+      const Amount kept = prune(key, bytes);
+      lock.lock();
+      surveyed_ = kept;
+      is_surveying_ = false;
+    } catch (...) {
+      lock.lock();
+      surveyed_ = {};
+      is_surveying_ = false;
+      throw;
+    }
   }
-  last_survey_ = now;
-  added_ = {};
+}
+
+Amount CapKeeper::prune(const std::string& key, std::uint64_t bytes) const {
   cache_.remove_leftovers(std::chrono::system_clock::now() - kLeftoverAge);
   std::vector<StoredFile> files = cache_.survey();
-  surveyed_ = amount_of(files);
-  if (!surveyed_.exceeds(cap_)) return;
+  if (const Amount all = amount_of(files); !all.exceeds(cap_)) return all;
 
   // Clocks differ between the machines that share a directory.
   for (StoredFile& file : files) {
@@ -59,7 +79,6 @@ void CapKeeper::after_store(const std::string& key, std::uint64_t bytes) {
   const PrunePlan plan =
       plan_prune(cache_, std::move(files),
                  {std::max(bytes, cap_.bytes - slack.bytes), cap_.entries - slack.entries});
-  surveyed_ = plan.kept;
   // One file that must stay, such as another user's, is no reason to keep the others.
   std::string problem;
   for (const StoredFile& file : plan.remove) {
@@ -70,6 +89,7 @@ void CapKeeper::after_store(const std::string& key, std::uint64_t bytes) {
     }
   }
   if (!problem.empty()) fail(ErrorCode::kIo, "{}", problem);
+  return plan.kept;
 }
 
 }  // namespace warpfold::runtime

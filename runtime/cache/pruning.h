@@ -1,5 +1,5 @@
-// Keeps a cache within bounds, least recently used first. Entries in a newer format neither count
-// nor go.
+// Keeps a cache within bounds, least recently used first. Entries in a newer format, and those that
+// cannot be read and so may be, neither count nor go.
 #pragma once
 
 #include <chrono>
@@ -49,9 +49,14 @@ class CapKeeper {
   void after_store(const std::string& key, std::uint64_t bytes);
 
  private:
+  [[nodiscard]] bool is_survey_due() const;
+  [[nodiscard]] Amount prune(const std::string& key,
+                             std::uint64_t bytes) const;  // gives what is left
+
   const DiskCache& cache_;
   Amount cap_;
   std::mutex mutex_;
+  bool is_surveying_ = false;
   std::optional<std::chrono::steady_clock::time_point> last_survey_;
   Amount surveyed_;
   Amount added_;  // since then

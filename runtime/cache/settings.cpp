@@ -1,9 +1,5 @@
 #include "runtime/cache/settings.h"
 
-#include <algorithm>
-#include <array>
-#include <limits>
-
 #include "runtime/environment.h"
 #include "runtime/fail.h"
 #include "runtime/units.h"
@@ -12,6 +8,8 @@ namespace warpfold::runtime {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::chrono::milliseconds kDefaultWait = std::chrono::seconds(10);
 
 fs::path made_absolute(const fs::path& path) {
   std::error_code error;
@@ -28,11 +26,18 @@ std::vector<fs::path> split_at_colons(std::string_view text) {
   return paths;
 }
 
-bool is_switched_on(const char* variable) {
-  constexpr std::array<std::string_view, 4> kOff{"0", "false", "no", "off"};
-  std::string value = environment(variable).value_or("0");
-  for (char& letter : value) letter |= 0x20;  // lower case, and digits as they are
-  return std::ranges::count(kOff, value) == 0;
+// The option, else the variable, else nothing. For a variable that cannot be read it is `if_bad`.
+template <class Value, class Parse>
+std::optional<Value> choose(CacheSettings& settings, const std::optional<Value>& option,
+                            const char* variable, Parse parse, Value if_bad) {
+  const std::optional<std::string> text = environment(variable);
+  if (option || !text) return option;
+  try {
+    return parse(*text);
+  } catch (const Error& error) {
+    settings.bad_variables.push_back(fmt::format("{}: {}", variable, error.what()));
+    return if_bad;
+  }
 }
 
 }  // namespace
@@ -51,7 +56,8 @@ fs::path default_cache_directory() {
 CacheSettings resolve_settings(const CacheOptions& options) {
   CacheSettings settings;
   try {
-    if (options.on_disk) {
+    if (choose(settings, options.on_disk, "WARPFOLD_CACHE_ON_DISK", parse_switch, true)
+            .value_or(true)) {
       settings.directory =
           made_absolute(options.directory.empty() ? default_cache_directory() : options.directory);
     }
@@ -59,28 +65,27 @@ CacheSettings resolve_settings(const CacheOptions& options) {
     settings.why_no_directory = error.what();
   }
 
-  const auto set_cap = [&](std::uint64_t& cap, std::optional<std::uint64_t> given,
-                           const char* variable, auto parse) {
-    const std::optional<std::string> text = environment(variable);
-    try {
-      if (given || text) cap = given ? *given : parse(*text);
-    } catch (const Error& error) {
-      cap = std::numeric_limits<std::uint64_t>::max();
-      settings.bad_variables.push_back(fmt::format("{}: {}", variable, error.what()));
-    }
-  };
-  set_cap(settings.cap.bytes, options.max_bytes, "WARPFOLD_CACHE_MAX_SIZE", parse_size);
-  set_cap(settings.cap.entries, options.max_entries, "WARPFOLD_CACHE_MAX_ENTRIES", parse_count);
-
+  settings.cap = {choose(
+                      settings, options.max_bytes, "WARPFOLD_CACHE_MAX_SIZE",
+                      [](auto& text) { return parse_cap(text, parse_size); }, kUnlimited)
+                      .value_or(kDefaultCap.bytes),
+                  choose(
+                      settings, options.max_entries, "WARPFOLD_CACHE_MAX_ENTRIES",
+                      [](auto& text) { return parse_cap(text, parse_count); }, kUnlimited)
+                      .value_or(kDefaultCap.entries)};
   for (const fs::path& layer : options.layers.value_or(
            split_at_colons(environment("WARPFOLD_CACHE_LAYERS").value_or("")))) {
     if (!layer.empty()) settings.layers.push_back(made_absolute(layer));
   }
-  settings.may_compile = !options.no_compile.value_or(is_switched_on("WARPFOLD_NO_COMPILE"));
+  settings.may_compile =
+      !choose(settings, options.no_compile, "WARPFOLD_NO_COMPILE", parse_switch, true)
+           .value_or(false);
   const fs::path manifest =
       options.manifest.value_or(environment("WARPFOLD_MANIFEST").value_or(""));
   if (!manifest.empty()) settings.manifest = made_absolute(manifest);
-  settings.max_wait = options.max_wait;
+  settings.max_wait =
+      choose(settings, options.max_wait, "WARPFOLD_CACHE_MAX_WAIT", parse_duration, kDefaultWait)
+          .value_or(kDefaultWait);
   return settings;
 }
 

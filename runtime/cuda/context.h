@@ -20,6 +20,22 @@ class Context {
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
   ScratchPool& scratch(ScratchKind kind) { return scratch_[static_cast<std::size_t>(kind)]; }
 
+  // If memory runs out, it frees the scratch that nobody is using and calls `allocate` again.
+  template <class Allocate>
+  auto making_room(Allocate allocate) {
+    try {
+      return allocate();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kOutOfMemory) throw;
+    }
+    for (ScratchPool& pool : scratch_) pool.free_unused();
+    return allocate();
+  }
+
+  std::shared_ptr<void> stream_scratch(ScratchKind kind, CUstream stream, std::size_t bytes) {
+    return making_room([&] { return scratch(kind).for_stream(stream, bytes); });
+  }
+
   // Loads the kernel into this context the first time.
   CUfunction function(Kernel kernel);
 

@@ -113,7 +113,7 @@ class CudaBackend final : public Backend {
     const ContextScope scope(context.handle());
     context.function(kernel);
     if (scratch_bytes == 0 || is_being_captured(driver(), queue.stream)) return nullptr;
-    return context.scratch(scratch_kind).for_stream(queue.stream, scratch_bytes);
+    return context.stream_scratch(scratch_kind, queue.stream, scratch_bytes);
   }
 
   void launch(const Queue& queue, Kernel kernel, const Launch& launch) override {
@@ -127,7 +127,7 @@ class CudaBackend final : public Backend {
       *launch.scratch =
           context.scratch(launch.scratch_kind).for_capture(queue.stream, launch.scratch_bytes);
     } else if (launch.scratch_bytes != 0) {
-      held = context.scratch(launch.scratch_kind).for_stream(queue.stream, launch.scratch_bytes);
+      held = context.stream_scratch(launch.scratch_kind, queue.stream, launch.scratch_bytes);
       *launch.scratch = held.get();
     }
 
@@ -159,7 +159,8 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<void> allocate(const Queue& queue, std::size_t bytes) override {
     const ContextScope scope(context_of(queue).handle());
-    const auto memory = std::make_shared<DeviceMemory>(bytes);
+    const auto memory =
+        context_of(queue).making_room([&] { return std::make_shared<DeviceMemory>(bytes); });
     return {memory, memory->data()};
   }
 

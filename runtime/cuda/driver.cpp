@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/backend.h"
 #include "runtime/fail.h"
 #include "runtime/fork.h"
 #include "runtime/shared_library.h"
@@ -67,9 +68,20 @@ void Driver::fail_with(CUresult result, std::string_view action) const {
   const char* text = nullptr;
   error_name(result, &name);
   error_string(result, &text);
-  fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::kOutOfMemory : ErrorCode::kDevice,
-       "cannot {}: {} ({})", action, text != nullptr ? text : "unknown error",
-       name != nullptr ? name : std::to_string(result));
+  const std::string message =
+      fmt::format("cannot {}: {} ({})", action, text != nullptr ? text : "unknown error",
+                  name != nullptr ? name : std::to_string(result));
+  constexpr std::array kOfBinaries{CUDA_ERROR_INVALID_IMAGE,
+                                   CUDA_ERROR_NO_BINARY_FOR_GPU,
+                                   CUDA_ERROR_INVALID_PTX,
+                                   CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+                                   CUDA_ERROR_JIT_COMPILER_NOT_FOUND,
+                                   CUDA_ERROR_JIT_COMPILATION_DISABLED,
+                                   CUDA_ERROR_INVALID_SOURCE,
+                                   CUDA_ERROR_NOT_FOUND};
+  if (std::ranges::count(kOfBinaries, result) != 0) throw BadBinary(message);
+  throw Error(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorCode::kOutOfMemory : ErrorCode::kDevice,
+              message);
 }
 
 const Driver& loaded_driver() {

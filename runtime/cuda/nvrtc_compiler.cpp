@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "runtime/cuda/nvrtc_guards.h"
 #include "runtime/cuda/nvrtc_recipe.h"
 #include "runtime/cuda/nvrtc_search.h"
 #include "runtime/fail.h"
@@ -71,10 +72,10 @@ Binary NvrtcCompiler::compile(const KernelSource& source, const Recipe& recipe) 
     names.push_back(header.name);
     texts.push_back(header.text);
   }
-  std::vector<const char*> options;
-  options.reserve(recipe.options.size());
-  for (const std::string& option : recipe.options) options.push_back(option.c_str());
+  const std::vector<const char*> options = c_strings(recipe.options);
 
+  const NvrtcUse use;
+  const LocaleGuard locale(nvrtc);
   nvrtcProgram program = nullptr;
   check(nvrtc.create_program(&program, source.text.c_str(), "kernel.cu",
                              static_cast<int>(names.size()), texts.data(), names.data()));
@@ -90,6 +91,7 @@ Binary NvrtcCompiler::compile(const KernelSource& source, const Recipe& recipe) 
 
   const nvrtcResult result =
       nvrtc.compile_program(program, static_cast<int>(options.size()), options.data());
+  NvrtcUse::guard_exit();
   const std::string log = fetch(nvrtc.get_log_size, nvrtc.get_log);
   check(result, log);
   std::string ptx = fetch(nvrtc.get_ptx_size, nvrtc.get_ptx);

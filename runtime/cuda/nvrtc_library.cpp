@@ -1,16 +1,12 @@
 #include "runtime/cuda/nvrtc_library.h"
 
-#include <array>
-#include <csignal>
 #include <filesystem>
-#include <mutex>
-#include <set>
 
+#include "runtime/cuda/nvrtc_guards.h"
 #include "runtime/cuda/nvrtc_search.h"
 #include "runtime/environment.h"
 #include "runtime/fail.h"
 #include "runtime/shared_library.h"
-#include "runtime/signal_mask.h"
 
 namespace warpfold::runtime {
 namespace {
@@ -52,38 +48,10 @@ void load_builtins(const NvrtcLibrary& nvrtc) {
        name);
 }
 
-// The first compile of NVRTC 12.9 and 13.0 takes over these signals while it runs, and then puts
-// the host's handlers back without their flags. So that compile is one which ends at once. Signals
-// that only this thread could take wait until it has.
-void start_up(const NvrtcLibrary& nvrtc) {
-  constexpr std::array kSignals{SIGINT, SIGTERM, SIGXFSZ};
-  struct Started {
-    std::mutex mutex;
-    std::set<std::string> paths;
-  };
-  static auto* const started = new Started;
-  const std::lock_guard lock(started->mutex);
-  if (nvrtc.version < 12090 || !started->paths.insert(nvrtc.path).second) return;
-
-  const SignalsBlocked blocked;
-  std::array<struct sigaction, kSignals.size()> saved{};
-  for (std::size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], nullptr, &saved[i]);
-  constexpr std::array kOptions{"--minimal", "--no-cache", "--modify-stack-limit=false"};
-  nvrtcProgram program = nullptr;
-  nvrtc.create_program(&program, "#error\n", "start.cu", 0, nullptr, nullptr);
-  nvrtc.compile_program(program, kOptions.size(), kOptions.data());
-  nvrtc.destroy_program(&program);
-  for (std::size_t i = 0; i < kSignals.size(); ++i) {
-    struct sigaction now {};
-    ::sigaction(kSignals[i], nullptr, &now);
-    // Another handler means that the host has installed it meanwhile.
-    if (now.sa_handler == saved[i].sa_handler) ::sigaction(kSignals[i], &saved[i], nullptr);
-  }
-}
-
 }  // namespace
 
 NvrtcLibrary load_nvrtc(std::optional<int> driver_version) {
+  const NvrtcUse use;
   const SharedLibrary library = open_nvrtc(driver_version);
   NvrtcLibrary nvrtc;
   const auto resolve = [&]<class Pointer>(Pointer& pointer, const char* symbol) {
@@ -114,6 +82,7 @@ NvrtcLibrary load_nvrtc(std::optional<int> driver_version) {
   nvrtc.build = build_of(nvrtc.path);
   load_builtins(nvrtc);
   start_up(nvrtc);
+  NvrtcUse::guard_exit();
   return nvrtc;
 }
 

@@ -36,6 +36,13 @@ struct NvrtcLibrary {
   std::vector<int> architectures;
 };
 
+inline std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  pointers.reserve(texts.size());
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
 // The first of find_nvrtc()'s files that loads. Throws kNoCompiler.
 NvrtcLibrary load_nvrtc(std::optional<int> driver_version);
 

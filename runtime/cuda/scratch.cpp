@@ -1,7 +1,5 @@
 #include "runtime/cuda/scratch.h"
 
-#include <warpfold/error.h>
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -176,17 +174,7 @@ std::shared_ptr<void> ScratchPool::for_stream(CUstream stream, std::size_t bytes
   unsigned long long stream_id = 0;
   driver().check(driver().stream_id(stream, &stream_id), "identify the stream");
   std::shared_ptr<StreamScratch> scratch = find(stream_id);
-  const auto acquire = [&] {
-    return scratch->acquire(stream, bytes, limits_.launches_between_clears);
-  };
-  void* address = nullptr;
-  try {
-    address = acquire();
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kOutOfMemory) throw;
-    free_unused();
-    address = acquire();
-  }
+  void* address = scratch->acquire(stream, bytes, limits_.launches_between_clears);
   return {std::move(scratch), address};
 }
 

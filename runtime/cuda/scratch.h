@@ -38,11 +38,14 @@ class ScratchPool {
   ~ScratchPool();
 
   // For one launch on a stream that is not being captured. Hold it until the launch is queued.
-  // If device memory runs out, what nobody is using is freed for a second try.
   std::shared_ptr<void> for_stream(CUstream stream, std::size_t bytes);
 
   // For one launch on a stream that is being captured. The graph owns it.
   void* for_capture(CUstream stream, std::size_t bytes);
+
+  // That of the streams that nobody holds, and of the graphs that are gone. It waits for the
+  // device.
+  void free_unused();
 
  private:
   class StreamScratch;
@@ -53,7 +56,6 @@ class ScratchPool {
 
   // Nothing, unless the streams that nobody holds are at least that many or that large.
   std::vector<std::shared_ptr<StreamScratch>> evict(std::size_t streams, std::size_t bytes);
-  void free_unused();
   std::shared_ptr<StreamScratch> find(unsigned long long stream_id);
 
   unsigned long long context_id_;

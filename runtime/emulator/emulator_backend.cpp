@@ -53,9 +53,9 @@ class EmulatorBackend final : public Backend {
     auto* kernel =
         library ? library->find<device::EmulatedKernel*>("warpfold_emulated_kernel") : nullptr;
     if (kernel == nullptr) {
-      fail(ErrorCode::kDevice,
-           "cannot load an emulated kernel ({}); TMPDIR must be a place that allows execution",
-           error);
+      throw BadBinary(fmt::format(
+          "cannot load an emulated kernel ({}); TMPDIR must be a place that allows execution",
+          error));
     }
     *kernel->hooks = &emulator_hooks();
     return kernel;

@@ -16,9 +16,9 @@ class HostCompiler final : public Compiler {
                                                     Effort effort) const override {
     return recipe(architecture, effort);
   }
-  [[nodiscard]] int suitability(const Recipe& /*other*/, int /*architecture*/,
-                                Effort /*effort*/) const override {
-    return 0;
+  [[nodiscard]] int suitability(const Recipe& other, int architecture,
+                                Effort effort) const override {
+    return other == recipe(architecture, effort) ? 1 : 0;
   }
   [[nodiscard]] Binary compile(const KernelSource& source, const Recipe& recipe) const override;
 

@@ -1,3 +1,4 @@
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -7,7 +8,6 @@
 #include "runtime/cache/kernel_store.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/digest.h"
-#include "runtime/environment.h"
 #include "tests/child/roles.h"
 #include "tests/support/entries.h"
 #include "tests/support/planning.h"
@@ -48,9 +48,7 @@ Json fetch_scan(const std::string& manner) {
   if (manner == "unprivileged") static_cast<void>(nvrtc.library());
   adopt(manner);
   Json report{{"warnings", Json::array()}};
-  const std::chrono::milliseconds wait(
-      std::stoi(runtime::environment("CHILD_WAIT_MS").value_or("300000")));
-  runtime::KernelStore store(runtime::resolve_settings({.max_wait = wait}),
+  runtime::KernelStore store(runtime::resolve_settings({}),
                              [&](LogLevel level, std::string_view text) {
                                if (level == LogLevel::kWarning) report["warnings"].push_back(text);
                                if (text.starts_with("gave up")) report["gave_up"] = true;
@@ -65,6 +63,10 @@ Json fetch_scan(const std::string& manner) {
                 report["key"] = entry.key;
                 report["binary"] = runtime::digest_of(entry.binary.code);
               });
+  // LeakSanitizer cannot inspect a process that has changed its user.
+  if (::getuid() == 0 && (::seteuid(0) != 0 || ::prctl(PR_SET_DUMPABLE, 1) != 0)) {
+    throw std::runtime_error("cannot be root again");
+  }
   report.update({{"compiles", store.compiles()},
                  {"hits", store.disk_hits()},
                  {"faults", injected_faults()},

@@ -67,6 +67,25 @@ struct Globals {
 
 std::atomic<int> signals_with_info = 0;
 
+// Returns false if NVRTC has shut down.
+bool compile_tiny(const runtime::NvrtcCompiler& nvrtc) {
+  try {
+    return !nvrtc.compile(tiny_kernel(1), nvrtc.recipe(90, {})).code.empty();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kNoCompiler) std::abort();
+    return false;
+  }
+}
+
+// It is made before NVRTC is loaded, and so is destroyed after NVRTC is.
+struct CompilesAtExit {
+  const runtime::NvrtcCompiler* nvrtc = nullptr;
+
+  ~CompilesAtExit() {
+    if (nvrtc != nullptr && compile_tiny(*nvrtc)) std::abort();
+  }
+} compiles_at_exit;
+
 }  // namespace
 
 Json run_calls() {
@@ -128,6 +147,19 @@ Json exit_with_work_queued(bool destroy_context) {
   for (int call = 0; call < (is_emulated ? 1 : 500); ++call) plan.launch(x, x);
   if (destroy_context) driver_call(PFN_cuCtxDestroy_v4000{}, "cuCtxDestroy", 4000, context);
   return engine.stats().launches;
+}
+
+Json exit_while_compiling() {
+  compiles_at_exit.nvrtc = new runtime::NvrtcCompiler(std::nullopt);
+  const bool has_compiled = compile_tiny(*compiles_at_exit.nvrtc);
+  for (int thread = 0; thread < 3; ++thread) {
+    std::thread([nvrtc = compiles_at_exit.nvrtc] {
+      while (compile_tiny(*nvrtc)) {
+      }
+    }).detach();
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  return has_compiled;
 }
 
 // A timer sends SIGTERM all through the process's first compile.

@@ -17,6 +17,7 @@ Json play(const std::vector<std::string>& words) {
   if (role == "fork-busy") return fork_while_busy();
   if (role == "exit-busy") return exit_with_work_queued(false);
   if (role == "exit-without-context") return exit_with_work_queued(true);
+  if (role == "exit-compiling") return exit_while_compiling();
   if (role == "signals") return compile_under_signals();
   if (role == "locale") return use_locale();
   throw std::invalid_argument("no role " + role);

@@ -18,6 +18,7 @@ Json run_calls();
 Json fork_first();
 Json fork_while_busy();
 Json exit_with_work_queued(bool destroy_context);
+Json exit_while_compiling();
 Json compile_under_signals();
 Json use_locale();
 

@@ -38,7 +38,7 @@ struct Fixture : CacheCommand {
   [[nodiscard]] std::string listed(const Words& flags = {"--sort", "last-use"}) const {
     std::string numbers;
     const json report = json_of(joined({"list"}, flags));
-    for (const json& each : report["entries"]) {
+    for (const json& each : report["kernels"]) {
       numbers +=
           std::to_string(std::ranges::find(entries, each["key"].get<std::string>(), &Entry::key) -
                          entries.begin());
@@ -56,6 +56,7 @@ TEST_CASE_FIXTURE(CacheCommand, "a cache that does not exist is empty, and is no
   CHECK(json_of({"prune"})["removed"] == 0);
   CHECK(json_of({"clear"})["removed"] == 0);
   check_fails({"export", parent.path() / "bundle"}, 1, "no kernel for a GPU");
+  check_fails({"verify", "--dir", cache.directory()}, 1, "No such file");
   CHECK(names_in(parent.path()).empty());
 }
 
@@ -100,7 +101,7 @@ TEST_CASE_FIXTURE(Fixture, "stats") {
   CHECK(stats["entries"] == 3);
   CHECK(stats["bytes"] ==
         fs::file_size(path_of(0)) + fs::file_size(path_of(1)) + fs::file_size(path_of(2)));
-  CHECK(stats["arch"]["compute_80"]["entries"] == 1);
+  CHECK(stats["by_arch"]["compute_80"]["entries"] == 1);
   CHECK(contains(text_of({"stats"}), "of at most 500.0 MiB"));
 }
 
@@ -135,7 +136,7 @@ TEST_CASE_FIXTURE(Fixture,
   for (int number = 0; number < 3; ++number)
     check_fails({"verify"}, 1, "damaged: " + path_of(number).string());
   check_fails({"show", entries[2].key}, 1, "fails its checksum");
-  CHECK(json_of({"stats"})["damaged"] == 3);
+  CHECK(json_of({"stats"})["by_state"]["damaged"] == 3);
   CHECK(json_of({"verify", "--repair"})["problems"].size() == 3);
   CHECK(names() == std::set<std::string>{"notes.wfk", sample_entry(3).key + ".wfk"});
   CHECK(json_of({"verify"})["problems"].empty());
@@ -154,6 +155,10 @@ TEST_CASE_FIXTURE(Fixture, "prune") {
 }
 
 TEST_CASE_FIXTURE(Fixture, "clear leaves strangers' files and newer formats alone") {
+  CHECK(json_of({"clear", "--dry-run"})["removed"] == 3);
+  CHECK(json_of({"clear", "--arch", "emulator"})["kept"] == 2);
+  CHECK(listed() == "01");
+  cache.store(entries[2]);
   write_file_atomically(path_of(0), {newer_entry()});
   write_file_atomically(path_of(1), {"WARP"});
   write_file_atomically(cache.directory() / ".warpfold-tmp-1", {"left by a crash"});
@@ -172,12 +177,26 @@ TEST_CASE_FIXTURE(Fixture, "export and import carry the GPU's kernels, and no ot
   for (const int number : {0, 1}) CHECK((imported.find(entries[number].key) == entries[number]));
   fs::resize_file(imported.path_of(entries[0].key), 5);
   CHECK(json_of({"import", bundle, "--dir", other})["added"] == 1);
-  check_fails({"export", "/dev/null"}, 1, "not a regular file");
+  CHECK(listed({"--bundle", bundle, "--sort", "size"}) == "01");
 
-  environment = {"WARPFOLD_CACHE_MAX_ENTRIES=2"};
+  environment = {"WARPFOLD_CACHE_MAX_ENTRIES=3"};
+  CHECK(json_of({"import", WF_SOURCE_ROOT "/tests/fixtures/v1/bundle.wfb",
+                 "--dry-run"})["evicted"] == 2);
   check_fails({"import", WF_SOURCE_ROOT "/tests/fixtures/v1/bundle.wfb"}, 0, "another release");
-  CHECK(listed({"--op", "tiny"}) == "33");
-  CHECK(cache.survey().size() == 2);
+  CHECK(listed() == "330");
+  CHECK(json_of({"export", bundle})["left_out"] == 2);
+  CHECK(json_of({"export", bundle, "--other-releases"})["entries"] == 2);
+  CHECK(json_of({"clear", "--other-releases"})["removed"] == 2);
+}
+
+TEST_CASE_FIXTURE(Fixture, "export makes no bundle with a gap, and replaces only a bundle") {
+  check_fails({"export", bundle, "--op", "sum,summ"}, 1, "no kernel to export for --op summ");
+  check_fails({"export", "/dev/null"}, 1, "not a regular file");
+  check_fails({"export", cache.directory() / "notes.wfk"}, 1, "exists and is not a bundle");
+  CHECK(read_file(cache.directory() / "notes.wfk") == "mine");
+  fs::resize_file(path_of(0), 100);
+  check_fails({"export", bundle}, 1, "verify --repair");
+  CHECK(!fs::exists(bundle));
 }
 
 TEST_CASE_FIXTURE(Fixture, "a bundle that is refused changes nothing") {

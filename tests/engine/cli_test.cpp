@@ -149,6 +149,7 @@ TEST_CASE_FIXTURE(Fixture, "a failure exits with 1 and writes nothing") {
 TEST_CASE_FIXTURE(Fixture, "a write that fails half way leaves the old file") {
   cli::NpyWriter(in, u8, {300'000}).write(std::string(300'000, '\1'));
   runtime::write_file_atomically(out, {"old"});
+  const ScopedVariable small_kernel("WARPFOLD_CXXFLAGS", std::nullopt);
   const runtime::ProcessResult result = runtime::run_process(
       {"sh", "-c", R"(ulimit -f 256 && exec "$0" scan "$1" -o "$2")", WF_COMMAND, in, out});
   CHECK(result.exit_code == 1);
@@ -191,7 +192,14 @@ TEST_CASE_FIXTURE(Fixture, "doctor says what to do about what is missing") {
   CHECK(result.exit_code == 1);
   CHECK(contains(result.output, "set WARPFOLD_NVRTC"));
   CHECK(contains(result.output, "set WARPFOLD_CACHE_DIR"));
-  CHECK(contains(result.output, "Kernels cannot run"));
+  CHECK(contains(result.output, why_unusable(Device::cuda()).value_or("").starts_with("no NVRTC")
+                                    ? "Only kernels that are cached"
+                                    : "Kernels cannot run"));
+  const ScopedVariable layers("WARPFOLD_CACHE_LAYERS",
+                              in + ":" WF_SOURCE_ROOT "/tests/fixtures/v1/bundle.wfb");
+  const std::string report = command({"doctor"}).output;
+  CHECK(contains(report, "not a Warpfold bundle"));
+  CHECK(contains(report, "has no kernel that this release of Warpfold built"));
 }
 
 }  // namespace

@@ -61,9 +61,13 @@ class Drawer {
 
 void check_covered(const Op& op, const cli::TypePair& types, std::uint64_t seed) {
   std::set<std::string> covered;
+  std::set<std::string> descriptions;
   for (const detail::WantedCall& wanted : cli::covering_calls({{op}, {types}}).calls) {
-    covered.insert(wanted.call->source(90, false, {}).value_or(runtime::KernelSource{}).text);
+    const auto kernel = wanted.call->source(90, false, {}).value_or(runtime::KernelSource{});
+    covered.insert(kernel.text);
+    descriptions.insert(kernel.description);
   }
+  CHECK(descriptions.size() == covered.size());
   const OpSource& source = detail::Access::handle(op).get().source;
   Drawer draw(seed);
   std::set<std::string> checked;

@@ -33,6 +33,10 @@ TEST_CASE("a process may exit with work queued, and an engine and a plan in glob
   CHECK(child.wait().errors.empty());
 }
 
+TEST_CASE("or while threads compile, and a compile after NVRTC's end is a plain error") {
+  for (int round = 0; round < 10; ++round) CHECK(Child(playing("exit-compiling")).report() == true);
+}
+
 TEST_CASE("neither the library nor a compile for a named architecture loads the driver") {
   const runtime::TemporaryDirectory cache;
   const Words tripwire{"LD_LIBRARY_PATH=" WF_TRIPWIRE,

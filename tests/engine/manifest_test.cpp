@@ -20,7 +20,7 @@ constexpr const char* kFixture = WF_SOURCE_ROOT "/tests/fixtures/v1/manifest.jso
 Texts sources_in(std::string_view manifest,
                  std::string runtime::KernelSource::*part = &runtime::KernelSource::text) {
   Texts texts;
-  for (const detail::WantedCall& wanted : detail::parse_manifest(manifest, "m")) {
+  for (const detail::WantedCall& wanted : detail::parse_manifest(manifest, "m").calls) {
     texts.push_back(wanted.call->source(90, wanted.portable, {}).value_or(runtime::KernelSource{}).*
                     part);
   }
@@ -198,6 +198,17 @@ TEST_CASE_FIXTURE(Fixture, "each kernel gets one line, which holds none of the c
   CHECK(contains(descriptions[1], "portable"));
   CHECK(!contains(read_file(manifest), "123456"));
   CHECK(warnings.empty());
+}
+
+TEST_CASE_FIXTURE(Fixture, "a line that was cut short spoils no other, and is recorded again") {
+  miss(ops::sum, 10);
+  miss(ops::max, 10);
+  fs::resize_file(manifest, fs::file_size(manifest) - 2);
+  miss(ops::max, 10);
+  const detail::Manifest read = detail::read_manifest(manifest);
+  CHECK(read.calls.size() == 2);
+  REQUIRE(read.bad_lines.size() == 1);
+  CHECK(read.bad_lines[0].origin.ends_with("line 2"));
 }
 
 TEST_CASE_FIXTURE(Fixture, "a file that is not a manifest is left alone, with one warning") {

@@ -23,7 +23,7 @@ TEST_CASE_FIXTURE(CacheCommand,
   const runtime::ProcessResult again = Child(command(warm)).wait();
   CHECK(again.output.starts_with("4 kernels: 0 compiled, 4 already cached"));
   CHECK(again.errors.empty());
-  const json listed = json_of({"list", "--arch", "sm_90"})["entries"];
+  const json listed = json_of({"list", "--arch", "sm_90"})["kernels"];
   REQUIRE(listed.size() == 2);
   CHECK((listed[0]["operator"] == "sum" && listed[0]["types"] == json{"f32"} &&
          listed[0]["registers"] > 8));
@@ -48,7 +48,7 @@ TEST_CASE_FIXTURE(CacheCommand,
       {.device = device(), .cache = {.directory = cache.directory(), .no_compile = true}});
   CHECK(run_assorted_calls(later) == assorted_results());
   CHECK(json_of({"warm", manifest, "--arch", "sm_75"})["compiled"] == 5);
-  CHECK(json_of({"list", "--op", "halve"})["entries"].size() == 2);
+  CHECK(json_of({"list", "--op", "halve"})["kernels"].size() == 2);
 }
 
 TEST_CASE_FIXTURE(CacheCommand,
@@ -62,10 +62,13 @@ TEST_CASE_FIXTURE(CacheCommand,
                .dump() +
            "\n";
   };
-  runtime::write_file_atomically(manifest, {line("oops;"), line("return;")});
+  runtime::write_file_atomically(manifest, {line("oops;"), "{\"cut\n", line("return;")});
   check_fails({"warm", manifest, "--arch", "90"}, 1,
               "run.jsonl, line 1, for sm_90: launch: kernel 'user' does not compile");
   CHECK(cache.survey().size() == 1);
+  check_fails({"warm", manifest, "--arch", "90"}, 1, "run.jsonl, line 2: it is not JSON");
+  environment = {"WARPFOLD_CACHE_MAX_ENTRIES=1"};
+  check_fails({"warm", manifest, "--arch", "80"}, 1, "this evicts 1 kernel");
 }
 
 TEST_CASE_FIXTURE(CacheCommand, "it fails if it cannot do what was asked") {

@@ -11,7 +11,7 @@ void read(std::string_view bytes) {
   require(bundle.amount().bytes < bytes.size());
   for (const runtime::Bundle::Item& item : bundle.items()) {
     require(runtime::is_key(item.key));
-    require(!bundle.keys_in_family(runtime::family_of(item.key)).empty());
+    require(!bundle.keys(runtime::family_of(item.key)).empty());
     const std::optional<runtime::Entry> entry = bundle.find(item.key);
     require(!entry || (entry->key == item.key && !entry->is_host_code()));
   }

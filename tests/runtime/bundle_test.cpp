@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(Fixture, "a bundle is written as specified, and finds its entr
   const runtime::Bundle bundle(path);
   const std::string key = sample_entry(3).key;
   CHECK((bundle.find(key) == sample_entry(3)));
-  CHECK(bundle.keys_in_family(runtime::family_of(key)) == std::vector{key});
+  CHECK(bundle.keys(runtime::family_of(key)) == std::vector{key});
   CHECK(!bundle.find(sample_entry(5).key));
 }
 

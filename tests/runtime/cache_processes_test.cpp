@@ -22,8 +22,9 @@ constexpr int kProcesses = 32;
 
 struct Fixture : TemporaryCache {
   [[nodiscard]] Words child(const Words& role, const Words& environment = {}) const {
-    return joined(
-        joined(environment, {"WARPFOLD_CACHE_DIR=" + cache.directory().string(), WF_CHILD}), role);
+    return joined(joined(joined({"WARPFOLD_CACHE_MAX_WAIT=5min"}, environment),
+                         {"WARPFOLD_CACHE_DIR=" + cache.directory().string(), WF_CHILD}),
+                  role);
   }
 
   [[nodiscard]] json fetch(const Words& environment = {}, const std::string& manner = "") const {
@@ -88,7 +89,7 @@ TEST_CASE_FIXTURE(Fixture,
                   "one that is paused there holds others up for a bounded time, and may go on") {
   Child first(child({"fetch", "stop"}));
   REQUIRE(first.wait_until_stopped());
-  const json second = fetch({"CHILD_WAIT_MS=300"});
+  const json second = fetch({"WARPFOLD_CACHE_MAX_WAIT=1s"});
   CHECK((second["compiles"] == 1 && second.contains("gave_up")));
 
   // Any use of a lock would count as a fault.
@@ -142,6 +143,12 @@ TEST_CASE_FIXTURE(Fixture, "so does a read-only directory, which still gives hit
   open_to_all(0555);
   const json report = fetch({}, "unprivileged");
   CHECK((report["hits"] == 1 && report["warnings"].empty()));
+  open_to_all(0);
+  const json shut =
+      fetch({"WARPFOLD_CACHE_ON_DISK=0", "WARPFOLD_CACHE_LAYERS=" + cache.directory().string()},
+            "unprivileged");
+  CHECK(contains(shut["warnings"].at(0).get<std::string>(),
+                 "Permission denied; that cache layer is skipped"));
   open_to_all(0755);
 }
 

@@ -67,6 +67,12 @@ TEST_CASE_FIXTURE(TemporaryCache,
   CHECK(read_file(cache.path_of(entry.key)) == newer_entry());
   CHECK(runtime::plan_prune(cache, cache.survey(), {1 << 20, 1}).remove.empty());
   CHECK(runtime::plan_prune(cache, cache.survey(), {}).remove.size() == 1);
+
+  // Nor is one that cannot be read, since it may be.
+  const std::vector<runtime::StoredFile> files = cache.survey();
+  fs::remove(cache.path_of(entry.key));
+  fs::create_directory(cache.path_of(entry.key));
+  CHECK(runtime::plan_prune(cache, files, {}).remove.size() == 1);
 }
 
 TEST_CASE_FIXTURE(TemporaryCache, "the least recently used go first, by size, count or age") {
@@ -112,6 +118,23 @@ TEST_CASE_FIXTURE(TemporaryCache, "leftovers go, but not those of a process that
                                          ".warpfold-lock-" + sample_entry(2).key});
 }
 
+TEST_CASE_FIXTURE(TemporaryCache,
+                  "in a group's directory the group may lock and mark a GPU's entries") {
+  const auto is_shared = [](const fs::path& path) {
+    return (fs::status(path).permissions() & fs::perms::group_write) != fs::perms::none;
+  };
+  const Entry entry = sample_entry(1);
+  for (const int mode : {0700, 02770, 01777}) {
+    runtime::make_directories(cache.directory());
+    fs::permissions(cache.directory(), fs::perms(mode));
+    cache.store(entry);
+    CHECK(is_shared(cache.path_of(entry.key)) == (mode == 02770));
+    runtime::LockFile lock(cache.lock_path_of(entry.key));
+    REQUIRE(lock.try_take());
+    if (mode == 02770) CHECK(is_shared(cache.lock_path_of(entry.key)));
+  }
+}
+
 TEST_CASE("the default directory") {
   const ScopedVariable own("WARPFOLD_CACHE_DIR", std::nullopt);
   const ScopedVariable home("HOME", "/home/someone");
@@ -142,7 +165,10 @@ TEST_CASE("options win over the environment, and a cap that cannot be read evict
                                                                   .manifest = ""});
   CHECK((given.cap.bytes == 5 && given.cap.entries == 6 && given.bad_variables.empty()));
   CHECK((given.layers.empty() && !given.manifest && given.may_compile));
-  for (const char* off : {"0", "false", "No", "OFF", ""}) {
+  const ScopedVariable unlimited("WARPFOLD_CACHE_MAX_SIZE", "Unlimited");
+  CHECK(runtime::resolve_settings({}).cap.bytes == ~0ULL);
+  CHECK(runtime::resolve_settings({}).bad_variables.size() == 1);
+  for (const char* off : {"0 ", "false", "n", "OFF", ""}) {
     const ScopedVariable allowed("WARPFOLD_NO_COMPILE", off);
     CHECK(runtime::resolve_settings({}).may_compile);
   }

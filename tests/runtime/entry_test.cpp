@@ -54,6 +54,7 @@ TEST_CASE("an entry of version 1 opens, whole") {
   const runtime::DiskCache cache(WF_SOURCE_ROOT "/tests/fixtures/v1");
   const runtime::Entry entry = cache.find(cache.survey().at(0).key).value_or(runtime::Entry{});
   CHECK(entry.key == "54acdcc649ce023a72bcf5148a1d1203");
+  CHECK(entry.release == "0.1.0");
   CHECK(entry.description == "tiny kernel 1");
   CHECK((entry.labels == runtime::Labels{"launch", "tiny", {"i32"}}));
   CHECK(entry.recipe.compiler == "NVRTC 13.0");

@@ -1,10 +1,14 @@
 // Where a kernel comes from, with real NVRTC and no GPU.
 #include "runtime/cache/kernel_store.h"
 
+#include <pthread.h>
+
+#include <thread>
+
+#include "runtime/backend.h"
 #include "runtime/cache/bundle.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/cuda/nvrtc_recipe.h"
-#include "runtime/fail.h"
 #include "tests/support/entries.h"
 #include "tests/support/harness.h"
 
@@ -18,6 +22,7 @@ using runtime::Entry;
 struct Outcome {
   Entry entry;
   std::uint64_t compiles = 0;
+  std::uint64_t bad_entries = 0;
   std::vector<std::string> warnings;
 };
 
@@ -41,6 +46,7 @@ struct Fixture : TemporaryCache {
                   outcome.entry = entry;
                 });
     outcome.compiles = store.compiles();
+    outcome.bad_entries = store.bad_entries();
     CHECK(store.misses() == outcome.compiles);
     CHECK(store.disk_hits() == 1 - outcome.compiles);
     CHECK((store.compile_seconds() > 0) == (outcome.compiles != 0));
@@ -68,7 +74,7 @@ TEST_CASE_FIXTURE(Fixture, "a damaged entry is a miss, never reaches the driver,
                                      flipped(bytes.size() - 100), flipped(8)}) {
     runtime::write_file_atomically(path, {damaged});
     const Outcome outcome = fetch({}, 1, 90, [&](const Entry& entry) { CHECK((entry == good)); });
-    CHECK(outcome.compiles == 1);
+    CHECK((outcome.compiles == 1 && outcome.bad_entries == 1));
     CHECK(outcome.warnings.empty());
     CHECK((read_file(path) == bytes));
   }
@@ -82,13 +88,18 @@ TEST_CASE_FIXTURE(Fixture, "so is a sound entry that the device refuses") {
   const auto device = [&](const Entry& entry) {
     if (entry.binary.code != "nonsense") return;
     ++refusals;
-    runtime::fail(ErrorCode::kDevice, "an invalid image");
+    throw runtime::BadBinary("an invalid image");
   };
   check_error([&] { fetch({.no_compile = true}, 1, 90, device); }, ErrorCode::kNotCached,
               "an invalid image");
   CHECK(fetch({}, 1, 90, device).compiles == 1);
   CHECK(fetch({}, 1, 90, device).compiles == 0);
   CHECK(refusals == 2);
+
+  // A fault of the device says nothing against the entry.
+  const auto broken = [](const Entry&) { throw Error(ErrorCode::kDevice, "an illegal address"); };
+  check_error([&] { fetch({.no_compile = true}, 1, 90, broken); }, ErrorCode::kDevice,
+              "illegal address");
 }
 
 TEST_CASE_FIXTURE(Fixture, "another NVRTC's entry serves only where nothing can be compiled") {
@@ -112,9 +123,38 @@ TEST_CASE_FIXTURE(Fixture, "with no compile a miss names the kernel, and what ca
               "tiny kernel 1 for sm_90");
   CHECK(!fs::exists(cache.directory()));
   fetch({}, 1, 80);
-  check_error([&] { fetch({.no_compile = true}); }, ErrorCode::kNotCached, "built for sm_80");
+  check_error([&] { fetch({.no_compile = true}); }, ErrorCode::kNotCached,
+              "were built by " + cache.find(cache.keys().at(0)).value_or(Entry{}).recipe.compiler +
+                  " for sm_80");
   CHECK(fetch({.no_compile = true}, 1, 86).entry.recipe.target == "sm_80");
   CHECK(fetch({}, 1, 86).entry.recipe.target == "sm_86");
+
+  fs::resize_file(cache.path_of(fetch().entry.key), 100);
+  check_error([&] { fetch({.no_compile = true}); }, ErrorCode::kNotCached, "fails its checksum");
+  const CacheOptions shipped{.layers = {{WF_SOURCE_ROOT "/tests/fixtures/v1/bundle.wfb", "/typo"}},
+                             .no_compile = true};
+  check_error([&] { fetch(shipped); }, ErrorCode::kNotCached,
+              "another release, Warpfold 0.1.0; cannot open /typo");
+}
+
+TEST_CASE_FIXTURE(Fixture,
+                  "the installed NVRTC's own entry is no hit under a driver that is too old") {
+  fetch();
+  runtime::KernelStore store(runtime::resolve_settings({.directory = cache.directory()}), {});
+  const runtime::NvrtcCompiler any(std::nullopt);
+  const ScopedVariable same("WARPFOLD_NVRTC", any.library().path);
+  check_error(
+      [&] { store.fetch(runtime::NvrtcCompiler(11080), tiny_kernel(1), 90, [](const Entry&) {}); },
+      ErrorCode::kNoCompiler, "under a CUDA 11.8 driver");
+}
+
+TEST_CASE_FIXTURE(Fixture, "a logger may end its thread, and the kernel's lock is released") {
+  runtime::KernelStore store(runtime::resolve_settings({.directory = cache.directory()}),
+                             [](LogLevel, std::string_view) { ::pthread_exit(nullptr); });
+  std::thread([&] {
+    store.fetch(runtime::NvrtcCompiler(std::nullopt), tiny_kernel(1), 90, [](const Entry&) {});
+  }).join();
+  CHECK((store.compiles() == 1 && names().empty()));
 }
 
 TEST_CASE_FIXTURE(Fixture,
@@ -173,7 +213,7 @@ TEST_CASE_FIXTURE(Fixture, "many kernels in a cache that cannot be written give 
   for (int number = 0; number < 3; ++number) {
     store.fetch(runtime::NvrtcCompiler(std::nullopt), tiny_kernel(number), 90, [](const Entry&) {});
   }
-  CHECK(store.compiles() == 3);
+  CHECK((store.compiles() == 3 && store.failed_stores() == 3));
   REQUIRE(warnings.size() == 1);
   CHECK(contains(warnings[0], cache.directory().string()));
 }

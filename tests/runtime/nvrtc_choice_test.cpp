@@ -45,7 +45,8 @@ TEST_CASE("the recipe is known before NVRTC is loaded") {
   for (const runtime::Effort effort : {runtime::Effort::kFull, runtime::Effort::kQuick}) {
     CHECK((compiler.likely_recipe(90, effort) == compiler.recipe(90, effort)));
   }
-  CHECK(compiler.library().build.size() == 16);
+  CHECK(compiler.library().build != runtime::build_of("/proc/self/exe"));
+  CHECK(compiler.library().build != runtime::build_of("/missing"));
 }
 
 TEST_CASE("another NVRTC's binary suits if the driver can load it and its options are ours") {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/cache/bundle.h"
-
 namespace warpfold::cli {
 namespace {
 
@@ -20,27 +18,38 @@ bool passes(const Listed& item, const Filter& filter, runtime::FileTime now) {
          admits(filter.targets, {entry.recipe.target}) && item.file.bytes >= filter.min_bytes &&
          entry.binary.resources.value_or(runtime::Resources{}).registers >= filter.min_registers &&
          (!filter.older_than || age >= *filter.older_than) &&
-         (!filter.newer_than || age < *filter.newer_than);
+         (!filter.newer_than || age < *filter.newer_than) &&
+         (!filter.other_releases || item.is_other_release());
+}
+
+void add_if_wanted(std::vector<Listed>& items, const runtime::StoredFile& file,
+                   std::optional<runtime::Inspection> found, const Filter& filter) {
+  if (!found) return;  // another process has removed it
+  Listed item{file, std::move(*found)};
+  runtime::Entry& entry = item.found.entry;
+  item.can_travel = item.is_valid() && runtime::can_travel(entry);
+  for (std::string* large : {&entry.source, &entry.binary.ptx, &entry.binary.code}) {
+    std::string().swap(*large);
+  }
+  if (passes(item, filter, std::chrono::system_clock::now())) items.push_back(std::move(item));
 }
 
 }  // namespace
 
-bool Listed::is_other_release() const {
-  return is_valid() && found.entry.templates != runtime::embedded_templates_digest();
-}
-
 std::vector<Listed> catalogue(const runtime::DiskCache& cache, const Filter& filter) {
   std::vector<Listed> items;
   for (const runtime::StoredFile& file : cache.survey()) {
-    std::optional<runtime::Inspection> found = cache.inspect(file.key);
-    if (!found) continue;  // another process has removed it
-    Listed item{file, std::move(*found)};
-    runtime::Entry& entry = item.found.entry;
-    item.can_travel = item.is_valid() && runtime::can_travel(entry);
-    for (std::string* large : {&entry.source, &entry.binary.ptx, &entry.binary.code}) {
-      std::string().swap(*large);
-    }
-    if (passes(item, filter, std::chrono::system_clock::now())) items.push_back(std::move(item));
+    add_if_wanted(items, file, cache.inspect(file.key), filter);
+  }
+  return items;
+}
+
+std::vector<Listed> catalogue(const runtime::Bundle& bundle, const Filter& filter) {
+  const auto written =
+      std::chrono::file_clock::to_sys(std::filesystem::last_write_time(bundle.path()));
+  std::vector<Listed> items;
+  for (const runtime::Bundle::Item& item : bundle.items()) {
+    add_if_wanted(items, {item.key, item.bytes, written}, bundle.look_up(item.key), filter);
   }
   return items;
 }

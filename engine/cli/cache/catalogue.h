@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/cache/disk_cache.h"
+#include "runtime/cache/bundle.h"
 
 namespace warpfold::cli {
 
@@ -16,9 +16,9 @@ struct Listed {
   bool can_travel = false;
 
   [[nodiscard]] bool is_valid() const { return found.state == runtime::EntryState::kValid; }
-
-  // Whether it is valid, but was built from other templates than this release's.
-  [[nodiscard]] bool is_other_release() const;
+  [[nodiscard]] bool is_other_release() const {
+    return is_valid() && found.entry.is_other_release();
+  }
 };
 
 // An entry must pass each test that is set, and of a list any one item.
@@ -31,10 +31,16 @@ struct Filter {
   std::uint64_t min_registers = 0;
   std::optional<std::chrono::seconds> older_than;
   std::optional<std::chrono::seconds> newer_than;
+  bool other_releases = false;
+
+  friend bool operator==(const Filter&, const Filter&) = default;
 };
 
 // Reads and checks every entry, one at a time. In order of key.
 std::vector<Listed> catalogue(const runtime::DiskCache& cache, const Filter& filter = {});
+
+// The last use of each is the bundle's time of modification.
+std::vector<Listed> catalogue(const runtime::Bundle& bundle, const Filter& filter = {});
 
 // "valid", "damaged", "unreadable" or "newer_format".
 std::string_view name_of(runtime::EntryState state);

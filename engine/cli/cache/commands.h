@@ -29,6 +29,7 @@ void print_cache_stats(const CacheContext& context);
 enum class SortKey { kKernel, kKey, kOperator, kType, kArchitecture, kSize, kRegisters, kLastUse };
 
 struct ListRequest {
+  std::optional<std::string> bundle;  // in place of the directory
   Filter filter;
   SortKey sort = SortKey::kKernel;
   bool reverse = false;
@@ -52,7 +53,7 @@ struct PruneRequest {
   bool dry_run = false;
 };
 bool prune_cache(const CacheContext& context, const PruneRequest& request);
-bool clear_cache(const CacheContext& context);
+bool clear_cache(const CacheContext& context, const Filter& filter, bool dry_run);
 
 void export_bundle(const CacheContext& context, const std::filesystem::path& path,
                    const Filter& filter);

@@ -28,8 +28,8 @@ struct Requests {
   bool repair = false;
   PruneRequest prune;
   std::string bundle;
-  Filter exported;
-  bool dry_import = false;
+  Filter filter;         // of clear and export
+  bool dry_run = false;  // of clear and import
   WarmRequest warm;
 };
 
@@ -69,8 +69,8 @@ std::string parse_architecture(const std::string& text) {
   if (name.starts_with("sm")) name.erase(0, 2);
   if (name.size() > 2 && name[name.size() - 2] == '.') name.erase(name.size() - 2, 1);
   if (runtime::parse_target("sm_" + name)) return "sm_" + name;
-  fail(ErrorCode::kInvalidArgument, "'{}' is not an architecture, such as sm_90, or emulator",
-       text);
+  fail(ErrorCode::kInvalidArgument,
+       "'{}' is not an architecture, such as sm_90 (with no suffix), or emulator", text);
 }
 
 TypePair parse_type_pair(const std::string& text) {
@@ -135,11 +135,14 @@ void add_filter(CLI::App& command, Filter& filter) {
              "Only unused for this long");
   add_parsed(command, "--newer-than", "TIME", filter.newer_than, runtime::parse_duration,
              "Only used within this time");
+  command.add_flag("--other-releases", filter.other_releases,
+                   "Only those that another release of Warpfold built, which this one cannot use");
   command.footer(kUnitsHelp);
 }
 
 CacheContext context_of(const Requests& requests) {
-  runtime::CacheSettings settings = runtime::resolve_settings({.directory = requests.directory});
+  runtime::CacheSettings settings =
+      runtime::resolve_settings({.on_disk = true, .directory = requests.directory});
   if (!settings.bad_variables.empty()) throw CLI::ValidationError(settings.bad_variables[0]);
   if (!settings.directory) fail(ErrorCode::kIo, "{}", settings.why_no_directory);
   return {settings, runtime::DiskCache(*settings.directory), requests.json,
@@ -158,6 +161,8 @@ class Builder {
 
     CLI::App& list = add("list", "List the cached kernels",
                          [](auto& context, auto& given) { list_cache(context, given.list); });
+    add_parsed(list, "--bundle", "FILE", requests_->list.bundle, parse_path,
+               "Those in this bundle instead");
     add_filter(list, requests_->list.filter);
     add_parsed(list, "--sort", "BY", requests_->list.sort, parse_sort_key,
                "kernel (the default), key, operator, type or arch; or from the greatest down: "
@@ -178,7 +183,11 @@ class Builder {
 
   void add_upkeep() {
     add("verify", "Check every entry, and exit with 1 if any is damaged",
-        [](auto& context, auto& given) { return verify_cache(context, given.repair); })
+        [](auto& context, auto& given) {
+          // A volume that is not mounted must not pass for a sound one.
+          if (!given.directory.empty()) context.cache.check_readable();
+          return verify_cache(context, given.repair);
+        })
         .add_flag("--repair", requests_->repair,
                   "Remove the damaged ones, which are rebuilt when they are next needed");
 
@@ -195,8 +204,12 @@ class Builder {
                "All that were unused for this long");
     prune.add_flag("-n,--dry-run", rule.dry_run, "Only print what would go");
 
-    add("clear", "Remove the cached kernels, and nothing else",
-        [](auto& context, auto&) { return clear_cache(context); });
+    CLI::App& clear = add("clear", "Remove the cached kernels, or some of them, and nothing else",
+                          [](auto& context, auto& given) {
+                            return clear_cache(context, given.filter, given.dry_run);
+                          });
+    add_filter(clear, requests_->filter);
+    clear.add_flag("-n,--dry-run", requests_->dry_run, "Only print what would go");
   }
 
   void add_warm() {
@@ -210,10 +223,13 @@ class Builder {
         "Examples:\n"
         "  warpfold cache warm --ops sum,max --types f32,i32 --arch sm_90\n"
         "  WARPFOLD_MANIFEST=app.jsonl ./app && warpfold cache warm app.jsonl --arch sm_80,sm_90\n"
-        "--ops covers every kernel for contiguous arrays, which is some 200 for each operator and "
+        "--ops covers every kernel for contiguous arrays, which is some 170 for each operator and "
         "type.");
     const auto add_manifests = [&request](const std::vector<std::string>& paths) {
       for (const std::string& path : paths) {
+        if (runtime::parse_target(path)) {
+          throw CLI::ValidationError("--arch", "put commas between its values, as in sm_80,sm_90");
+        }
         request.manifests.push_back(parse_as_usage("manifest", parse_path, path));
       }
     };
@@ -242,19 +258,19 @@ class Builder {
   }
 
   void add_transfers() {
-    CLI::App& out = add(
-        "export", "Write the GPU kernels to one file, a bundle",
-        [](auto& context, auto& given) { export_bundle(context, given.bundle, given.exported); });
+    CLI::App& out =
+        add("export", "Write the GPU kernels to one file, a bundle",
+            [](auto& context, auto& given) { export_bundle(context, given.bundle, given.filter); });
     add_parsed(out, "file", "FILE", requests_->bundle, parse_path, "The bundle to write")
         ->required();
-    add_filter(out, requests_->exported);
+    add_filter(out, requests_->filter);
 
     CLI::App& in = add(
         "import", "Add a bundle's kernels, all or none",
-        [](auto& context, auto& given) { import_bundle(context, given.bundle, given.dry_import); });
+        [](auto& context, auto& given) { import_bundle(context, given.bundle, given.dry_run); });
     in.footer("To use a bundle where it lies, name it in WARPFOLD_CACHE_LAYERS instead.");
     add_parsed(in, "file", "FILE", requests_->bundle, parse_path, "The bundle to read")->required();
-    in.add_flag("-n,--dry-run", requests_->dry_import, "Only check it");
+    in.add_flag("-n,--dry-run", requests_->dry_run, "Only check it");
   }
 
  private:

@@ -32,13 +32,17 @@ std::string age_text(runtime::FileTime time) {
   return runtime::duration_text(std::max(age, {})) + " ago";
 }
 
+std::string with_cap(std::uint64_t amount, std::uint64_t cap, std::string (*text)(std::uint64_t)) {
+  return text(amount) + (cap == runtime::kUnlimited ? ", with no cap" : " of at most " + text(cap));
+}
+
 std::vector<std::string> layer_names(const CacheContext& context) {
   return {context.settings.layers.begin(), context.settings.layers.end()};
 }
 
-Json json_of(const CacheContext& context, const Listed& item) {
+Json json_of(const Listed& item, const std::string& path) {
   Json json{{"key", item.file.key},
-            {"path", context.cache.path_of(item.file.key).string()},
+            {"path", path},
             {"state", name_of(item.found.state)},
             {"bytes", item.file.bytes},
             {"last_use", time_text(item.file.last_use)}};
@@ -62,6 +66,7 @@ Json json_of(const CacheContext& context, const Listed& item) {
                {"compiler_build", entry.recipe.build},
                {"options", entry.recipe.options},
                {"symbol", entry.symbol},
+               {"release", entry.release},
                {"other_release", item.is_other_release()}});
   return json;
 }
@@ -166,19 +171,21 @@ void print_cache_stats(const CacheContext& context) {
     Json json{{"directory", context.cache.directory().string()},
               {"entries", ours.entries},
               {"bytes", ours.bytes},
-              {"max_entries", cap.entries},
-              {"max_bytes", cap.bytes},
+              {"max_entries", cap.entries == runtime::kUnlimited ? Json() : Json(cap.entries)},
+              {"max_bytes", cap.bytes == runtime::kUnlimited ? Json() : Json(cap.bytes)},
               {"layers", layer_names(context)},
-              {"arch", Json::object()}};
+              {"by_arch", Json::object()}};
     for (const auto& [name, amount] : targets) {
-      json["arch"][name] = {{"entries", amount.entries}, {"bytes", amount.bytes}};
+      json["by_arch"][name] = {{"entries", amount.entries}, {"bytes", amount.bytes}};
     }
-    for (const auto& [name, count] : odd) json[name] = count;
+    for (const auto& [name, count] : odd) json["by_state"][name] = count;
     return print_json(json);
   }
-  std::vector<Row> rows{{"directory", context.cache.directory()},
-                        {"entries", fmt::format("{} of at most {}", ours.entries, cap.entries)},
-                        {"size", size_text(ours.bytes) + " of at most " + size_text(cap.bytes)}};
+  std::vector<Row> rows{
+      {"directory", context.cache.directory()},
+      {"entries", with_cap(ours.entries, cap.entries,
+                           [](std::uint64_t count) { return std::to_string(count); })},
+      {"size", with_cap(ours.bytes, cap.bytes, size_text)}};
   for (const auto& [name, amount] : targets) {
     rows.push_back({name, kernels_text(amount.entries) + ", " + size_text(amount.bytes)});
   }
@@ -190,7 +197,9 @@ void print_cache_stats(const CacheContext& context) {
 }
 
 void list_cache(const CacheContext& context, const ListRequest& request) {
-  const std::vector<Listed> items = catalogue(context.cache, request.filter);
+  const std::vector<Listed> items =
+      request.bundle ? catalogue(runtime::Bundle(*request.bundle), request.filter)
+                     : catalogue(context.cache, request.filter);
   std::vector<const Listed*> order;
   order.reserve(items.size());
   for (const Listed& item : items) order.push_back(&item);
@@ -201,13 +210,16 @@ void list_cache(const CacheContext& context, const ListRequest& request) {
 
   if (context.json) {
     Json entries = Json::array();
-    for (const Listed* item : order) entries.push_back(json_of(context, *item));
+    for (const Listed* item : order) {
+      entries.push_back(
+          json_of(*item, request.bundle.value_or(context.cache.path_of(item->file.key))));
+    }
     return print_json(
-        {{"directory", context.cache.directory().string()}, {"entries", std::move(entries)}});
+        {{"directory", context.cache.directory().string()}, {"kernels", std::move(entries)}});
   }
   if (items.empty()) {
-    return fmt::print(stderr, "no {}kernels in {}\n", context.cache.survey().empty() ? "" : "such ",
-                      context.cache.directory().string());
+    return fmt::print(stderr, "no {}kernels in {}\n", request.filter == Filter{} ? "" : "such ",
+                      request.bundle.value_or(context.cache.directory()));
   }
   std::vector<Row> rows{{"KEY", "OPERATOR", "TYPES", "ARCH", "SIZE", "REGS", "LAST USE", "KERNEL"}};
   for (const Listed* item : order) rows.push_back(row_of(*item));
@@ -226,7 +238,7 @@ void show_entry(const CacheContext& context, const ShowRequest& request) {
   const std::string& ptx = is_cubin ? entry.binary.ptx : entry.binary.code;
   if (request.cubin) write_output(*request.cubin, {entry.binary.code});
 
-  Json json = json_of(context, item);
+  Json json = json_of(item, context.cache.path_of(entry.key));
   if (context.json) {
     if (request.source) json["source"] = entry.source;
     if (request.ptx) json["ptx"] = ptx;

@@ -7,7 +7,6 @@
 #include "engine/cli/cache/commands.h"
 #include "engine/cli/output.h"
 #include "engine/cli/output_file.h"
-#include "runtime/cache/bundle.h"
 #include "runtime/fail.h"
 #include "runtime/units.h"
 
@@ -30,10 +29,22 @@ bool is_missing(const runtime::DiskCache& cache, const std::string& key) {
                       present->state != runtime::EntryState::kNewerFormat);
 }
 
+// What must go to make room. The bundle's own entries are the newest, whatever their files say.
+std::vector<runtime::StoredFile> victims_of(const CacheContext& context, const Bundle& bundle) {
+  std::vector<runtime::StoredFile> others = context.cache.survey();
+  std::erase_if(others, [&](const runtime::StoredFile& file) {
+    return std::ranges::binary_search(bundle.items(), file.key, {}, &Bundle::Item::key);
+  });
+  const runtime::Amount& cap = context.settings.cap;
+  const runtime::Amount taken = bundle.amount();
+  return runtime::plan_prune(context.cache, std::move(others),
+                             {cap.bytes - taken.bytes, cap.entries - taken.entries})
+      .remove;
+}
+
 // Every file is written before any takes its name, so a full disk adds nothing.
-void add_entries(const CacheContext& context, const Bundle& bundle,
+void add_entries(const runtime::DiskCache& cache, const Bundle& bundle,
                  const std::vector<const Bundle::Item*>& missing) {
-  const runtime::DiskCache& cache = context.cache;
   std::vector<std::unique_ptr<runtime::PendingFile>> staged;
   staged.reserve(missing.size());
   for (const Bundle::Item* item : missing) {
@@ -41,16 +52,37 @@ void add_entries(const CacheContext& context, const Bundle& bundle,
   }
   for (const auto& file : staged) file->commit();
   for (const Bundle::Item& item : bundle.items()) cache.mark_used(item.key);
+}
 
-  std::vector<runtime::StoredFile> files = cache.survey();
-  for (runtime::StoredFile& file : files) {
-    if (std::ranges::binary_search(bundle.items(), file.key, {}, &Bundle::Item::key)) {
-      file.last_use = runtime::FileTime::max();
-    }
+// The manifest of a bundle tends to have much the same name, and only a real run can make it again.
+void check_replaceable(const fs::path& path) {
+  if (std::error_code ignored; !fs::exists(path, ignored)) return;
+  const runtime::InputFile file(path);
+  const std::string start =
+      file.read_at(0, std::min<std::uint64_t>(file.size(), runtime::kBundleMagic.size()));
+  if (runtime::kBundleMagic.starts_with(start)) return;
+  fail(ErrorCode::kIo, "{} exists and is not a bundle; remove it, or choose another name",
+       path.string());
+}
+
+// A gap in a bundle shows only on a machine that cannot fill it.
+void check_complete(const std::vector<Listed>& items, const Filter& filter,
+                    const fs::path& directory) {
+  std::set<std::string> present;
+  for (const Listed& item : items) {
+    const runtime::Labels& labels = item.found.entry.labels;
+    present.insert({"--op " + labels.name, "--call " + labels.call,
+                    "--arch " + item.found.entry.recipe.target});
+    for (const std::string& type : labels.types) present.insert("--type " + type);
   }
-  for (const auto& file :
-       runtime::plan_prune(cache, std::move(files), context.settings.cap).remove) {
-    cache.remove(file.key);
+  for (const auto& [flag, values] : {std::pair{"--op ", &filter.names},
+                                     {"--call ", &filter.calls},
+                                     {"--arch ", &filter.targets},
+                                     {"--type ", &filter.types}}) {
+    for (const std::string& value : *values) {
+      if (present.contains(flag + value)) continue;
+      fail(ErrorCode::kIo, "{} has no kernel to export for {}{}", directory.string(), flag, value);
+    }
   }
 }
 
@@ -58,25 +90,31 @@ void add_entries(const CacheContext& context, const Bundle& bundle,
 
 void export_bundle(const CacheContext& context, const fs::path& path, const Filter& filter) {
   const fs::path destination = replaceable_file(path);
+  check_replaceable(destination);
+  std::vector<Listed> items = catalogue(context.cache, filter);
+  for (const Listed& item : items) {
+    if (item.is_valid() || item.found.state == runtime::EntryState::kNewerFormat) continue;
+    fail(ErrorCode::kIo,
+         "entry {} {}; run `warpfold cache verify --repair`, and warm the cache again",
+         item.file.key, item.found.problem);
+  }
+  const std::size_t left_out = std::erase_if(items, [&](const Listed& item) {
+    return !item.can_travel || item.is_other_release() != filter.other_releases;
+  });
+  const std::string note = left_out == 0
+                               ? ""
+                               : fmt::format("; left out {} of the emulator or of other releases",
+                                             kernels_text(left_out));
+  check_complete(items, filter, context.cache.directory());
+  if (items.empty()) {
+    fail(ErrorCode::kIo, "{} has no {}kernel for a GPU to export{}",
+         context.cache.directory().string(), filter == Filter{} ? "" : "such ", note);
+  }
   std::vector<runtime::StoredFile> files;
   std::set<std::string> targets;
-  std::uint64_t host_code = 0;
-  std::uint64_t skipped = 0;
-  for (const Listed& item : catalogue(context.cache, filter)) {
-    if (item.can_travel) {
-      files.push_back(item.file);
-      targets.insert(item.found.entry.recipe.target);
-    } else if (item.is_valid()) {
-      ++host_code;
-    } else {
-      ++skipped;
-      warn(fmt::format("entry {} {}, and is left out", item.file.key, item.found.problem));
-    }
-  }
-  if (files.empty()) {
-    fail(ErrorCode::kIo, "{} has no kernel for a GPU to export{}; see `warpfold cache warm`",
-         context.cache.directory().string(),
-         host_code != 0 ? " (the emulator's never travel in a bundle)" : "");
+  for (const Listed& item : items) {
+    files.push_back(item.file);
+    targets.insert(item.found.entry.recipe.target);
   }
   runtime::write_bundle(destination, context.cache, files);
 
@@ -85,11 +123,10 @@ void export_bundle(const CacheContext& context, const fs::path& path, const Filt
     return print_json({{"bundle", path.string()},
                        {"entries", amount.entries},
                        {"bytes", amount.bytes},
-                       {"arch", targets},
-                       {"left_out", host_code + skipped}});
+                       {"archs", targets},
+                       {"left_out", left_out}});
   }
-  fmt::print("exported {} to {}{}\n", summary(amount, targets), path.string(),
-             host_code != 0 ? fmt::format(", but not the emulator's {}", host_code) : "");
+  fmt::print("exported {} to {}{}\n", summary(amount, targets), path.string(), note);
 }
 
 void import_bundle(const CacheContext& context, const fs::path& path, bool dry_run) {
@@ -109,10 +146,15 @@ void import_bundle(const CacheContext& context, const fs::path& path, bool dry_r
   for (const Bundle::Item& item : bundle.items()) {
     const runtime::Entry entry = bundle.read(item).entry;
     targets.insert(entry.recipe.target);
-    other_release += entry.templates != runtime::embedded_templates_digest() ? 1 : 0;
+    other_release += entry.is_other_release() ? 1 : 0;
     if (is_missing(context.cache, item.key)) missing.push_back(&item);
   }
-  if (!dry_run) add_entries(context, bundle, missing);
+  const std::vector<runtime::StoredFile> victims = victims_of(context, bundle);
+  if (!dry_run) {
+    add_entries(context.cache, bundle, missing);
+    for (const runtime::StoredFile& file : victims) context.cache.remove(file.key);
+  }
+  warn_of_evictions(victims.size());
 
   if (other_release != 0) {
     warn(
@@ -126,9 +168,10 @@ void import_bundle(const CacheContext& context, const fs::path& path, bool dry_r
                        {"dry_run", dry_run},
                        {"entries", amount.entries},
                        {"bytes", amount.bytes},
-                       {"arch", targets},
+                       {"archs", targets},
                        {"added", missing.size()},
-                       {"other_release", other_release}});
+                       {"evicted", victims.size()},
+                       {"of_other_releases", other_release}});
   }
   fmt::print("{} {} into {}, {} of them new\n", dry_run ? "would import" : "imported",
              summary(amount, targets), context.cache.directory().string(), missing.size());

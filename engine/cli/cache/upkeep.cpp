@@ -1,7 +1,6 @@
 // warpfold cache verify, prune and clear.
 #include <fmt/core.h>
 
-#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "engine/cli/cache/commands.h"
@@ -73,7 +72,7 @@ bool verify_cache(const CacheContext& context, bool repair) {
                         {"path", path},
                         {"state", name_of(state)},
                         {"problem", item.found.problem},
-                        {"removed", is_removed}});
+                        {"repaired", is_removed}});
     if (context.json) continue;
     fmt::print("{}: {} {}{}\n", name_of(state), path, item.found.problem,
                is_removed ? "; removed" : "");
@@ -96,9 +95,9 @@ bool verify_cache(const CacheContext& context, bool repair) {
 }
 
 bool prune_cache(const CacheContext& context, const PruneRequest& request) {
-  constexpr std::uint64_t kAny = std::numeric_limits<std::uint64_t>::max();
   const bool has_rule = request.max_bytes || request.max_entries || request.older_than;
-  const runtime::Amount given{request.max_bytes.value_or(kAny), request.max_entries.value_or(kAny)};
+  const runtime::Amount given{request.max_bytes.value_or(runtime::kUnlimited),
+                              request.max_entries.value_or(runtime::kUnlimited)};
   const auto now = system_clock::now();
   if (!request.dry_run) context.cache.remove_leftovers(now - runtime::kLeftoverAge);
   return carry_out(
@@ -109,9 +108,20 @@ bool prune_cache(const CacheContext& context, const PruneRequest& request) {
       request.dry_run);
 }
 
-bool clear_cache(const CacheContext& context) {
-  context.cache.remove_leftovers(runtime::FileTime::max());
-  return carry_out(context, runtime::plan_prune(context.cache, context.cache.survey(), {}), false);
+bool clear_cache(const CacheContext& context, const Filter& filter, bool dry_run) {
+  runtime::PrunePlan plan = runtime::plan_prune(context.cache, context.cache.survey(), {});
+  if (filter != Filter{}) {
+    const std::vector<Listed> chosen = catalogue(context.cache, filter);
+    const auto key_of = [](const Listed& item) -> const std::string& { return item.file.key; };
+    std::erase_if(plan.remove, [&](const runtime::StoredFile& file) {
+      const bool stays = !std::ranges::binary_search(chosen, file.key, {}, key_of);
+      if (stays) plan.kept.add(file.bytes);
+      return stays;
+    });
+  } else if (!dry_run) {
+    context.cache.remove_leftovers(runtime::FileTime::max());
+  }
+  return carry_out(context, std::move(plan), dry_run);
 }
 
 }  // namespace warpfold::cli

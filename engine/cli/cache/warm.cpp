@@ -79,19 +79,22 @@ std::vector<Destination> named_destinations(const std::vector<std::string>& name
   return all;
 }
 
-std::vector<WantedCall> wanted_calls(const WarmRequest& request) {
+detail::Manifest wanted_calls(const WarmRequest& request) {
   auto [calls, refusals] = covering_calls(request.coverage);
   if (calls.empty() && !request.coverage.ops.empty()) {
     fail(ErrorCode::kInvalidArgument, "no call fits these flags{}",
-         refusals.empty() ? "" : ": " + refusals[0]);
+         refusals.empty() ? ": only a reduce takes several axes, and only a scan flags"
+                          : ": " + refusals[0]);
   }
   for (const std::string& refusal : refusals) warn("skipping " + refusal);
-  for (const std::string& manifest : request.manifests) {
-    const std::vector<WantedCall> recorded = detail::read_manifest(manifest);
-    if (recorded.empty()) warn(manifest + " has no calls");
-    calls.insert(calls.end(), recorded.begin(), recorded.end());
+  detail::Manifest all{std::move(calls), {}};
+  for (const std::string& path : request.manifests) {
+    const detail::Manifest one = detail::read_manifest(path);
+    if (one.calls.empty()) warn(path + " has no calls");
+    all.calls.insert(all.calls.end(), one.calls.begin(), one.calls.end());
+    all.bad_lines.insert(all.bad_lines.end(), one.bad_lines.begin(), one.bad_lines.end());
   }
-  return std::move(calls);
+  return all;
 }
 
 std::vector<Job> distinct_jobs(const std::vector<WantedCall>& calls,
@@ -134,33 +137,30 @@ std::uint64_t run_jobs(const CacheContext& context, std::vector<Job>& jobs, std:
   settings.layers.clear();
   settings.may_compile = true;
   runtime::make_directories(context.cache.directory());
-  std::atomic<bool> cannot_store = false;
-  runtime::KernelStore store(settings, [&, print = logger_from(context.log_level)](
-                                           LogLevel level, std::string_view message) {
-    if (level != LogLevel::kWarning) return print(level, message);
-    cannot_store = true;
-    print(level, message);
-  });
+  runtime::KernelStore store(settings, logger_from(context.log_level));
   ProgressBar progress(jobs.size(),
                        context.log_level.value_or(LogLevel::kWarning) == LogLevel::kWarning);
   runtime::run_in_parallel(jobs.size(), threads, [&](std::size_t index) {
     const std::uint64_t misses = store.misses();
-    if (jobs[index].failure.empty() && !cannot_store) run_job(jobs[index], store);
+    if (jobs[index].failure.empty() && store.failed_stores() == 0) run_job(jobs[index], store);
     progress.advance(store.misses() != misses);
   });
-  if (cannot_store) {
+  if (store.failed_stores() != 0) {
     fail(ErrorCode::kIo, "cannot keep the kernels in {}", context.cache.directory().string());
   }
   return store.compiles();
 }
 
-void check_all_kept(const CacheContext& context, const std::vector<Job>& jobs) {
-  const std::vector<runtime::StoredFile> files = context.cache.survey();
-  const auto lost = std::ranges::count_if(jobs, [&](const Job& job) {
-    return job.failure.empty() &&
-           !std::ranges::binary_search(files, job.key, {}, &runtime::StoredFile::key);
-  });
-  if (lost == 0) return;
+// Returns how many of the keys from `before` have gone.
+std::uint64_t check_all_kept(const CacheContext& context, const std::vector<Job>& jobs,
+                             const std::vector<std::string>& before) {
+  const std::vector<std::string> after = context.cache.keys();
+  const auto is_gone = [&](const std::string& key) {
+    return !std::ranges::binary_search(after, key);
+  };
+  const auto lost = std::ranges::count_if(
+      jobs, [&](const Job& job) { return job.failure.empty() && is_gone(job.key); });
+  if (lost == 0) return std::ranges::count_if(before, is_gone);
   fail(ErrorCode::kIo,
        "{} of {} did not stay in a cache of at most {} entries in {}; raise "
        "WARPFOLD_CACHE_MAX_SIZE or WARPFOLD_CACHE_MAX_ENTRIES",
@@ -172,19 +172,26 @@ void check_all_kept(const CacheContext& context, const std::vector<Job>& jobs) {
 
 bool warm_cache(const CacheContext& context, const WarmRequest& request) {
   const auto start = std::chrono::steady_clock::now();
-  const std::vector<WantedCall> calls = wanted_calls(request);
+  const auto [calls, bad_lines] = wanted_calls(request);
   const std::vector<Destination> destinations =
       request.targets.empty() ? local_gpus() : named_destinations(request.targets);
   std::vector<Job> jobs = distinct_jobs(calls, destinations, request.portable);
   std::uint64_t compiled = 0;
+  std::uint64_t evicted = 0;
   if (!request.dry_run) {
+    const std::vector<std::string> before = context.cache.keys();
     compiled = run_jobs(context, jobs, request.jobs.value_or(runtime::default_thread_count()));
-    check_all_kept(context, jobs);
+    evicted = check_all_kept(context, jobs, before);
+    warn_of_evictions(evicted);
   }
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
 
   Json kernels = Json::array();
   Json failures = Json::array();
+  for (const auto& [origin, problem] : bad_lines) {
+    failures.push_back({{"origin", origin}, {"arch", nullptr}, {"error", problem}});
+    fmt::print(stderr, "warpfold: {}: {}\n", origin, problem);
+  }
   for (const Job& job : jobs) {
     const std::string& arch = job.destination->name;
     if (!job.failure.empty()) {
@@ -203,6 +210,7 @@ bool warm_cache(const CacheContext& context, const WarmRequest& request) {
                 {"dry_run", request.dry_run},
                 {"compiled", compiled},
                 {"already_cached", cached},
+                {"evicted", evicted},
                 {"seconds", taken.count()},
                 {"failures", failures},
                 {"kernels", kernels}});
@@ -210,7 +218,8 @@ bool warm_cache(const CacheContext& context, const WarmRequest& request) {
     fmt::print("would warm {}\n", kernels_text(kernels.size()));
   } else {
     fmt::print("{}: {} compiled, {} already cached, {} failed, in {:.1f} s\n",
-               kernels_text(jobs.size()), compiled, cached, failures.size(), taken.count());
+               kernels_text(kernels.size() + failures.size()), compiled, cached, failures.size(),
+               taken.count());
   }
   return failures.empty();
 }

@@ -13,12 +13,13 @@ namespace warpfold {
 // environment as it is when the engine is made.
 struct CacheOptions {
   // Whether there is a directory that compiled kernels are stored in. Layers are read either way.
-  bool on_disk = true;
+  // WARPFOLD_CACHE_ON_DISK, else true.
+  std::optional<bool> on_disk = {};
   // If empty: WARPFOLD_CACHE_DIR, else warpfold under XDG_CACHE_HOME or ~/.cache.
   std::filesystem::path directory = {};
 
   // The directory's caps: WARPFOLD_CACHE_MAX_SIZE, else 1 GiB, and WARPFOLD_CACHE_MAX_ENTRIES, else
-  // 20,000. Past either, the least recently used entries are removed.
+  // 20,000. Past either, the least recently used entries are removed. With 0 nothing is stored.
   std::optional<std::uint64_t> max_bytes = {};
   std::optional<std::uint64_t> max_entries = {};
 
@@ -33,8 +34,9 @@ struct CacheOptions {
   // WARPFOLD_MANIFEST. An empty path is none.
   std::optional<std::filesystem::path> manifest = {};
 
-  // How long to wait for another process that is compiling the same kernel, before doing so too.
-  std::chrono::milliseconds max_wait = std::chrono::seconds(10);
+  // How long to wait for another process that is compiling the same kernel, before doing so too:
+  // WARPFOLD_CACHE_MAX_WAIT, else 10 s.
+  std::optional<std::chrono::milliseconds> max_wait = {};
 };
 
 }  // namespace warpfold

@@ -22,7 +22,8 @@ class SavedCall;
 // Set the fields by name, in order: later releases will add more.
 struct PrepareOptions {
   // How many kernels are compiled at a time, up to 256. With 0 it is one for each core that the
-  // process may use, up to 32. The threads end before the call returns.
+  // process may use, up to 32. The threads end before the call returns. In a static constructor of
+  // a library that is being loaded it must be 1: other threads would wait for the loader.
   int threads = 0;
 };
 

@@ -52,8 +52,10 @@ struct EngineStats {
   std::uint64_t memory_hits = 0;  // the engine had it already
   std::uint64_t disk_hits = 0;    // it was in the cache's directory, or in a layer
   std::uint64_t misses = 0;
-  std::uint64_t compiles = 0;  // the misses that gave a kernel
-  double compile_seconds = 0;  // of those, summed over all threads
+  std::uint64_t compiles = 0;       // the misses that gave a kernel
+  double compile_seconds = 0;       // of those, summed over all threads
+  std::uint64_t bad_entries = 0;    // cached kernels that were damaged, out of reach or refused
+  std::uint64_t failed_stores = 0;  // compiled kernels that could not be written to the directory
   std::uint64_t scratch_allocations = 0;
   std::uint64_t scratch_bytes = 0;  // held now for streams; a graph's scratch is the graph's
 };
