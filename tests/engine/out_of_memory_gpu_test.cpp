@@ -31,7 +31,7 @@ GPU_TEST_CASE("running out of memory is an error that the caller recovers from")
   };
   CHECK(sum_columns(engine(), 0));
 
-  std::vector<Buffer> taken = take_all_memory(fresh);
+  std::vector<Buffer> taken = take_all_memory(engine());
   check_error([&] { sum_columns(fresh, 0); }, ErrorCode::kOutOfMemory, "cannot allocate");
   CHECK((fresh.stats().launches == 0 && fresh.stats().scratch_bytes == 0));
   taken.clear();
@@ -39,7 +39,7 @@ GPU_TEST_CASE("running out of memory is an error that the caller recovers from")
 
   // The scratch of a stream that is idle makes room for another's.
   const std::uint64_t held = fresh.stats().scratch_bytes;
-  taken = take_all_memory(fresh);
+  taken = take_all_memory(engine());
   CHECK(sum_columns(fresh, 1));
   CHECK(fresh.stats().scratch_bytes == held);
 }
