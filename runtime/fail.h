@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <warpfold/error.h>
 
+#include <exception>
 #include <utility>
 
 namespace warpfold::runtime {
@@ -13,6 +14,12 @@ namespace warpfold::runtime {
 template <class... Values>
 [[noreturn]] void fail(ErrorCode code, fmt::format_string<Values...> format, Values&&... values) {
   throw_formatted(code, format, fmt::make_format_args(values...));
+}
+
+// For a `catch (...)` that goes on. A thread that exits or is cancelled, as Python's are at its
+// end, unwinds with no exception object, and the C library aborts if that is stopped.
+inline void rethrow_if_thread_is_ending() {
+  if (!std::current_exception()) throw;
 }
 
 }  // namespace warpfold::runtime

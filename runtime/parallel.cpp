@@ -1,6 +1,5 @@
 #include "runtime/parallel.h"
 
-#include <cxxabi.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/fail.h"
 #include "runtime/signal_mask.h"
 
 namespace warpfold::runtime {
@@ -30,9 +30,8 @@ void run_in_parallel(std::size_t count, std::size_t threads,
     for (std::size_t index = next++; index < count; index = next++) {
       try {
         task(index);
-      } catch (const abi::__forced_unwind&) {
-        throw;  // the thread is being cancelled, and the C library aborts if that is stopped
       } catch (...) {
+        rethrow_if_thread_is_ending();
         failures[index] = std::current_exception();
       }
     }

@@ -1,6 +1,5 @@
 #include "runtime/cache/kernel_store.h"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <chrono>
@@ -209,10 +208,9 @@ void KernelStore::keep_within_cap(const std::string& key, std::uint64_t bytes) {
 void KernelStore::log(LogLevel level, const std::string& message) const {
   try {
     if (logger_) logger_(level, message);
-  } catch (const abi::__forced_unwind&) {
-    throw;  // the logger is ending its thread, as Python does at exit; stopping that would abort
   } catch (...) {
-    return;  // a message that cannot be delivered is no reason to fail the call
+    // A message that cannot be delivered is no reason to fail the call.
+    rethrow_if_thread_is_ending();
   }
 }
 
