@@ -36,7 +36,10 @@ class KernelTable {
     Slot& slot = slots_[spec];
     table_lock.unlock();
     std::unique_lock building(slot.building, std::defer_lock);
-    if (slot.kernel == nullptr) static_cast<void>(building.try_lock_for(patience_));
+    if (slot.kernel == nullptr) {
+      // ThreadSanitizer does not see a lock that is timed by the steady clock.
+      static_cast<void>(building.try_lock_until(std::chrono::system_clock::now() + patience_));
+    }
     if (slot.kernel == nullptr) return slot.kernel = build();
     hits_.fetch_add(1, std::memory_order_relaxed);
     return slot.kernel;

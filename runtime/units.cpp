@@ -141,7 +141,10 @@ std::string size_text(std::uint64_t bytes) {
   constexpr std::string_view kPrefixes = "KMGTPE";
   std::size_t prefix = 0;
   double size = static_cast<double>(bytes) / 1024;
-  for (; size >= 1023.95; size /= 1024) ++prefix;
+  while (size >= 1023.95) {
+    size /= 1024;
+    ++prefix;
+  }
   return fmt::format("{:.1f} {}iB", size, kPrefixes[prefix]);
 }
 

@@ -40,7 +40,7 @@ inline std::optional<LogLevel> log_level_from_environment() {
 
 // An error from `parse` is wrong usage, reported under the flag's name.
 template <class Parse>
-auto parse_as_usage(const std::string& name, Parse parse, const std::string& text) {
+auto parse_as_usage(const std::string& name, const Parse& parse, const std::string& text) {
   try {
     return parse(text);
   } catch (const Error& error) {

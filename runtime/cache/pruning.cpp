@@ -1,6 +1,7 @@
 #include "runtime/cache/pruning.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "runtime/fail.h"
 
@@ -26,7 +27,8 @@ PrunePlan plan_prune(const DiskCache& cache, std::vector<StoredFile> files, cons
   std::erase_if(files, [&](const StoredFile& file) {
     return cache.format_of(file.key) != DiskCache::Format::kOurs;
   });
-  std::ranges::stable_sort(files, {}, &StoredFile::last_use);
+  std::ranges::sort(files, {},
+                    [](const StoredFile& file) { return std::tie(file.last_use, file.key); });
   Amount kept = amount_of(files);
   auto end = files.begin();
   for (; end != files.end() && (kept.exceeds(cap) || end->last_use < used_since); ++end) {

@@ -151,16 +151,17 @@ TEST_CASE("a wrong line is refused, with its number and the cause") {
   const std::string start = R"({"warpfold_manifest":1,"call":"scan",)";
   const std::string arrays =
       R"("inputs":[{"type":"f32","shape":[3]}],"outputs":[{"type":"f32","shape":[3]}]})";
+  const auto with = [&](const char* members) { return start + members + arrays; };
   for (const auto& [line, text] : std::vector<std::pair<std::string, const char*>>{
            {start + "\"op\":\"sum\"", "it is not JSON"},
            {"[1]", "it has no \"warpfold_manifest\""},
            {R"({"warpfold_manifest":2})", "it is in format 2"},
-           {start + arrays, "\"op\" is missing"},
-           {start + R"("op":"summ",)" + arrays, "unknown operator 'summ'"},
-           {start + R"("op":"and",)" + arrays, "scan: operator 'and' needs integers"},
-           {start + R"("op":"sum","revers":true,)" + arrays, "'revers' is no member"},
-           {start + R"("op":"sum","blocks":1.5,)" + arrays, "\"blocks\" must be a whole number"},
-           {start + R"("op":"sum","blocks":1e999,)" + arrays, "it has a number that is too large"},
+           {with(""), "\"op\" is missing"},
+           {with(R"("op":"summ",)"), "unknown operator 'summ'"},
+           {with(R"("op":"and",)"), "scan: operator 'and' needs integers"},
+           {with(R"("op":"sum","revers":true,)"), "'revers' is no member"},
+           {with(R"("op":"sum","blocks":1.5,)"), "\"blocks\" must be a whole number"},
+           {with(R"("op":"sum","blocks":1e999,)"), "it has a number that is too large"},
            {std::string(100'000, '['), "it is too deep"}}) {
     const std::string manifest = "\r\n" + line;
     check_error([&] { sources_in(manifest); }, ErrorCode::kInvalidArgument,

@@ -77,8 +77,8 @@ TEST_CASE("NVRTC works from a private directory, and a missing builtins library 
   fs::copy_file(original, copy);
   // Without its cache the loader looks only in the system's own directories.
   Dl_info loader{};
-  REQUIRE(::dladdr(reinterpret_cast<void*>(::getauxval(AT_BASE)), &loader) !=
-          0);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  REQUIRE(::dladdr(reinterpret_cast<void*>(::getauxval(AT_BASE)), &loader) != 0);
   const Words command{"-u",
                       "LD_LIBRARY_PATH",
                       "WARPFOLD_NVRTC=" + directory.path().string(),

@@ -97,7 +97,7 @@ std::size_t parse_jobs(const std::string& text) {
 // Its items are between commas, and it may be given again.
 template <class Item, class Parse>
 CLI::Option* add_list(CLI::App& command, const std::string& names, const std::string& value_name,
-                      std::vector<Item>& items, Parse parse, const std::string& help) {
+                      std::vector<Item>& items, const Parse& parse, const std::string& help) {
   const auto store = [name = split_at_commas(names)[0], &items,
                       parse](const std::vector<std::string>& lists) {
     for (const std::string& list : lists) {
@@ -295,6 +295,7 @@ class Builder {
         "The cache; by default WARPFOLD_CACHE_DIR, else warpfold under XDG_CACHE_HOME or ~/.cache");
     command.add_flag("--json", requests_->json, "Print the result as JSON");
     command.callback([run, requests = requests_, &succeeded = succeeded_] {
+      succeeded = true;
       const CacheContext context = context_of(*requests);
       if constexpr (std::is_void_v<decltype(run(context, *requests))>) {
         run(context, *requests);

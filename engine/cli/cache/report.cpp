@@ -203,9 +203,13 @@ void list_cache(const CacheContext& context, const ListRequest& request) {
   std::vector<const Listed*> order;
   order.reserve(items.size());
   for (const Listed& item : items) order.push_back(&item);
-  for (const SortKey key : {SortKey::kKernel, request.sort}) {
-    std::ranges::stable_sort(order, [&](auto* a, auto* b) { return comes_before(*a, *b, key); });
-  }
+  std::ranges::sort(order, [&](const Listed* a, const Listed* b) {
+    for (const SortKey key : {request.sort, SortKey::kKernel}) {
+      if (comes_before(*a, *b, key)) return true;
+      if (comes_before(*b, *a, key)) return false;
+    }
+    return comes_before(*a, *b, SortKey::kKey);
+  });
   if (request.reverse) std::ranges::reverse(order);
 
   if (context.json) {
