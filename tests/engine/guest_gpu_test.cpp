@@ -12,11 +12,10 @@ GPU_TEST_CASE("a bundle built with no GPU runs with no NVRTC, imported or as a l
   const std::string root = directory.path();
   const std::string architecture =
       std::to_string(runtime::architecture_of_gpu(device().ordinal().value_or(0)));
+  const std::string manifest = WF_SOURCE_ROOT "/tests/fixtures/v1/manifest.jsonl";
   const Words builder{std::string("LD_LIBRARY_PATH=") + WF_TRIPWIRE,
                       "WARPFOLD_CACHE_DIR=" + root + "/built", WF_COMMAND, "cache"};
-  Child(joined(builder, {"warm", WF_SOURCE_ROOT "/tests/fixtures/v1/manifest.jsonl", "--arch",
-                         "75," + architecture, "--json"}))
-      .report();
+  Child(joined(builder, {"warm", manifest, "--arch", "75," + architecture, "--json"})).report();
   Child(joined(builder, {"export", root + "/bundle", "--json"})).report();
   Child({WF_COMMAND, "cache", "import", root + "/bundle", "--dir", root + "/imported", "--json"})
       .report();
