@@ -4,9 +4,6 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <thread>
-
 namespace warpfold::runtime {
 namespace {
 
@@ -18,19 +15,6 @@ bool is_at(const FileDescriptor& file, const std::filesystem::path& path) {
 }
 
 }  // namespace
-
-bool poll_until(std::chrono::milliseconds limit, const std::function<bool()>& is_done) {
-  using std::chrono::milliseconds;
-  const auto start = std::chrono::steady_clock::now();
-  while (!is_done()) {
-    const auto waited =
-        std::chrono::duration_cast<milliseconds>(std::chrono::steady_clock::now() - start);
-    if (waited >= limit) return false;
-    // A short wait ends soon after its cause, and a long one spares a file server.
-    std::this_thread::sleep_for(std::clamp(waited / 8, milliseconds(2), milliseconds(200)));
-  }
-  return true;
-}
 
 Lock try_lock(const FileDescriptor& file) {
   if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return Lock::kTaken;

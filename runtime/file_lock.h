@@ -2,17 +2,12 @@
 // system releases one when its holder dies, and nobody waits long for a holder that has stalled.
 #pragma once
 
-#include <chrono>
 #include <filesystem>
-#include <functional>
 #include <optional>
 
 #include "runtime/files.h"
 
 namespace warpfold::runtime {
-
-// Calls `is_done` until it is true, or `limit` has passed. Returns its last answer.
-bool poll_until(std::chrono::milliseconds limit, const std::function<bool()>& is_done);
 
 enum class Lock { kTaken, kBusy, kUnsupported };
 

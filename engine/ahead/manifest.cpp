@@ -7,6 +7,7 @@
 #include "runtime/digest.h"
 #include "runtime/fail.h"
 #include "runtime/file_lock.h"
+#include "runtime/poll.h"
 
 namespace warpfold::detail {
 namespace {

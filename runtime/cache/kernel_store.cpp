@@ -8,6 +8,7 @@
 #include "runtime/fail.h"
 #include "runtime/file_lock.h"
 #include "runtime/fork.h"
+#include "runtime/poll.h"
 
 namespace warpfold::runtime {
 

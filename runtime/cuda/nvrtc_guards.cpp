@@ -8,8 +8,8 @@
 
 #include "runtime/cuda/nvrtc_recipe.h"
 #include "runtime/fail.h"
-#include "runtime/file_lock.h"
 #include "runtime/fork.h"
+#include "runtime/poll.h"
 #include "runtime/signal_mask.h"
 
 namespace warpfold::runtime {

@@ -6,7 +6,7 @@
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/emulator/emulator_backend.h"
-#include "runtime/file_lock.h"
+#include "runtime/poll.h"
 #include "tests/support/entries.h"
 #include "tests/support/forwarding_backend.h"
 #include "tests/support/harness.h"

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "runtime/cache/pruning.h"
-#include "runtime/file_lock.h"
+#include "runtime/poll.h"
 #include "tests/support/child.h"
 #include "tests/support/entries.h"
 #include "tests/support/harness.h"
