@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <warpfold/error.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <filesystem>
@@ -59,6 +60,11 @@ class InputFile {
   void read_into(std::span<char> bytes);
   std::string read(std::uint64_t bytes);
   [[nodiscard]] std::string read_at(std::uint64_t offset, std::uint64_t bytes) const;
+
+  // The first `most` bytes, or all if there are fewer.
+  [[nodiscard]] std::string start(std::uint64_t most) const {
+    return read_at(0, std::min(most, size()));
+  }
 
  private:
   void fill(std::uint64_t offset, std::span<char> bytes) const;

@@ -28,6 +28,13 @@ bool is_cubin(std::string_view code) {
   return header.e_machine == EM_CUDA;
 }
 
+// An entry that cannot travel counts as damaged.
+Inspection inspect(std::string_view bytes, std::string_view key) {
+  Inspection found = decode_entry(bytes, key);
+  if (found.state != EntryState::kValid || can_travel(found.entry)) return found;
+  return {EntryState::kDamaged, "is not code for a GPU"};
+}
+
 }  // namespace
 
 bool can_travel(const Entry& entry) {
@@ -41,7 +48,7 @@ void Bundle::refuse(const std::string& reason) const {
 }
 
 Bundle::Bundle(const std::filesystem::path& path) : path_(path), file_(path) {
-  const std::string header = file_.read_at(0, std::min<std::uint64_t>(kHeaderBytes, file_.size()));
+  const std::string header = file_.start(kHeaderBytes);
   if (!header.starts_with(kBundleMagic)) {
     refuse(header.empty() ? "it is empty"
                           : "it is not a Warpfold bundle, such as `warpfold cache export` writes");
@@ -94,15 +101,9 @@ Amount Bundle::amount() const {
   return amount;
 }
 
-Inspection Bundle::inspect(std::string_view bytes, const Item& item) {
-  Inspection found = decode_entry(bytes, item.key);
-  if (found.state != EntryState::kValid || can_travel(found.entry)) return found;
-  return {EntryState::kDamaged, "is not code for a GPU"};
-}
-
 Bundle::Contents Bundle::read(const Item& item) const {
   std::string bytes = file_.read_at(item.offset, item.bytes);
-  Inspection found = inspect(bytes, item);
+  Inspection found = inspect(bytes, item.key);
   if (found.state != EntryState::kValid) {
     refuse(fmt::format("entry {} {}", item.key, found.problem));
   }
@@ -113,7 +114,7 @@ std::optional<Inspection> Bundle::look_up(const std::string& key) const {
   const auto item = std::ranges::lower_bound(items_, key, {}, &Item::key);
   if (item == items_.end() || item->key != key) return std::nullopt;
   try {
-    return inspect(file_.read_at(item->offset, item->bytes), *item);
+    return inspect(file_.read_at(item->offset, item->bytes), key);
   } catch (const std::exception& error) {
     return unreadable(error);
   }
@@ -145,8 +146,7 @@ void write_bundle(const std::filesystem::path& path, const DiskCache& cache,
   bundle.append(head);
   for (const StoredFile& file : files) {
     const std::string bytes = InputFile(cache.path_of(file.key)).read_at(0, file.bytes);
-    const Inspection found = decode_entry(bytes, file.key);
-    if (found.state != EntryState::kValid || !can_travel(found.entry)) {
+    if (inspect(bytes, file.key).state != EntryState::kValid) {
       fail(ErrorCode::kIo, "entry {} changed during the export; run it again", file.key);
     }
     bundle.append(bytes);

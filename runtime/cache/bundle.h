@@ -45,7 +45,6 @@ class Bundle final : public Layer {
 
  private:
   [[noreturn]] void refuse(const std::string& reason) const;
-  [[nodiscard]] static Inspection inspect(std::string_view bytes, const Item& item);
   void read_index(std::string_view index, std::uint64_t offset);
 
   std::filesystem::path path_;

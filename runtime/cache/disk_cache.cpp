@@ -48,13 +48,10 @@ FileTime modification_time(const struct stat& status) {
   return FileTime(seconds + std::chrono::nanoseconds(status.st_mtim.tv_nsec));
 }
 
-std::string start_of(const InputFile& file) {
-  return file.read_at(0, std::min<std::uint64_t>(file.size(), kEntryPreambleBytes));
-}
-
 Inspection inspect_file(const InputFile& file, const std::string& key) {
   if (file.size() <= kMaxEntryBytes) return decode_entry(file.read_at(0, file.size()), key);
-  if (claims_newer_format(start_of(file))) return decode_entry(start_of(file), key);
+  const std::string start = file.start(kEntryPreambleBytes);
+  if (claims_newer_format(start)) return decode_entry(start, key);
   return {EntryState::kDamaged, "is larger than the limit of 256 MiB"};
 }
 
@@ -112,7 +109,7 @@ DiskCache::Format DiskCache::format_of(const std::string& key) const {
   if (::access(path.c_str(), F_OK) != 0) return Format::kUnknown;
   try {
     const InputFile file(path);
-    const bool is_newer = claims_newer_format(start_of(file)) &&
+    const bool is_newer = claims_newer_format(file.start(kEntryPreambleBytes)) &&
                           inspect_file(file, key).state == EntryState::kNewerFormat;
     return is_newer ? Format::kNewer : Format::kOurs;
   } catch (const std::exception&) {
@@ -186,11 +183,11 @@ std::uint64_t DiskCache::store(const Entry& entry, std::uint64_t most_bytes) con
   return bytes.size();
 }
 
-bool DiskCache::remove(const std::string& key) const {
+void DiskCache::remove(const std::string& key) const {
   const fs::path path = path_of(key);
-  if (::unlink(path.c_str()) == 0) return true;
-  if (errno != ENOENT && errno != ESTALE) fail_with_errno("remove", path);
-  return false;
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT && errno != ESTALE) {
+    fail_with_errno("remove", path);
+  }
 }
 
 }  // namespace warpfold::runtime

@@ -67,8 +67,8 @@ class DiskCache final : public Layer {
   // Returns the file's size, or 0 if a newer format's entry has the name and is left there.
   std::uint64_t store(const Entry& entry, std::uint64_t most_bytes = kMaxEntryBytes) const;
 
-  // Returns false if it was gone already.
-  bool remove(const std::string& key) const;
+  // One that is gone already is no fault.
+  void remove(const std::string& key) const;
 
  private:
   [[nodiscard]] bool is_private() const;

@@ -57,9 +57,7 @@ void add_entries(const runtime::DiskCache& cache, const Bundle& bundle,
 // The manifest of a bundle tends to have much the same name, and only a real run can make it again.
 void check_replaceable(const fs::path& path) {
   if (std::error_code ignored; !fs::exists(path, ignored)) return;
-  const runtime::InputFile file(path);
-  const std::string start =
-      file.read_at(0, std::min<std::uint64_t>(file.size(), runtime::kBundleMagic.size()));
+  const std::string start = runtime::InputFile(path).start(runtime::kBundleMagic.size());
   if (runtime::kBundleMagic.starts_with(start)) return;
   fail(ErrorCode::kIo, "{} exists and is not a bundle; remove it, or choose another name",
        path.string());
