@@ -196,6 +196,7 @@ TEST_CASE_FIXTURE(Fixture, "export makes no bundle with a gap, and replaces only
   CHECK(read_file(cache.directory() / "notes.wfk") == "mine");
   fs::resize_file(path_of(0), 100);
   check_fails({"export", bundle}, 1, "verify --repair");
+  check_fails({"export", bundle, "--op", "max"}, 1, "verify --repair");
   CHECK(!fs::exists(bundle));
 }
 

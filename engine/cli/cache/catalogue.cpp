@@ -10,18 +10,6 @@ bool admits(const std::vector<std::string>& wanted, const std::vector<std::strin
   return wanted.empty() || std::ranges::find_first_of(has, wanted) != has.end();
 }
 
-bool passes(const Listed& item, const Filter& filter, runtime::FileTime now) {
-  const runtime::Entry& entry = item.found.entry;
-  const auto age = now - item.file.last_use;
-  return admits(filter.calls, {entry.labels.call}) && admits(filter.names, {entry.labels.name}) &&
-         admits(filter.types, entry.labels.types) &&
-         admits(filter.targets, {entry.recipe.target}) && item.file.bytes >= filter.min_bytes &&
-         entry.binary.resources.value_or(runtime::Resources{}).registers >= filter.min_registers &&
-         (!filter.older_than || age >= *filter.older_than) &&
-         (!filter.newer_than || age < *filter.newer_than) &&
-         (!filter.other_releases || item.is_other_release());
-}
-
 void add_if_wanted(std::vector<Listed>& items, const runtime::StoredFile& file,
                    std::optional<runtime::Inspection> found, const Filter& filter) {
   if (!found) return;  // another process has removed it
@@ -31,10 +19,22 @@ void add_if_wanted(std::vector<Listed>& items, const runtime::StoredFile& file,
   for (std::string* large : {&entry.source, &entry.binary.ptx, &entry.binary.code}) {
     std::string().swap(*large);
   }
-  if (passes(item, filter, std::chrono::system_clock::now())) items.push_back(std::move(item));
+  if (passes(item, filter)) items.push_back(std::move(item));
 }
 
 }  // namespace
+
+bool passes(const Listed& item, const Filter& filter) {
+  const runtime::Entry& entry = item.found.entry;
+  const auto age = std::chrono::system_clock::now() - item.file.last_use;
+  return admits(filter.calls, {entry.labels.call}) && admits(filter.names, {entry.labels.name}) &&
+         admits(filter.types, entry.labels.types) &&
+         admits(filter.targets, {entry.recipe.target}) && item.file.bytes >= filter.min_bytes &&
+         entry.binary.resources.value_or(runtime::Resources{}).registers >= filter.min_registers &&
+         (!filter.older_than || age >= *filter.older_than) &&
+         (!filter.newer_than || age < *filter.newer_than) &&
+         (!filter.other_releases || item.is_other_release());
+}
 
 std::vector<Listed> catalogue(const runtime::DiskCache& cache, const Filter& filter) {
   std::vector<Listed> items;

@@ -36,6 +36,8 @@ struct Filter {
   friend bool operator==(const Filter&, const Filter&) = default;
 };
 
+bool passes(const Listed& item, const Filter& filter);
+
 // Reads and checks every entry, one at a time. In order of key.
 std::vector<Listed> catalogue(const runtime::DiskCache& cache, const Filter& filter = {});
 

@@ -89,13 +89,15 @@ void check_complete(const std::vector<Listed>& items, const Filter& filter,
 void export_bundle(const CacheContext& context, const fs::path& path, const Filter& filter) {
   const fs::path destination = replaceable_file(path);
   check_replaceable(destination);
-  std::vector<Listed> items = catalogue(context.cache, filter);
+  // A damaged entry has no labels, so it may be one that the filter asks for.
+  std::vector<Listed> items = catalogue(context.cache);
   for (const Listed& item : items) {
     if (item.is_valid() || item.found.state == runtime::EntryState::kNewerFormat) continue;
     fail(ErrorCode::kIo,
          "entry {} {}; run `warpfold cache verify --repair`, and warm the cache again",
          item.file.key, item.found.problem);
   }
+  std::erase_if(items, [&](const Listed& item) { return !passes(item, filter); });
   const std::size_t left_out = std::erase_if(items, [&](const Listed& item) {
     return !item.can_travel || item.is_other_release() != filter.other_releases;
   });
