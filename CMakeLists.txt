@@ -4,18 +4,26 @@ project(warpfold VERSION 0.1.0 LANGUAGES CXX)
 option(WARPFOLD_BUILD_CLI "Build the warpfold command" ${PROJECT_IS_TOP_LEVEL})
 option(WARPFOLD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WARPFOLD_BUILD_TESTS "Build the tests, and the command that they run" ${PROJECT_IS_TOP_LEVEL})
+option(WARPFOLD_BUILD_PYTHON "Build the Python package's module, which needs nanobind" OFF)
+option(WARPFOLD_INSTALL "Install the library, its headers and the command" ${PROJECT_IS_TOP_LEVEL})
 option(WARPFOLD_BUILD_BENCHMARKS "Build the scoreboard, which needs nvcc" OFF)
 option(WARPFOLD_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 
 include(cmake/dependencies.cmake)
 
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
 # What the project's own targets are compiled with, beyond the public interface.
 add_library(warpfold_internal INTERFACE)
-target_include_directories(warpfold_internal INTERFACE . templates)
+target_compile_features(warpfold_internal INTERFACE cxx_std_20)
+target_include_directories(warpfold_internal INTERFACE . engine/include templates)
 target_include_directories(warpfold_internal SYSTEM INTERFACE "${WARPFOLD_CUDA_INCLUDE_DIR}")
 target_link_libraries(warpfold_internal INTERFACE
-  fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(warpfold_internal INTERFACE "WF_VERSION=\"${PROJECT_VERSION}\"")
+  fmt::fmt-header-only nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+# Under other names, even a static link cannot mix these libraries with a host's copies of them.
+target_compile_definitions(warpfold_internal INTERFACE
+  fmt=warpfold_fmt nlohmann=warpfold_nlohmann "WF_VERSION=\"${PROJECT_VERSION}\"")
 target_compile_options(warpfold_internal INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-sign-conversion>")
 
@@ -26,7 +34,7 @@ add_custom_command(OUTPUT embedded_templates.cpp
   DEPENDS ${templates} cmake/embed_templates.cmake
   VERBATIM)
 
-add_library(warpfold STATIC
+add_library(warpfold_objects OBJECT
   embedded_templates.cpp
   engine/ahead/call_list.cpp
   engine/ahead/call_record.cpp
@@ -34,10 +42,18 @@ add_library(warpfold STATIC
   engine/ahead/record_json.cpp
   engine/ahead/saved_call.cpp
   engine/buffer.cpp
+  engine/c_api/convert.cpp
+  engine/c_api/functions.cpp
   engine/device.cpp
+  engine/dlpack.cpp
   engine/dtype.cpp
   engine/engine.cpp
   engine/engine_state.cpp
+  engine/gradients/backward_call.cpp
+  engine/gradients/reduce_gradients.cpp
+  engine/gradients/row_values.cpp
+  engine/gradients/scan_gradients.cpp
+  engine/gradients/vjp.cpp
   engine/operators/built_in.cpp
   engine/operators/checker.cpp
   engine/operators/definition.cpp
@@ -64,6 +80,10 @@ add_library(warpfold STATIC
   engine/programs/program.cpp
   engine/programs/tokens.cpp
   engine/programs/variant.cpp
+  engine/shards/exchange.cpp
+  engine/shards/sharded.cpp
+  engine/shards/state_words.cpp
+  engine/steps.cpp
   engine/stub/diagnostics.cpp
   engine/stub/operator_text.cpp
   engine/stub/program_stub.cpp
@@ -103,15 +123,14 @@ add_library(warpfold STATIC
   runtime/fork.cpp
   runtime/parallel.cpp
   runtime/process.cpp
+  runtime/trace.cpp
   runtime/units.cpp)
-add_library(warpfold::warpfold ALIAS warpfold)
-set_target_properties(warpfold PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_compile_features(warpfold PUBLIC cxx_std_20)
-target_compile_definitions(warpfold PRIVATE "WF_CUDA_ROOT=\"${WARPFOLD_CUDA_ROOT}\"")
-target_compile_options(warpfold PRIVATE -fno-semantic-interposition)
-target_include_directories(warpfold PUBLIC engine/include)
-target_include_directories(warpfold SYSTEM PRIVATE "${WARPFOLD_XXHASH_INCLUDE_DIR}")
-target_link_libraries(warpfold PRIVATE warpfold_internal)
+set_target_properties(warpfold_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_definitions(warpfold_objects PRIVATE "WF_CUDA_ROOT=\"${WARPFOLD_CUDA_ROOT}\"")
+target_compile_options(warpfold_objects PRIVATE -fno-semantic-interposition)
+target_include_directories(warpfold_objects SYSTEM PRIVATE
+  "${WARPFOLD_XXHASH_INCLUDE_DIR}" "${WARPFOLD_NVTX_INCLUDE_DIR}")
+target_link_libraries(warpfold_objects PRIVATE warpfold_internal)
 # A shadow stack would refuse the emulator's switches between fibers.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   set_source_files_properties(runtime/emulator/fiber.cpp PROPERTIES
@@ -125,9 +144,14 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
     "$<IF:$<CXX_COMPILER_ID:GNU>,--param=,-mllvm=->tsan-instrument-func-entry-exit=0")
 endif()
 
+include(cmake/libraries.cmake)
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 if(WARPFOLD_BUILD_CLI OR WARPFOLD_BUILD_TESTS)
   add_subdirectory(engine/cli)
+endif()
+if(WARPFOLD_BUILD_PYTHON)
+  add_subdirectory(engine/python)
 endif()
 if(WARPFOLD_BUILD_EXAMPLES)
   add_subdirectory(examples)
@@ -138,4 +162,7 @@ if(WARPFOLD_BUILD_TESTS)
 endif()
 if(WARPFOLD_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
+endif()
+if(WARPFOLD_INSTALL)
+  include(cmake/install.cmake)
 endif()

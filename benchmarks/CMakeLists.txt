@@ -13,12 +13,12 @@ target_include_directories(warpfold_bench_kernels PRIVATE .. ../engine/include)
 add_executable(warpfold_bench
   compile_time.cpp job_memory.cpp loops.cpp main.cpp measure.cpp timing.cpp workloads.cpp)
 target_link_libraries(warpfold_bench PRIVATE
-  warpfold warpfold_internal warpfold_bench_kernels CLI11::CLI11)
+  warpfold_core warpfold_bench_kernels CLI11::CLI11)
 target_compile_definitions(warpfold_bench PRIVATE
   "WF_CUDA_INCLUDE_DIR=\"${WARPFOLD_CUDA_INCLUDE_DIR}\"")
 
 add_executable(warpfold_cache_bench cache_scaling.cpp)
-target_link_libraries(warpfold_cache_bench PRIVATE warpfold warpfold_internal)
+target_link_libraries(warpfold_cache_bench PRIVATE warpfold_core)
 target_compile_definitions(warpfold_cache_bench PRIVATE
   "WF_COMMAND=\"$<TARGET_FILE:warpfold_cli>\"")
 add_dependencies(warpfold_cache_bench warpfold_cli)

@@ -20,6 +20,8 @@ struct Access {
     return Public(typename Public::BuiltIn{number});
   }
 
+  static Op op_of(const DefinitionHandle& handle) { return {Op::BuiltIn{}, handle}; }
+
   static const DefinitionHandle& handle(const Op& op) { return op.handle_; }
   static const DefinitionHandle& handle(const Predicate& keep) { return keep.handle_; }
 

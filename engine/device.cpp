@@ -1,6 +1,7 @@
 #include <warpfold/device.h>
 
 #include "runtime/cuda/cuda_backend.h"
+#include "runtime/cuda/nvrtc_search.h"
 #include "runtime/emulator/host_compiler.h"
 #include "runtime/fail.h"
 #include "runtime/parse_number.h"
@@ -30,6 +31,10 @@ std::optional<std::string> why_unusable(const Device& device) {
   } catch (const Error& error) {
     return error.what();
   }
+}
+
+void add_nvrtc_directory(const std::filesystem::path& directory) {
+  runtime::add_nvrtc_directory(directory);
 }
 
 }  // namespace warpfold

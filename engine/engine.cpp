@@ -52,6 +52,8 @@ void Engine::synchronize(Stream stream) const {
   state_->backend().synchronize(state_->backend().queue(stream));
 }
 
+Device Engine::device() const noexcept { return state_->device(); }
+
 std::string Engine::device_name() const {
   return state_->backend().device_name(state_->backend().queue(nullptr));
 }

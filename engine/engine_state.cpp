@@ -12,6 +12,7 @@
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/emulator/emulator_backend.h"
 #include "runtime/fail.h"
+#include "runtime/trace.h"
 
 namespace warpfold::detail {
 
@@ -23,16 +24,23 @@ EngineState::EngineState(const EngineOptions& options, const Tuning& tuning)
 
 EngineState::EngineState(const EngineOptions& options, const Tuning& tuning,
                          std::unique_ptr<runtime::Backend> backend)
-    : portable_(options.portable_kernels),
+    : device_(options.device),
+      allocator_(options.allocator),
+      checks_pointers_(options.check_pointers),
+      portable_(options.portable_kernels),
       tuning_(tuning),
       backend_(std::move(backend)),
       store_(runtime::resolve_settings(options.cache), options.logger) {
+  if (has_allocator() != (allocator_.free != nullptr)) {
+    runtime::fail(ErrorCode::kInvalidArgument, "allocator: give both `allocate` and `free`");
+  }
   if (const auto& manifest = store_.settings().manifest) recorder_.emplace(*manifest);
 }
 
 template <class Spec, class Given, class AnyRequest>
 runtime::Kernel EngineState::build(const Spec& spec, const Given& given, const AnyRequest& request,
                                    std::string_view call, const runtime::Queue& queue) {
+  const runtime::TraceRange range("compile or load");
   const runtime::KernelSource source = generate_source(spec, given);
   const auto record = [&] {
     if (!recorder_) return;
@@ -67,8 +75,38 @@ runtime::Kernel EngineState::kernel_for(const Variant& variant, const ProgramReq
                           [&] { return build(variant, program, request, program.call(), queue); });
 }
 
+std::shared_ptr<void> EngineState::borrow(const runtime::Queue& queue, std::size_t bytes) {
+  if (!has_allocator()) return backend_->borrow(queue, bytes);
+  void* data = allocator_.allocate(bytes, queue.stream);
+  if (data == nullptr) {
+    runtime::fail(ErrorCode::kOutOfMemory, "the allocator has no {} bytes for scratch", bytes);
+  }
+  std::shared_ptr<void> held(data, [this, bytes, stream = queue.stream](void* memory) {
+    try {
+      allocator_.free(memory, bytes, stream);
+    } catch (...) {
+      runtime::rethrow_if_thread_is_ending();
+    }
+  });
+  Uses uses("allocator");
+  uses.write(Scratch{data, bytes}, bytes);
+  check_reach(uses, queue);
+  return held;
+}
+
+std::shared_ptr<void> EngineState::prepare(const runtime::Queue& queue, runtime::Kernel kernel,
+                                           runtime::ScratchKind kind, std::size_t scratch_bytes,
+                                           const std::optional<Scratch>& given) {
+  return backend_->prepare(queue, kernel, kind, given || has_allocator() ? 0 : scratch_bytes);
+}
+
 void EngineState::launch(const runtime::Queue& queue, runtime::Kernel kernel,
-                         const runtime::Launch& launch) {
+                         runtime::Launch launch, const std::optional<Scratch>& given) {
+  std::shared_ptr<void> held;
+  if (launch.scratch_bytes != 0) {
+    if (!given && has_allocator()) held = borrow(queue, launch.scratch_bytes);
+    launch.lent_scratch = given ? given->data : held.get();
+  }
   backend_->launch(queue, kernel, launch);
   launches_.fetch_add(1, std::memory_order_relaxed);
 }
@@ -81,19 +119,25 @@ EngineState::Reservation EngineState::prepare(const Request& request) {
   const Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
   operand_words(problem, schedule);  // only to refuse now what a launch would
   return {schedule.scratch_bytes,
-          backend_->prepare(queue, kernel_for(schedule.spec, request, queue),
-                            runtime::ScratchKind::kLookBack, schedule.scratch_bytes)};
+          prepare(queue, kernel_for(schedule.spec, request, queue), runtime::ScratchKind::kLookBack,
+                  schedule.scratch_bytes, request.scratch)};
 }
 
 void EngineState::run(const Request& request) {
   const Problem problem = describe(request);
-  check_memory(request, problem);
+  Uses uses(request.call());
+  check_memory(request, problem, uses);
   if (Access::checks(*request.over)) {
-    check_offsets(problem, request.call(), *backend_, backend_->queue(request.stream));
+    const runtime::Queue queue = backend_->queue(request.stream);
+    check_reach(uses, queue);
+    check_offsets(problem, request.call(), *backend_, queue);
   }
   if (problem.writes_nothing()) return;
   const runtime::Queue queue = backend_->queue(request.stream);
+  const runtime::TraceRange range(request.call().data());
   Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
+  uses.write(request.scratch, schedule.scratch_bytes);
+  check_reach(uses, queue);
   const OperandWords words = operand_words(problem, schedule);
   std::array<void*, 2> arguments{&schedule.arguments, const_cast<std::uint64_t*>(words.begin())};
   launch(queue, kernel_for(schedule.spec, request, queue),
@@ -103,7 +147,8 @@ void EngineState::run(const Request& request) {
           .may_start_early = schedule.spec.feature_level >= 90,
           .scratch_bytes = schedule.scratch_bytes,
           .scratch = &schedule.arguments.scratch,
-          .arguments = arguments.data()});
+          .arguments = arguments.data()},
+         request.scratch);
 }
 
 EngineStats EngineState::stats() const {

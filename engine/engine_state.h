@@ -9,6 +9,7 @@
 #include "engine/ahead/manifest.h"
 #include "engine/kernel_table.h"
 #include "engine/planner/planner.h"
+#include "engine/problem/memory.h"
 #include "engine/programs/program_request.h"
 #include "runtime/backend.h"
 #include "runtime/cache/kernel_store.h"
@@ -41,8 +42,22 @@ class EngineState {
   runtime::Kernel kernel_for(const Variant& variant, const ProgramRequest& request,
                              const runtime::Queue& queue);
 
-  void launch(const runtime::Queue& queue, runtime::Kernel kernel, const runtime::Launch& launch);
+  // The scratch of these is `given`, else the allocator's, else the backend's.
+  std::shared_ptr<void> prepare(const runtime::Queue& queue, runtime::Kernel kernel,
+                                runtime::ScratchKind kind, std::size_t scratch_bytes,
+                                const std::optional<Scratch>& given);
+  void launch(const runtime::Queue& queue, runtime::Kernel kernel, runtime::Launch launch,
+              const std::optional<Scratch>& given);
 
+  // As Backend::borrow, but from the allocator if there is one.
+  std::shared_ptr<void> borrow(const runtime::Queue& queue, std::size_t bytes);
+
+  void check_reach(const Uses& uses, const runtime::Queue& queue) {
+    if (checks_pointers_) uses.check_reach(*backend_, queue);
+  }
+
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] bool has_allocator() const { return allocator_.allocate != nullptr; }
   [[nodiscard]] bool is_portable() const { return portable_; }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] EngineStats stats() const;
@@ -53,6 +68,9 @@ class EngineState {
   runtime::Kernel build(const Spec& spec, const Given& given, const AnyRequest& request,
                         std::string_view call, const runtime::Queue& queue);
 
+  Device device_;
+  Allocator allocator_;
+  bool checks_pointers_;
   bool portable_;
   Tuning tuning_;
   std::unique_ptr<runtime::Backend> backend_;

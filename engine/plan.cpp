@@ -104,6 +104,8 @@ void Plan::launch(const Views& inputs, const Views& outputs, const LaunchOptions
   request.over = &over;
   request.parameters = parameters;
   request.stream = options.stream.value_or(request.stream);
+  // A plan keeps no pointer, so planned scratch that is left out is none.
+  if (options.scratch || request.scratch) request.scratch = options.scratch.value_or(Scratch{});
   state_->engine->run(request);
 }
 

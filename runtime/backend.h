@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "runtime/compiler.h"
@@ -40,8 +41,8 @@ struct Residency {
 };
 
 // Kernels that leave scratch in different states cannot share it.
-enum class ScratchKind { kLookBack, kGrid };
-inline constexpr std::size_t kScratchKinds = 2;
+enum class ScratchKind { kLookBack, kGrid, kBorrowed };
+inline constexpr std::size_t kScratchKinds = 3;
 
 struct Launch {
   device::Dim3 blocks = {0};
@@ -57,6 +58,7 @@ struct Launch {
   // read.
   ScratchKind scratch_kind = ScratchKind::kLookBack;
   std::size_t scratch_bytes = 0;
+  void* lent_scratch = nullptr;  // if given, it is zeroed and takes the place of the backend's own
   void** scratch = nullptr;
   void** arguments = nullptr;
 };
@@ -84,6 +86,9 @@ class Backend {
   virtual std::string device_name(const Queue& queue) = 0;
   virtual bool is_capturing(const Queue& queue) = 0;
 
+  // Where `data` is, such as "in host memory", if the queue's kernels cannot reach it.
+  virtual std::optional<std::string> out_of_reach(const Queue& queue, const void* data) = 0;
+
   // Throws kNoCompiler if there is none.
   virtual const Compiler& compiler() = 0;
   virtual Kernel load(const std::string& binary, const std::string& symbol) = 0;
@@ -101,6 +106,9 @@ class Backend {
 
   // The memory must be released before the backend is destroyed.
   virtual std::shared_ptr<void> allocate(const Queue& queue, std::size_t bytes) = 0;
+  // For the work that is queued on `queue` while the result is held. It may hold anything, and
+  // releasing it does not wait.
+  virtual std::shared_ptr<void> borrow(const Queue& queue, std::size_t bytes) = 0;
   virtual void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(const Queue& queue, void* host, const void* from, std::size_t bytes) = 0;
 

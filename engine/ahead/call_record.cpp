@@ -64,6 +64,11 @@ Partition partition_of(const CallRecord& record) {
   return given.empty() ? Partition{} : given[0];
 }
 
+Op op_of(const CallRecord& record) {
+  const Op& op = required(record.op, "op");
+  return record.fetch.empty() ? op : make_op(op_source_of(Access::handle(op).get()), record.fetch);
+}
+
 Seed seed_of(const CallRecord& record) {
   Seed seed;
   for (const MaybeArray& array : record.init) {
@@ -91,7 +96,7 @@ void add_call(CallList& list, const CallRecord& record) {
   const Views inputs = views_of(record.inputs);
   const Views outputs = views_of(record.outputs);
   if (record.call == "scan") {
-    list.add_scan(inputs, outputs, required(record.op, "op"),
+    list.add_scan(inputs, outputs, op_of(record),
                   {.over = partition_of(record),
                    .exclusive = record.exclusive,
                    .reverse = record.reverse,
@@ -100,7 +105,7 @@ void add_call(CallList& list, const CallRecord& record) {
                    .total = views_of(record.total)});
   } else if (record.call == "reduce") {
     list.add_reduce(
-        inputs, outputs, required(record.op, "op"),
+        inputs, outputs, op_of(record),
         {.over = partition_of(record), .init = seed_of(record), .accumulator = record.accumulator});
   } else if (record.call == "select") {
     list.add_select(inputs, outputs, view_of(record.count), required(record.keep, "keep"),
@@ -125,13 +130,6 @@ void add_call(CallList& list, const CallRecord& record) {
 }
 
 }  // namespace
-
-OpSource op_source_of(const OpDefinition& definition) {
-  OpSource source = definition.source;
-  // The other defaults mean the same when they are spelled out.
-  if (!definition.store_sees_inputs) source.inputs.clear();
-  return source;
-}
 
 PredicateSource predicate_source_of(const OpDefinition& definition) {
   const OpSource& source = definition.source;
@@ -162,6 +160,7 @@ CallRecord record_of(const Request& request, const KernelSpec& /*spec*/, bool po
     return record;
   }
   record.op = op.is_built_in ? parse_op(op.source.name) : Op(op_source_of(op));
+  record.fetch = op.fetch;
   if (request.primitive == Primitive::kScan) record.total = arrays_of(request.totals);
   for (const SeedValue& seed : request.init) record.init.push_back(array_of(Access::array(seed)));
   record_partition(record, *request.over);

@@ -41,6 +41,7 @@ struct CallRecord {
   bool portable = false;
 
   std::optional<Op> op;
+  std::vector<device::Fetch> fetch;  // of the operator's inputs
   std::optional<Predicate> keep;
   std::vector<MaybeArray> inputs;
   std::vector<MaybeArray> outputs;
@@ -65,7 +66,6 @@ struct CallRecord {
 };
 
 // What would define it again.
-OpSource op_source_of(const OpDefinition& definition);
 PredicateSource predicate_source_of(const OpDefinition& definition);
 
 // Throws for a name that no built-in predicate has.

@@ -53,6 +53,8 @@ Json encode(const T& value) {
     return name_of(value);
   } else if constexpr (std::same_as<T, Domain>) {
     return kDomainNames[std::min(static_cast<std::size_t>(value), kDomainNames.size() - 1)];
+  } else if constexpr (std::same_as<T, device::Fetch>) {
+    return kFetchNames.at(static_cast<std::size_t>(value));
   } else if constexpr (kIsOptional<T>) {
     return value ? encode(*value) : Json();
   } else if constexpr (kIsVector<T>) {
@@ -146,6 +148,10 @@ T decode(const Node& node) {
     const auto* found = std::ranges::find(kDomainNames, decode_text(node));
     node.require(found != kDomainNames.end(), "any, real, integer or float");
     return static_cast<Domain>(found - kDomainNames.begin());
+  } else if constexpr (std::same_as<T, device::Fetch>) {
+    const auto* found = std::ranges::find(kFetchNames, decode_text(node));
+    node.require(found != kFetchNames.end(), "own, next or nothing");
+    return static_cast<device::Fetch>(found - kFetchNames.begin());
   } else if constexpr (kIsOptional<T>) {
     return json.is_null() ? T() : T(decode<typename T::value_type>(node));
   } else if constexpr (kIsVector<T>) {

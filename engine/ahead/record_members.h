@@ -100,6 +100,7 @@ void visit_members(OneOf<ArgumentRecord> auto& argument, auto visit) {
 void visit_members(OneOf<CallRecord> auto& record, auto visit) {
   visit("call", record.call);
   visit("op", record.op);
+  visit("fetch", record.fetch);
   visit("keep", record.keep);
   visit("inputs", record.inputs);
   visit("outputs", record.outputs);
@@ -125,6 +126,7 @@ void visit_members(OneOf<CallRecord> auto& record, auto visit) {
 }
 
 inline constexpr std::array<std::string_view, 4> kDomainNames{"any", "real", "integer", "float"};
+inline constexpr std::array<std::string_view, 3> kFetchNames{"own", "next", "nothing"};
 
 template <class T>
 inline constexpr bool kIsVector = false;

@@ -2,7 +2,7 @@ find_package(CLI11 2.1 REQUIRED)
 
 # What the tests call directly too.
 add_library(warpfold_cli_parts STATIC cache/coverage.cpp npy.cpp npy_header.cpp output_file.cpp)
-target_link_libraries(warpfold_cli_parts PUBLIC warpfold warpfold_internal)
+target_link_libraries(warpfold_cli_parts PUBLIC warpfold_core)
 
 add_executable(warpfold_cli
   cache/catalogue.cpp cache/flags.cpp cache/progress.cpp cache/report.cpp cache/transfer.cpp

@@ -1,17 +1,17 @@
 // The types of results that a command is not told.
 #pragma once
 
+#include <vector>
+
 #include "engine/access.h"
-#include "engine/dtype_traits.h"
 #include "engine/operators/definition.h"
 
 namespace warpfold::cli {
 
-// Of the operator's output `number`.
+// Of the operator's output `number`, if all its inputs are of one type.
 inline DType default_output_type(const Op& op, std::size_t number, DType input) {
-  const OpSource& source = detail::Access::handle(op).get().source;
-  const bool needs_float = source.domain == Domain::kFloat && !detail::is_inexact(input);
-  return source.outputs[number].type.value_or(needs_float ? f64 : input);
+  const std::size_t inputs = detail::Access::handle(op).get().source.inputs.size();
+  return op.output_types(std::vector(inputs, input))[number];
 }
 
 }  // namespace warpfold::cli

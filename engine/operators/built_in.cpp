@@ -1,8 +1,6 @@
 // The built-in operators and predicates. They are source text, as a user's are.
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +8,7 @@
 #include "engine/operators/definition.h"
 #include "engine/operators/names.h"
 #include "runtime/fail.h"
+#include "runtime/once.h"
 
 namespace warpfold {
 namespace {
@@ -262,19 +261,14 @@ constexpr Public named(std::string_view name) {
 
 }  // namespace
 
-// Each is defined when it is first used, since all would take a quarter of a cached first call. It
-// is never destroyed, for calls that are made while the process exits, and it has no guard that a
-// fork could leave locked.
+// Each is defined when it is first used, since all would take a quarter of a cached first call.
 const OpDefinition& detail::built_in_definition(int number) {
-  static constinit std::array<std::atomic<const OpDefinition*>, kBuiltIn.size()> defined{};
-  const OpDefinition* definition = defined[number].load(std::memory_order_acquire);
-  if (definition == nullptr) {
-    auto made = std::make_unique<OpDefinition>(kBuiltIn[number].make(kBuiltIn[number].name));
-    made->is_built_in = true;
-    if (defined[number].compare_exchange_strong(definition, made.get()))
-      definition = made.release();
-  }
-  return *definition;
+  static constinit std::array<runtime::Once<OpDefinition>, kBuiltIn.size()> defined{};
+  return defined[number].get([&] {
+    OpDefinition made = kBuiltIn[number].make(kBuiltIn[number].name);
+    made.is_built_in = true;
+    return made;
+  });
 }
 
 namespace ops {

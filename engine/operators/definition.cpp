@@ -37,6 +37,8 @@ void set_key(OpDefinition& definition) {
   }
   add_fields(source.parameters);
   for (const std::string* text : texts_of(source)) parts.push_back(*text);
+  for (const device::Fetch fetch : definition.fetch)
+    parts[0] += std::to_string(static_cast<int>(fetch));
   const std::vector<std::string_view> views(parts.begin(), parts.end());
   runtime::digest_of_parts(views).copy(definition.key.data(), definition.key.size());
 }
@@ -47,8 +49,8 @@ std::string OpDefinition::title() const {
   return fmt::format("{} '{}'", is_predicate ? "predicate" : "operator", source.name);
 }
 
-OpDefinition define(OpSource given) {
-  OpDefinition definition{.source = std::move(given)};
+OpDefinition define(OpSource given, std::vector<device::Fetch> fetch) {
+  OpDefinition definition{.source = std::move(given), .fetch = std::move(fetch)};
   OpSource& source = definition.source;
   const Checker checker("operator", source.name);
   checker.clean_texts(texts_of(source));
@@ -78,6 +80,9 @@ OpDefinition define(OpSource given) {
       source.seeds, "seed", kMaxOperands,
       source.seed.empty() ? std::vector<std::string_view>{} : parameters_and(source, {}));
 
+  if (!definition.fetch.empty() && definition.fetch.size() != source.inputs.size()) {
+    checker.refuse("`fetch` must list all of its {} inputs", source.inputs.size());
+  }
   if (source.inputs.size() != source.state.size()) checker.require(source.load, "load");
   if (!source.seeds.empty() && source.seeds.size() != source.state.size()) {
     checker.require(source.seed, "seed");
@@ -109,6 +114,13 @@ OpDefinition define(const PredicateSource& given) {
                       parameters_and(definition.source, {"index"}));
   set_key(definition);
   return definition;
+}
+
+OpSource op_source_of(const OpDefinition& definition) {
+  OpSource source = definition.source;
+  // The other defaults mean the same when they are spelled out.
+  if (!definition.store_sees_inputs) source.inputs.clear();
+  return source;
 }
 
 DType type_of(const Field& field, DType accumulator) {

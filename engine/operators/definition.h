@@ -9,6 +9,9 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
+
+#include "kernels/arguments.cuh"
 
 namespace warpfold::detail {
 
@@ -24,14 +27,20 @@ struct OpDefinition {
   bool takes_seed = true;
   bool needs_items = false;                      // a reduce of nothing is an error
   std::optional<std::size_t> index_output = {};  // must be of a type that holds every index
+  std::vector<device::Fetch> fetch = {};         // for each input; none means each item's own
   SourceKey key{};                               // of all that reaches the compiler
 
   // "operator 'sum'"
   [[nodiscard]] std::string title() const;
 };
 
-OpDefinition define(OpSource given);
+OpDefinition define(OpSource given, std::vector<device::Fetch> fetch = {});
 OpDefinition define(const PredicateSource& given);
+
+// What would define it again.
+OpSource op_source_of(const OpDefinition& definition);
+
+Op make_op(OpSource source, std::vector<device::Fetch> fetch);
 
 const OpDefinition& built_in_definition(int number);
 

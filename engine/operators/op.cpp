@@ -2,7 +2,9 @@
 #include <atomic>
 #include <utility>
 
+#include "engine/access.h"
 #include "engine/operators/definition.h"
+#include "engine/problem/types.h"
 
 namespace warpfold {
 namespace detail {
@@ -34,11 +36,19 @@ const OpDefinition& DefinitionHandle::get() const {
   return shared_ != nullptr ? shared_->definition : built_in_definition(built_in_);
 }
 
+Op make_op(OpSource source, std::vector<device::Fetch> fetch) {
+  return Access::op_of(DefinitionHandle(define(std::move(source), std::move(fetch))));
+}
+
 }  // namespace detail
 
 Op::Op(const OpSource& source) : handle_(detail::define(source)) {}
 
 std::string_view Op::name() const { return handle_.get().source.name; }
+
+std::vector<DType> Op::output_types(std::span<const DType> inputs) const {
+  return detail::usual_output_types(handle_.get(), inputs);
+}
 
 Predicate::Predicate(const PredicateSource& source) : handle_(detail::define(source)) {}
 

@@ -12,16 +12,6 @@ namespace {
 
 using runtime::fail;
 
-// What may be overwritten item for item, since each is read by the one thread or warp that replaces
-// it.
-enum Replaceable : unsigned { kNothing = 0, kItems = 1, kSeeds = 2 };
-
-struct Use {
-  Footprint bytes;
-  Role role;
-  Replaceable kind;
-};
-
 // Whether the nth item of each, in row-major order, takes the same bytes, as far as both go.
 bool coincide(const Footprint& a, const Footprint& b) {
   if (a.first != b.first || a.item_bytes != b.item_bytes) return false;
@@ -58,35 +48,6 @@ void for_each_written(const Request& request, Visitor visit) {
   for_each_used(request.totals, totals_role(request),
                 [&](const View& view, const Role& role) { visit(view, role, true); });
 }
-
-class Uses {
- public:
-  explicit Uses(std::string_view call) : call_(call) {}
-
-  void read(const View& view, const Role& role, Replaceable kind) {
-    if (!is_empty(view)) uses_.push_back({checked_footprint(call_, view, role), role, kind});
-  }
-
-  void write(const View& view, const Role& role, unsigned may_replace) {
-    check_writable(call_, view, role);
-    if (is_empty(view)) return;
-    const Footprint bytes = checked_footprint(call_, view, role);
-    for (const Use& other : uses_) {
-      if ((may_replace & other.kind) != 0 && coincide(bytes, other.bytes)) continue;
-      if (!may_overlap(bytes, other.bytes)) continue;
-      fail(ErrorCode::kInvalidArgument,
-           "{}: {} [{:#x}, {:#x}) overlaps {} [{:#x}, {:#x}); that is allowed only where each "
-           "result takes exactly the bytes of its own item of an input",
-           call_, role.text(), bytes.first + bytes.low, bytes.first + bytes.high, other.role.text(),
-           other.bytes.first + other.bytes.low, other.bytes.first + other.bytes.high);
-    }
-    uses_.push_back({bytes, role, kNothing});
-  }
-
- private:
-  std::string_view call_;
-  SmallList<Use, 4 * kMaxArrays> uses_;
-};
 
 template <class Offset>
 void check_offsets_as(const Problem& problem, std::string_view call, runtime::Backend& backend,
@@ -126,8 +87,8 @@ Footprint checked_footprint(std::string_view call, const View& view, const Role&
 
 void check_writable(std::string_view call, const View& view, const Role& role) {
   if (view.read_only()) {
-    fail(ErrorCode::kInvalidArgument, "{}: {} is read-only: its view was made from const data",
-         call, role.text());
+    fail(ErrorCode::kInvalidArgument,
+         "{}: {} is read-only (const data, or an array that is marked so)", call, role.text());
   }
   if (view.strides().empty() || is_empty(view)) return;
   if (may_overlap_itself(Footprint(view, strides_of(call, role, view)))) {
@@ -137,15 +98,58 @@ void check_writable(std::string_view call, const View& view, const Role& role) {
   }
 }
 
+void Uses::read(const View& view, const Role& role, Replaceable kind) {
+  if (!is_empty(view)) uses_.push_back({checked_footprint(call_, view, role), role, kind});
+}
+
+void Uses::write(const View& view, const Role& role, unsigned may_replace) {
+  check_writable(call_, view, role);
+  if (is_empty(view)) return;
+  const Footprint bytes = checked_footprint(call_, view, role);
+  for (const Use& other : uses_) {
+    if ((may_replace & other.kind) != 0 && coincide(bytes, other.bytes)) continue;
+    if (!may_overlap(bytes, other.bytes)) continue;
+    fail(ErrorCode::kInvalidArgument, "{}: {} [{:#x}, {:#x}) overlaps {} [{:#x}, {:#x}){}", call_,
+         role.text(), bytes.first + bytes.low, bytes.first + bytes.high, other.role.text(),
+         other.bytes.first + other.bytes.low, other.bytes.first + other.bytes.high,
+         may_replace == kNothing ? ""
+                                 : "; that is allowed only where each result takes exactly the "
+                                   "bytes of its own item of an input");
+  }
+  uses_.push_back({bytes, role, kNothing});
+}
+
+void Uses::write(const std::optional<Scratch>& scratch, std::size_t needed) {
+  if (!scratch || needed == 0) return;
+  if (scratch->data == nullptr || scratch->bytes < needed) {
+    fail(ErrorCode::kInvalidArgument, "{}: scratch has {} bytes, but the call needs {}", call_,
+         scratch->data == nullptr ? 0 : scratch->bytes, needed);
+  }
+  if (reinterpret_cast<std::uintptr_t>(scratch->data) % kScratchAlignment != 0) {
+    fail(ErrorCode::kInvalidArgument, "{}: scratch pointer {} is not aligned to {} bytes", call_,
+         scratch->data, kScratchAlignment);
+  }
+  write(scratch_.emplace(scratch->data, u8, Dims{needed}), {"scratch"});
+}
+
+void Uses::check_reach(runtime::Backend& backend, const runtime::Queue& queue) const {
+  for (const Use& use : uses_) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const auto place = backend.out_of_reach(queue, reinterpret_cast<void*>(use.bytes.first));
+    if (!place) continue;
+    fail(ErrorCode::kInvalidArgument, "{}: {} at {:#x} is {}; copy it there first", call_,
+         use.role.text(), use.bytes.first, *place);
+  }
+}
+
 void check_outputs(const Request& request) {
   for_each_written(request, [&](const View& view, const Role& role, bool /*by_row*/) {
     check_writable(request.call(), view, role);
   });
 }
 
-void check_memory(const Request& request, const Problem& problem) {
+void check_memory(const Request& request, const Problem& problem, Uses& uses) {
   const bool has_offsets = problem.operation.arrangement == Arrangement::kSegments;
-  Uses uses(request.call());
   for_each_used(request.inputs, "input",
                 [&](const View& view, const Role& role) { uses.read(view, role, kItems); });
   if (const View* boundaries = Access::boundaries(*request.over)) {

@@ -52,11 +52,6 @@ void check_counts(const Request& request) {
 
 void check_partition(const Request& request) {
   const Partition& over = *request.over;
-  if (request.primitive == Primitive::kScan && Access::kind(over) == Kind::kAxes &&
-      Access::values(over).size() != 1) {
-    fail(ErrorCode::kInvalidArgument, "scan: a scan runs along one axis, but axes {} were given",
-         shape_text(Access::values(over)));
-  }
   if (Access::kind(over) != Kind::kFlags) return;
   if (!request.totals.empty()) {
     fail(ErrorCode::kInvalidArgument,

@@ -23,7 +23,8 @@ Request scan_request(const Views& inputs, const Views& outputs, const Op& op,
           .init = options.init,
           .accumulator = options.accumulator,
           .parameters = options.parameters,
-          .stream = options.stream};
+          .stream = options.stream,
+          .scratch = options.scratch};
 }
 
 Request reduce_request(const Views& inputs, const Views& outputs, const Op& op,
@@ -36,7 +37,8 @@ Request reduce_request(const Views& inputs, const Views& outputs, const Op& op,
           .init = options.init,
           .accumulator = options.accumulator,
           .parameters = options.parameters,
-          .stream = options.stream};
+          .stream = options.stream,
+          .scratch = options.scratch};
 }
 
 Request select_request(const Views& inputs, const Views& outputs, const View& count,
@@ -50,7 +52,8 @@ Request select_request(const Views& inputs, const Views& outputs, const View& co
           .indices = {&options.indices, 1},
           .over = &kFlat,
           .parameters = options.parameters,
-          .stream = options.stream};
+          .stream = options.stream,
+          .scratch = options.scratch};
 }
 
 }  // namespace warpfold::detail

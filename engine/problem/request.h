@@ -36,8 +36,12 @@ struct Request {
   std::optional<DType> accumulator = {};
   std::span<const Argument> parameters = {};
   Stream stream = nullptr;
+  std::optional<Scratch> scratch = {};
+  const char* caller = nullptr;  // the call that this is one step of
 
-  [[nodiscard]] std::string_view call() const { return name_of(primitive); }
+  [[nodiscard]] std::string_view call() const {
+    return caller != nullptr ? caller : name_of(primitive);
+  }
 };
 
 Request scan_request(const Views& inputs, const Views& outputs, const Op& op,

@@ -137,6 +137,34 @@ DType choose_accumulator(const Request& request) {
   return type;
 }
 
+DType widest_of(std::span<const DType> types) {
+  std::optional<DType> widest;
+  for (const DType type : types) widen(widest, type);
+  return widest.value_or(f32);
+}
+
+std::vector<DType> usual_output_types(const OpDefinition& op, std::span<const DType> inputs) {
+  const OpSource& source = op.source;
+  if (const std::size_t wanted = source.inputs.size(); inputs.size() != wanted) {
+    fail(ErrorCode::kInvalidArgument, "{} has {} input{}, but the call gives {}", op.title(),
+         wanted, wanted == 1 ? "" : "s", inputs.size());
+  }
+  std::vector<DType> open;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!source.inputs[i].type) open.push_back(inputs[i]);
+  }
+  DType type = open.empty() ? inputs[0] : widest_of(open);
+  // Neither holds the other's values.
+  if (size_of(type) == 2 && std::ranges::count(open, f16) * std::ranges::count(open, bf16) != 0) {
+    type = f32;
+  }
+  if (source.domain == Domain::kFloat && !is_inexact(type)) type = f64;
+  std::vector<DType> types;
+  types.reserve(source.outputs.size());
+  for (const Field& output : source.outputs) types.push_back(output.type.value_or(type));
+  return types;
+}
+
 void check_seed_type(std::string_view call, const Role& role, DType from, DType to) {
   check_convertible(call, role, from, to);
   const auto is_signed = [](DType type) { return traits_of(type).kind == TypeKind::kSigned; };

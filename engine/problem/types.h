@@ -11,6 +11,12 @@ std::string_view domain_needs(Domain domain, DType type, bool is_accumulator);
 // Throws if the operator cannot take the arrays' types.
 DType choose_accumulator(const Request& request);
 
+// As among the arrays on one side of a call.
+DType widest_of(std::span<const DType> types);
+
+// Op::output_types.
+std::vector<DType> usual_output_types(const OpDefinition& op, std::span<const DType> inputs);
+
 // The host cannot see a seed on the device, so an integer type must hold every value of `from`.
 void check_seed_type(std::string_view call, const Role& role, DType from, DType to);
 

@@ -229,20 +229,11 @@ BoundCall bind(const Program& program, const KernelArguments& arguments) {
 
 // The user's source decides whether its arrays may share memory, but it knows nothing of the
 // status.
-void check_pointers(const Program& program, const BoundCall& call, const View* status) {
-  std::optional<Footprint> written;
-  if (status != nullptr) {
-    check_writable(program.call(), *status, {"status"});
-    written = checked_footprint(program.call(), *status, {"status"});
-  }
+void check_pointers(const Program& program, const BoundCall& call, const View* status, Uses& uses) {
   for (std::size_t i = 0; i < call.arrays.size(); ++i) {
-    if (std::ranges::count(call.arrays[i]->shape(), 0) != 0) continue;
-    const std::string& role = program.arrays[i].role;
-    const Footprint bytes = checked_footprint(program.call(), *call.arrays[i], {role});
-    if (written && may_overlap(*written, bytes)) {
-      fail(ErrorCode::kInvalidArgument, "{}: status overlaps {}", program.call(), role);
-    }
+    uses.read(*call.arrays[i], {program.arrays[i].role});
   }
+  if (status != nullptr) uses.write(*status, {"status"});
 }
 
 void check_status(std::string_view call, const View& status) {

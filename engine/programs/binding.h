@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/planner/operand_words.h"
+#include "engine/problem/memory.h"
 #include "engine/programs/variant.h"
 
 namespace warpfold::detail {
@@ -19,7 +20,7 @@ struct BoundCall {
 BoundCall bind(const Program& program, const KernelArguments& arguments);
 
 // Throws unless a kernel may be given the pointers. `status` is null if there is none.
-void check_pointers(const Program& program, const BoundCall& call, const View* status);
+void check_pointers(const Program& program, const BoundCall& call, const View* status, Uses& uses);
 
 // Throws unless it is two i64 that lie side by side.
 void check_status(std::string_view call, const View& status);

@@ -8,6 +8,7 @@
 #include "engine/programs/binding.h"
 #include "groups/grid_layout.cuh"
 #include "runtime/fail.h"
+#include "runtime/trace.h"
 
 namespace warpfold {
 namespace {
@@ -26,14 +27,18 @@ class ProgramCall {
         options_(options),
         request_{&program, &arguments, &options},
         bound_(detail::bind(program, arguments)),
-        queue_(engine.backend().queue(options.stream)) {
+        queue_(engine.backend().queue(options.stream)),
+        range_(program.call().data()) {
     detail::complete_variant(bound_.variant, request_, queue_.device.architecture,
                              engine.is_portable());
     if (bound_.words.empty()) bound_.words.push_back(0);
   }
 
-  void check_pointers(const View* status) const {
-    detail::check_pointers(program_, bound_, status);
+  void check_pointers(const View* status, std::size_t scratch_bytes) const {
+    detail::Uses uses(program_.call());
+    detail::check_pointers(program_, bound_, status, uses);
+    uses.write(options_.scratch, scratch_bytes);
+    engine_.check_reach(uses, queue_);
   }
 
   // Compiles the kernel if it must. `options` differ from the call's in nothing that is compiled.
@@ -54,16 +59,18 @@ class ProgramCall {
 
   GridPlan prepare() {
     const auto [launch, blocks] = plan(options_);
-    engine_.backend().prepare(queue_, kernel_, launch.scratch_kind, launch.scratch_bytes);
+    engine_.prepare(queue_, kernel_, launch.scratch_kind, launch.scratch_bytes, options_.scratch);
     return {blocks, device::volume(launch.blocks), launch.cooperative, launch.scratch_bytes};
   }
 
   // `first` is the kernel's first argument, which holds `scratch`.
-  void launch(runtime::Launch launch, void* first, void** scratch) {
+  void launch(runtime::Launch launch, const View* status, void* first, void** scratch) {
+    // Only now is it known how much of it is used.
+    if (options_.scratch) check_pointers(status, launch.scratch_bytes);
     std::array<void*, 2> arguments{first, const_cast<std::uint64_t*>(bound_.words.begin())};
     launch.scratch = scratch;
     launch.arguments = arguments.data();
-    engine_.launch(queue_, kernel_, launch);
+    engine_.launch(queue_, kernel_, launch, options_.scratch);
   }
 
  private:
@@ -73,6 +80,7 @@ class ProgramCall {
   detail::ProgramRequest request_;
   detail::BoundCall bound_;
   runtime::Queue queue_;
+  runtime::TraceRange range_;
   runtime::Kernel kernel_ = nullptr;
 };
 
@@ -103,20 +111,26 @@ Loop::Loop(const LoopSource& source)
 
 std::string_view Loop::name() const { return program_->name; }
 
-void Engine::launch(const Kernel& kernel, const KernelArguments& arguments,
-                    const KernelOptions& options) const {
-  ProgramCall call(*state_, Access::program(kernel), arguments, options);
-  call.check_pointers(nullptr);
+void detail::launch_kernel(EngineState& engine, const Kernel& kernel,
+                           const KernelArguments& arguments, const KernelOptions& options) {
+  ProgramCall call(engine, Access::program(kernel), arguments, options);
+  call.check_pointers(nullptr, 0);
   if (std::ranges::count(options.blocks, 0) != 0) return;
   void* scratch = nullptr;
-  call.launch(call.plan(options).launch, static_cast<void*>(&scratch), &scratch);
+  call.launch(call.plan(options).launch, nullptr, static_cast<void*>(&scratch), &scratch);
+}
+
+void Engine::launch(const Kernel& kernel, const KernelArguments& arguments,
+                    const KernelOptions& options) const {
+  detail::launch_kernel(*state_, kernel, arguments, options);
 }
 
 void Engine::iterate_until(const Loop& loop, const KernelArguments& arguments, const View& status,
                            const LoopOptions& options) const {
   if (!status.is_unused()) detail::check_status("iterate_until", status);
   ProgramCall call(*state_, Access::program(loop), arguments, options);
-  call.check_pointers(status.is_unused() ? nullptr : &status);
+  const View* written = status.is_unused() ? nullptr : &status;
+  call.check_pointers(written, 0);
   const auto run = [&](const Grid& grid) {
     device::LoopArguments first{
         .scratch = nullptr,
@@ -124,7 +138,7 @@ void Engine::iterate_until(const Loop& loop, const KernelArguments& arguments, c
         .max_rounds = options.max_rounds,
         .blocks = grid.blocks,
         .enrols = grid.launch.cooperative ? 0U : 1U};
-    call.launch(grid.launch, &first, &first.scratch);
+    call.launch(grid.launch, written, &first, &first.scratch);
   };
   const Grid grid = call.plan(options);
   try {

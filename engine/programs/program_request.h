@@ -20,7 +20,9 @@ struct ProgramRequest {
 void complete_variant(Variant& variant, const ProgramRequest& request, int architecture,
                       bool portable);
 
-// Engine::prepare.
+// Engine::launch and Engine::prepare.
+void launch_kernel(EngineState& engine, const Kernel& kernel, const KernelArguments& arguments,
+                   const KernelOptions& options);
 GridPlan prepare_program(EngineState& engine, const ProgramRequest& request);
 
 }  // namespace warpfold::detail

@@ -142,6 +142,12 @@ runtime::Effort effort_for(const Operation& operation, const OpDefinition& op) {
   return is_plain && is_contiguous ? runtime::Effort::kQuick : runtime::Effort::kFull;
 }
 
+// Flags are an input that the operator does not have.
+std::string_view fetch_argument(const OpDefinition& op, std::size_t input) {
+  constexpr std::array<std::string_view, 3> kTexts{"", ", Fetch::kNext", ", Fetch::kNothing"};
+  return input < op.fetch.size() ? kTexts.at(static_cast<std::size_t>(op.fetch[input])) : "";
+}
+
 std::string operator_type(const Operation& operation) {
   if (!operation.flagged) return "Operator";
   Bindings items = operation.inputs;
@@ -159,9 +165,10 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
   const WordCounts counts{operation};
   std::uint32_t words = counts.extents();
   const auto take = [&](std::uint32_t count) { return std::exchange(words, words + count); };
-  const auto item_array = [](const Binding& array, std::uint32_t word, std::size_t input) {
-    return fmt::format("ItemArray<{}, {}, {}, {}>", storage_name(array.type), word,
-                       array.form == Form::kDense, input);
+  const auto item_array = [](const Binding& array, std::uint32_t word, std::size_t input,
+                             std::string_view fetch = "") {
+    return fmt::format("ItemArray<{}, {}, {}, {}{}>", storage_name(array.type), word,
+                       array.form == Form::kDense, input, fetch);
   };
   const auto by_row = [&](const Binding& operand, std::size_t) {
     const bool is_value = operand.form == Form::kValue;
@@ -171,7 +178,8 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
   const auto pairs = pair_outputs(operation);
   const std::string inputs =
       listed(operation.inputs, [&](const Binding& array, std::size_t number) {
-        return item_array(array, take(counts.input(array)), number);
+        return item_array(array, take(counts.input(array)), number,
+                          fetch_argument(op, number - (operation.flagged ? 1 : 0)));
       });
   const std::string outputs =
       listed(operation.outputs, [&](const Binding& array, std::size_t number) {

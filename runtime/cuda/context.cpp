@@ -8,7 +8,7 @@ Context::Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchCounte
     : handle_(handle),
       gpu_(std::move(gpu)),
       multiprocessors_(multiprocessors_of(handle, gpu_)),
-      scratch_{ScratchPool(id, counters), ScratchPool(id, counters)} {}
+      scratch_{ScratchPool(id, counters), ScratchPool(id, counters), ScratchPool(id, counters)} {}
 
 CUfunction Context::function(Kernel kernel) {
   std::unique_lock lock(mutex_);

@@ -82,6 +82,14 @@ class CudaBackend final : public Backend {
     return is_being_captured(driver(), queue.stream);
   }
 
+  std::optional<std::string> out_of_reach(const Queue& queue, const void* data) override {
+    const std::optional<int> place = gpu_holding(data);
+    const int own = context_of(queue).gpu().handle;
+    if (place == own || (place && is_shared_by_gpus(data))) return std::nullopt;
+    if (place) return fmt::format("on GPU {}, but the call runs on GPU {}", *place, own);
+    return "in host memory, but the engine is for a GPU";
+  }
+
   const Compiler& compiler() override {
     const int driver_version = driver().version;
     const std::lock_guard lock(compiler_mutex_);
@@ -123,7 +131,10 @@ class CudaBackend final : public Backend {
     CUfunction function = context.function(kernel);
     const bool capturing = is_being_captured(cuda, queue.stream);
     std::shared_ptr<void> held;
-    if (launch.scratch_bytes != 0 && capturing) {
+    if (launch.lent_scratch != nullptr) {
+      *launch.scratch = launch.lent_scratch;
+      zero_memory(launch.lent_scratch, launch.scratch_bytes, queue.stream);
+    } else if (launch.scratch_bytes != 0 && capturing) {
       *launch.scratch =
           context.scratch(launch.scratch_kind).for_capture(queue.stream, launch.scratch_bytes);
     } else if (launch.scratch_bytes != 0) {
@@ -162,6 +173,16 @@ class CudaBackend final : public Backend {
     const auto memory =
         context_of(queue).making_room([&] { return std::make_shared<DeviceMemory>(bytes); });
     return {memory, memory->data()};
+  }
+
+  std::shared_ptr<void> borrow(const Queue& queue, std::size_t bytes) override {
+    Context& context = context_of(queue);
+    const ContextScope scope(context.handle());
+    ScratchPool& pool = context.scratch(ScratchKind::kBorrowed);
+    if (is_being_captured(driver(), queue.stream)) {
+      return {std::shared_ptr<void>(), pool.for_capture(queue.stream, bytes)};
+    }
+    return context.making_room([&] { return pool.lease(queue.stream, bytes); });
   }
 
   void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) override {

@@ -3,6 +3,31 @@
 #include "runtime/fail.h"
 
 namespace warpfold::runtime {
+namespace {
+
+template <class Value>
+std::optional<Value> attribute_of(const void* data, CUpointer_attribute which) {
+  Value value{};
+  const CUresult result =
+      driver().pointer_attribute(&value, which, reinterpret_cast<CUdeviceptr>(data));
+  return result == CUDA_SUCCESS ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<int> gpu_holding(const void* data) {
+  return attribute_of<int>(data, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+}
+
+bool is_shared_by_gpus(const void* data) {
+  return attribute_of<unsigned>(data, CU_POINTER_ATTRIBUTE_IS_MANAGED).value_or(0) != 0 ||
+         attribute_of<CUmemorytype>(data, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST;
+}
+
+void zero_memory(void* data, std::size_t bytes, CUstream stream) {
+  driver().check(driver().memory_set(reinterpret_cast<CUdeviceptr>(data), 0, bytes, stream),
+                 "clear scratch memory");
+}
 
 ContextScope::ContextScope(CUcontext context) : cuda_(driver()) {
   CUcontext current = nullptr;
@@ -38,14 +63,8 @@ DeviceMemory::~DeviceMemory() {
   }
 }
 
-void DeviceMemory::zero(CUstream stream) const {
-  driver().check(driver().memory_set(address_, 0, size_, stream), "clear scratch memory");
-}
-
 unsigned long long DeviceMemory::allocation_id() const {
-  unsigned long long id = 0;
-  const CUresult result = driver().pointer_attribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, address_);
-  return result == CUDA_SUCCESS ? id : 0;
+  return attribute_of<unsigned long long>(data(), CU_POINTER_ATTRIBUTE_BUFFER_ID).value_or(0);
 }
 
 }  // namespace warpfold::runtime

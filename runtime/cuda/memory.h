@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "runtime/cuda/driver.h"
 
@@ -34,6 +35,14 @@ class RelaxedCaptureScope {
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
+// The GPU that `data` was allocated or pinned for. None for memory that the driver does not know.
+std::optional<int> gpu_holding(const void* data);
+
+// Whether it is managed memory, or pinned host memory.
+bool is_shared_by_gpus(const void* data);
+
+void zero_memory(void* data, std::size_t bytes, CUstream stream);
+
 // Allocated in the current context. Freeing it waits for the work queued there. It may outlive the
 // context, the driver and a fork, and then frees nothing.
 class DeviceMemory {
@@ -48,7 +57,7 @@ class DeviceMemory {
   }
   [[nodiscard]] std::size_t size() const { return size_; }
 
-  void zero(CUstream stream) const;
+  void zero(CUstream stream) const { zero_memory(data(), size_, stream); }
 
  private:
   // Unique in the process, or 0 if nothing is allocated at the address.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "runtime/cuda/driver.h"
@@ -43,6 +44,21 @@ Paths loaded_already(const std::string& name) {
       },
       &search);
   return search.second;
+}
+
+// Newest first. It only grows, so it needs no lock that a fork could leave held.
+struct AddedDirectory {
+  fs::path path;
+  const AddedDirectory* next;
+};
+constinit std::atomic<const AddedDirectory*> added_directories = nullptr;
+
+Paths in_added_directories(const std::string& name) {
+  Paths paths;
+  for (const AddedDirectory* added = added_directories; added != nullptr; added = added->next) {
+    paths.insert(paths.begin(), added->path / name);
+  }
+  return paths;
 }
 
 // In LD_LIBRARY_PATH, the run path of the file that holds this code, and the system's directories.
@@ -130,8 +146,8 @@ Paths find_nvrtc(std::optional<int> driver_version, std::size_t most) {
     }
   };
   const auto search = [&](const std::string& name) {
-    for (const auto list :
-         {&loaded_already, &in_loader_directories, &in_loader_cache, &in_toolkits}) {
+    for (const auto list : {&loaded_already, &in_added_directories, &in_loader_directories,
+                            &in_loader_cache, &in_toolkits}) {
       if (found.size() < most) add(list(name));
     }
   };
@@ -147,6 +163,18 @@ Paths find_nvrtc(std::optional<int> driver_version, std::size_t most) {
     add({*chosen});
   }
   return found;
+}
+
+void add_nvrtc_directory(const fs::path& directory) {
+  std::error_code error;
+  fs::path path = fs::absolute(directory, error);
+  if (error) {
+    fail(ErrorCode::kInvalidArgument, "add_nvrtc_directory: '{}': {}", directory.string(),
+         error.message());
+  }
+  auto* added = new AddedDirectory{std::move(path), added_directories};
+  while (!added_directories.compare_exchange_weak(added->next, added)) {
+  }
 }
 
 std::string build_of(const fs::path& library) {

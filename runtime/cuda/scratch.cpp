@@ -71,6 +71,12 @@ class SpareSlabs {
   GraphSlabs slabs_;
 };
 
+unsigned long long id_of(CUstream stream) {
+  unsigned long long id = 0;
+  driver().check(driver().stream_id(stream, &id), "identify the stream");
+  return id;
+}
+
 // On a stream of its own, which no capture and no other work is ordered with.
 void zero_now(const DeviceMemory& memory) {
   const Driver& cuda = driver();
@@ -92,6 +98,9 @@ class ScratchPool::StreamScratch {
   ~StreamScratch() { counters_.bytes -= bytes_; }
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  bool try_lease() { return !is_leased_.exchange(true, std::memory_order_acquire); }
+  void end_lease() { is_leased_.store(false, std::memory_order_release); }
 
   void* acquire(CUstream stream, std::size_t bytes, std::uint64_t launches_between_clears) {
     const std::lock_guard lock(mutex_);
@@ -120,6 +129,7 @@ class ScratchPool::StreamScratch {
   std::list<DeviceMemory> slabs_;
   std::atomic<std::size_t> bytes_ = 0;
   std::uint64_t launches_left_ = 0;
+  std::atomic<bool> is_leased_ = false;
 };
 
 ScratchPool::ScratchPool(unsigned long long context_id, ScratchCounters& counters,
@@ -171,11 +181,19 @@ std::shared_ptr<ScratchPool::StreamScratch> ScratchPool::find(unsigned long long
 }
 
 std::shared_ptr<void> ScratchPool::for_stream(CUstream stream, std::size_t bytes) {
-  unsigned long long stream_id = 0;
-  driver().check(driver().stream_id(stream, &stream_id), "identify the stream");
-  std::shared_ptr<StreamScratch> scratch = find(stream_id);
+  std::shared_ptr<StreamScratch> scratch = find(id_of(stream));
   void* address = scratch->acquire(stream, bytes, limits_.launches_between_clears);
   return {std::move(scratch), address};
+}
+
+std::shared_ptr<void> ScratchPool::lease(CUstream stream, std::size_t bytes) {
+  // Ids count up from 0, which leaves their high bits to number a stream's slabs.
+  constexpr unsigned long long kNextSlab = 1ULL << 48;
+  unsigned long long key = id_of(stream);
+  std::shared_ptr<StreamScratch> scratch = find(key);
+  while (!scratch->try_lease()) scratch = find(key += kNextSlab);
+  const std::shared_ptr<void> held(nullptr, [scratch](void*) { scratch->end_lease(); });
+  return {held, scratch->acquire(stream, bytes, limits_.launches_between_clears)};
 }
 
 void* ScratchPool::for_capture(CUstream stream, std::size_t bytes) {

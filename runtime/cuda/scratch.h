@@ -40,6 +40,10 @@ class ScratchPool {
   // For one launch on a stream that is not being captured. Hold it until the launch is queued.
   std::shared_ptr<void> for_stream(CUstream stream, std::size_t bytes);
 
+  // The same for several launches. Another thread's may come between them on the same stream, so no
+  // one else gets this slab while it is held. A pool serves either these or for_stream.
+  std::shared_ptr<void> lease(CUstream stream, std::size_t bytes);
+
   // For one launch on a stream that is being captured. The graph owns it.
   void* for_capture(CUstream stream, std::size_t bytes);
 

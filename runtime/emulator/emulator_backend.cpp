@@ -37,6 +37,10 @@ class EmulatorBackend final : public Backend {
   std::string device_name(const Queue& /*queue*/) override { return "emulator"; }
   bool is_capturing(const Queue& /*queue*/) override { return false; }
 
+  std::optional<std::string> out_of_reach(const Queue& /*queue*/, const void* /*data*/) override {
+    return std::nullopt;
+  }
+
   const Compiler& compiler() override {
     const std::lock_guard lock(compiler_mutex_);
     if (!compiler_) compiler_.emplace();
@@ -84,8 +88,11 @@ class EmulatorBackend final : public Backend {
            device::volume(launch.blocks));
     }
     const std::lock_guard lock(launch_mutex_);
-    Scratch& scratch = reserve_scratch(launch.scratch_kind, launch.scratch_bytes);
-    if (launch.scratch_bytes != 0) {
+    const bool is_lent = launch.lent_scratch != nullptr;
+    Scratch& scratch = reserve_scratch(launch.scratch_kind, is_lent ? 0 : launch.scratch_bytes);
+    if (is_lent) {
+      *launch.scratch = std::memset(launch.lent_scratch, 0, launch.scratch_bytes);
+    } else if (launch.scratch_bytes != 0) {
       if (scratch.launches_left == 0) {
         std::memset(scratch.memory.get(), 0, scratch.bytes);
         scratch.launches_left = kLaunchesBetweenClears;
@@ -109,6 +116,10 @@ class EmulatorBackend final : public Backend {
       fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes for the emulator", bytes);
     }
     return {memory, &std::free};
+  }
+
+  std::shared_ptr<void> borrow(const Queue& queue, std::size_t bytes) override {
+    return allocate(queue, bytes);
   }
 
   void upload(const Queue& /*queue*/, void* to, const void* host, std::size_t bytes) override {

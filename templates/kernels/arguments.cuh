@@ -70,6 +70,13 @@ struct CopyPattern {
 // Said of an output that is not staged in place of an input.
 inline constexpr u32 kOwnArea = 255;
 
+// What is staged for each item of an input. The operators of gradients need the last two.
+enum class Fetch : u8 {
+  kOwn,
+  kNext,     // the item after it in the order of the scan; for the last of a row, any bits
+  kNothing,  // any bits: the array only gives the problem its shape
+};
+
 // The second word of an array that is staged.
 struct Staging {
   u32 offset;  // of its area, in bytes

@@ -14,14 +14,32 @@ namespace warpfold::device {
 
 // Its words are an address, a Staging, and strides in bytes unless the kernel has no use for them.
 // A dense array lies in memory in the order in which the tiles take it.
-template <class T, u32 Word, bool Dense, u32 Number>
+template <class T, u32 Word, bool Dense, u32 Number, Fetch Which = Fetch::kOwn>
 struct ItemArray {
   using Item = T;
   static constexpr u32 kWord = Word;
   static constexpr bool kDense = Dense;
   // The input whose area it is staged in, which for an input is itself.
   static constexpr u32 kInput = Number;
+  static constexpr Fetch kFetch = Which;
+  static constexpr bool kStreams = Dense && Which != Fetch::kNothing;
 };
+
+// What is loaded for some neighbouring places: `count` items from `first` on, after `skipped`
+// places.
+struct Fetched {
+  u64 first;
+  u32 count;
+  u32 skipped;
+};
+
+// For Fetch::kNext, and the `count` places from `first` on among `size`.
+template <class Spec>
+WF_DEVICE Fetched next_items(u64 first, u32 count, u64 size) {
+  if constexpr (!Spec::kReverse) return {first + 1, items_before(size, first + 1, count), 0};
+  if (first == 0) return {0, count - smaller(count, 1U), 1};
+  return {first - 1, count, 0};
+}
 
 // Its words are an address and strides in bytes.
 template <class T, u32 Word>

@@ -15,6 +15,7 @@ class ColumnTile : public Staged<Spec> {
       : Staged<Spec>(call, shared_memory() + header_bytes),
         first_column_(call.operands.word + Spec::kItemDims, first_column),
         first_step_(call.items_from(first_step)),
+        step_(first_step),
         columns_(columns),
         steps_(steps) {
     copy_all<true>(typename Spec::Inputs{});
@@ -38,20 +39,32 @@ class ColumnTile : public Staged<Spec> {
 
   template <bool Loads, class Array>
   WF_DEVICE void copy() const {
+    if constexpr (Array::kFetch == Fetch::kOwn) {
+      copy_lines<Loads, Array>(first_step_, steps_, 0);
+    } else if constexpr (Array::kFetch == Fetch::kNext) {
+      const Fetched next = next_items<Spec>(step_, steps_, this->call_.arguments.row_length);
+      copy_lines<Loads, Array>(this->call_.items_from(next.first), next.count, next.skipped);
+    }
+  }
+
+  // The `steps` lines from `origin` on in the array, and from line `skipped` on in the tile.
+  template <bool Loads, class Array>
+  WF_DEVICE void copy_lines(const Origin<Spec::kItemDims>& origin, u32 steps, u32 skipped) const {
     const CopyPattern pattern = this->call_.template staging<Array>().pattern;
     if (sizeof(typename Array::Item) < kVectorBytes && pattern.by_vectors == 0) {
-      copy_as<Loads, Array, typename Array::Item>(pattern);
+      copy_as<Loads, Array, typename Array::Item>(pattern, origin, steps, skipped);
     } else {
-      copy_as<Loads, Array, Vector>(pattern);
+      copy_as<Loads, Array, Vector>(pattern, origin, steps, skipped);
     }
   }
 
   template <bool Loads, class Array, class Unit>
-  WF_DEVICE void copy_as(CopyPattern pattern) const {
+  WF_DEVICE void copy_as(CopyPattern pattern, const Origin<Spec::kItemDims>& origin, u32 steps,
+                         u32 skipped) const {
     constexpr u32 kItemBytes = sizeof(typename Array::Item);
     constexpr u32 kItems = sizeof(Unit) / kItemBytes;
     const u64* strides = this->call_.template strides<Array>();
-    const auto step_at = first_step_.cursor(strides);
+    const auto step_at = origin.cursor(strides);
     const auto column_at = first_column_.cursor(strides + Spec::kItemDims);
     const u32 pitch = this->call_.arguments.columns.pitch / kItems;
     const u32 across = pattern.across;
@@ -63,22 +76,23 @@ class ColumnTile : public Staged<Spec> {
     WF_UNROLL(1)
     for (u32 unit = team * across + thread_index() % across; unit * kItems < columns_;
          unit += teams * across) {
-      Unit* top = reinterpret_cast<Unit*>(this->template area<Array>()) + unit;
+      Unit* top = reinterpret_cast<Unit*>(this->template area<Array>()) + skipped * pitch + unit;
       const u64 offset = column_at(unit * kItems);
       const auto staged = [&](u32 step) { return top + step * pitch; };
       const auto global = [&](u32 step) {
         return this->call_.template data<Array, Unit>(offset + step_at(step));
       };
       if constexpr (Loads) {
-        gather<Unit>(first, steps_, down, staged, global);
+        gather<Unit>(first, steps, down, staged, global);
       } else {
-        scatter<Unit>(first, steps_, down, global, staged);
+        scatter<Unit>(first, steps, down, global, staged);
       }
     }
   }
 
   Origin<Spec::kColumnDims> first_column_;
   Origin<Spec::kItemDims> first_step_;
+  u64 step_;
   u32 columns_;
   u32 steps_;
 };

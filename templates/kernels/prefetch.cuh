@@ -27,7 +27,7 @@ WF_DEVICE void prefetch_start(const Call<Spec>& call, List<In...> /*inputs*/, u3
   const u64 at = (static_cast<u64>(block_index()) * kWarps + warp_index()) * count;
   if (at / 2 >= call.arguments.prefetch_distance) return;
   const u64 first = Spec::kReverse ? size - at - count : at;
-  (prefetch<In::kDense>(call.template data<In>(), size, first, count), ...);
+  (prefetch<In::kStreams>(call.template data<In>(), size, first, count), ...);
 }
 
 // As many items as these, a fixed distance ahead of them.
@@ -37,7 +37,7 @@ WF_DEVICE void prefetch_ahead_of(const Call<Spec>& call, List<In...> /*inputs*/,
   const u32 distance = call.arguments.prefetch_distance;
   if (distance == 0) return;
   first = Spec::kReverse ? first - distance : first + distance;
-  (prefetch<In::kDense>(call.template data<In>(), call.arguments.size, first, count), ...);
+  (prefetch<In::kStreams>(call.template data<In>(), call.arguments.size, first, count), ...);
 }
 
 }  // namespace warpfold::device

@@ -25,9 +25,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
   WF_DEVICE void wait() const {
     if constexpr ((!In::kDense || ...)) gather_wait();
     sync_warp();
-    ((In::kDense ? warp_load_wait(this->template area<In>(), run<In>(), count_, barrier<In>())
-                 : void()),
-     ...);
+    (wait_for<In>(), ...);
   }
 
   // Stores the results [from, end). If `Aligned`, `from` is on a 16-byte boundary in every area.
@@ -42,11 +40,41 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
   template <class Array, class Item = typename Array::Item>
   WF_DEVICE void load() const {
     Item* staged = this->template area<Array>();
-    if constexpr (Array::kDense) {
+    if constexpr (Array::kFetch == Fetch::kNext) {
+      load_next<Array>(staged);
+    } else if constexpr (Array::kStreams) {
       warp_load(staged, run<Array>(), count_, barrier<Array>());
-    } else {
+    } else if constexpr (Array::kFetch == Fetch::kOwn) {
       gather<Item>(
-          lane_index(), count_, kWarpSize, [=](u32 i) { return staged + i; }, finder<Array>());
+          lane_index(), count_, kWarpSize, [=](u32 i) { return staged + i; },
+          finder<Array>(origin_));
+    }
+  }
+
+  template <class Array, class Item>
+  WF_DEVICE void load_next(Item* staged) const {
+    const Fetched next = next_items<Spec>(first_, count_, this->call_.arguments.size);
+    const auto place = [=](u32 i) { return staged + next.skipped + i; };
+    if constexpr (Array::kDense) {
+      const Item* from = this->call_.template data<Array>() + next.first;
+      if (next.skipped == 0) return warp_load(staged, from, next.count, barrier<Array>());
+      copy_each<Item, 4>(lane_index(), next.count, kWarpSize, place,
+                         [=](u32 i) { return from + i; });
+    } else {
+      const auto origin = this->call_.items_from(next.first);
+      gather<Item>(lane_index(), next.count, kWarpSize, place, finder<Array>(origin));
+    }
+  }
+
+  template <class Array>
+  WF_DEVICE void wait_for() const {
+    if constexpr (Array::kStreams && Array::kFetch == Fetch::kNext) {
+      const Fetched next = next_items<Spec>(first_, count_, this->call_.arguments.size);
+      if (next.skipped != 0) return;
+      warp_load_wait(this->template area<Array>(), this->call_.template data<Array>() + next.first,
+                     next.count, barrier<Array>());
+    } else if constexpr (Array::kStreams) {
+      warp_load_wait(this->template area<Array>(), run<Array>(), count_, barrier<Array>());
     }
   }
 
@@ -60,7 +88,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
       }
       warp_store(run<Array>() + from, staged + from, end - from);
     } else {
-      scatter<Item>(from + lane_index(), end, kWarpSize, finder<Array>(),
+      scatter<Item>(from + lane_index(), end, kWarpSize, finder<Array>(origin_),
                     [=](u32 i) { return staged + i; });
     }
   }
@@ -79,8 +107,8 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
   }
 
   template <class Array>
-  [[nodiscard]] WF_DEVICE auto finder() const {
-    const auto cursor = origin_.cursor(this->call_.template strides<Array>());
+  [[nodiscard]] WF_DEVICE auto finder(const Origin<Spec::kItemDims>& origin) const {
+    const auto cursor = origin.cursor(this->call_.template strides<Array>());
     return [this, cursor](u32 i) { return this->call_.template data<Array>(cursor(i)); };
   }
 

@@ -60,7 +60,6 @@ TEST_CASE_FIXTURE(Fixture, "bad partitions") {
   scan_fails(input({4, 8}), output({4, 8}), {.over = axis(2)},
              "axis 2 is out of range for shape (4, 8)");
   scan_fails(input({}), output({}), {.over = axis(-1)}, "axis -1 is out of range for shape ()");
-  scan_fails(input({4, 8}), output({4, 8}), {.over = axes({0, 1})}, "along one axis");
   reduce_fails(input({4, 8}), output({4}), {.over = axes({1, -1})}, "axis 1 is named twice");
 }
 

@@ -87,7 +87,7 @@ TEST_CASE("wrong arguments") {
   check({{"x", x}, {"y", x}}, "status is i32 (2,), but must be a contiguous i64 (2,)",
         {items + 4, i32, {2}});
   check({{"x", x}, {"y", x}}, "status pointer is null", {nullptr, i64, {2}});
-  check({{"x", x}, {"y", x}}, "status overlaps input 'x'", {items + 2, i64, {2}});
+  check({{"x", x}, {"y", x}}, ") overlaps input 'x'", {items + 2, i64, {2}});
   check_refused([&] { static_cast<void>(engine().fetch_status(x)); },
                 "fetch_status: status is f32");
   check_refused(

@@ -15,6 +15,9 @@ class ForwardingBackend : public runtime::Backend {
   Queue queue(Stream stream) override { return real_->queue(stream); }
   std::string device_name(const Queue& queue) override { return real_->device_name(queue); }
   bool is_capturing(const Queue& queue) override { return real_->is_capturing(queue); }
+  std::optional<std::string> out_of_reach(const Queue& queue, const void* data) override {
+    return real_->out_of_reach(queue, data);
+  }
   const runtime::Compiler& compiler() override { return real_->compiler(); }
   runtime::Kernel load(const std::string& binary, const std::string& symbol) override {
     return real_->load(binary, symbol);
@@ -33,6 +36,9 @@ class ForwardingBackend : public runtime::Backend {
   void synchronize(const Queue& queue) override { real_->synchronize(queue); }
   std::shared_ptr<void> allocate(const Queue& queue, std::size_t bytes) override {
     return real_->allocate(queue, bytes);
+  }
+  std::shared_ptr<void> borrow(const Queue& queue, std::size_t bytes) override {
+    return real_->borrow(queue, bytes);
   }
   void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) override {
     real_->upload(queue, to, host, bytes);

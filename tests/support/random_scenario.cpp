@@ -74,9 +74,9 @@ void choose_cut(Scenario& scenario, std::size_t rank, Random& random) {
       random, std::array{Cut::kFlat, Cut::kAxes, Cut::kAxes, Cut::kAxes, Cut::kAxes, Cut::kBlocks,
                          Cut::kSegments, Cut::kSegments, is_scan ? Cut::kFlags : Cut::kAxes});
   if (scenario.cut == Cut::kAxes && rank == 0) scenario.cut = Cut::kFlat;
-  if (scenario.cut == Cut::kAxes && is_scan)
-    scenario.axes = {static_cast<std::int64_t>(random() % rank)};
-  for (std::size_t axis = 0; scenario.cut == Cut::kAxes && !is_scan && axis < rank; ++axis) {
+  const bool has_one_axis = scenario.cut == Cut::kAxes && is_scan && !one_in(random, 4);
+  if (has_one_axis) scenario.axes = {static_cast<std::int64_t>(random() % rank)};
+  for (std::size_t axis = 0; scenario.cut == Cut::kAxes && !has_one_axis && axis < rank; ++axis) {
     if (one_in(random, 2)) scenario.axes.push_back(static_cast<std::int64_t>(axis));
   }
   scenario.offset_type = one_in(random, 2) ? i32 : i64;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/device.h>
+#include <warpfold/export.h>
 
 #include <cstddef>
 #include <memory>
@@ -14,7 +15,7 @@ struct BufferState;
 }  // namespace detail
 
 // Made by Engine::allocate. Freeing it waits for the work that is queued on its device.
-class Buffer {
+class WARPFOLD_API Buffer {
  public:
   Buffer() noexcept;
   Buffer(Buffer&&) noexcept;

@@ -1,6 +1,7 @@
 // Calls that a program will make later, so that their kernels can be compiled together.
 #pragma once
 
+#include <warpfold/export.h>
 #include <warpfold/kernel.h>
 #include <warpfold/loop.h>
 #include <warpfold/op.h>
@@ -29,7 +30,7 @@ struct PrepareOptions {
 
 // For Engine::prepare. It belongs to no engine, borrows nothing and follows no pointer, so views
 // may be null. A call's stream must still exist when the list is prepared.
-class CallList {
+class WARPFOLD_API CallList {
  public:
   // Each takes what the Engine's call of that kind does. If the call is wrong it throws, and the
   // list is as it was.

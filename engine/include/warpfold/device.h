@@ -1,6 +1,9 @@
 // Where an engine's kernels run.
 #pragma once
 
+#include <warpfold/export.h>
+
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,10 +41,14 @@ class Device {
 };
 
 // Takes "cuda", "cuda:N" and "emulator". Throws for any other.
-[[nodiscard]] Device parse_device(std::string_view name);
+[[nodiscard]] WARPFOLD_API Device parse_device(std::string_view name);
 
 // Why an engine on `device` could not compile and run a kernel here, or nothing if it could. For a
 // GPU this initialises the driver and loads NVRTC. Kernels that are cached run without NVRTC.
-[[nodiscard]] std::optional<std::string> why_unusable(const Device& device);
+[[nodiscard]] WARPFOLD_API std::optional<std::string> why_unusable(const Device& device);
+
+// Has every engine of the process look for NVRTC there too: after a copy that is loaded already,
+// and before the loader's path. For a host that ships its own. WARPFOLD_NVRTC overrides it.
+WARPFOLD_API void add_nvrtc_directory(const std::filesystem::path& directory);
 
 }  // namespace warpfold

@@ -1,6 +1,8 @@
 // Element types.
 #pragma once
 
+#include <warpfold/export.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -44,12 +46,12 @@ inline constexpr DType complex64 = DType::kComplex64;
 inline constexpr DType complex128 = DType::kComplex128;
 // NOLINTEND(readability-identifier-naming)
 
-[[nodiscard]] std::size_t size_of(DType type);
+[[nodiscard]] WARPFOLD_API std::size_t size_of(DType type);
 
 // "bool", "i8" ... "f64", "complex64" and "complex128".
-[[nodiscard]] std::string_view name_of(DType type);
+[[nodiscard]] WARPFOLD_API std::string_view name_of(DType type);
 
 // Takes those names and NumPy's ("float32", "uint8", "bfloat16"). Throws for any other.
-[[nodiscard]] DType parse_dtype(std::string_view name);
+[[nodiscard]] WARPFOLD_API DType parse_dtype(std::string_view name);
 
 }  // namespace warpfold

@@ -5,6 +5,8 @@
 #include <warpfold/cache.h>
 #include <warpfold/call_list.h>
 #include <warpfold/device.h>
+#include <warpfold/export.h>
+#include <warpfold/gradient.h>
 #include <warpfold/kernel.h>
 #include <warpfold/log.h>
 #include <warpfold/loop.h>
@@ -12,6 +14,8 @@
 #include <warpfold/options.h>
 #include <warpfold/plan.h>
 #include <warpfold/predicate.h>
+#include <warpfold/scratch.h>
+#include <warpfold/shards.h>
 #include <warpfold/view.h>
 
 #include <cstddef>
@@ -44,6 +48,11 @@ struct EngineOptions {
   // Use only what sm_75 has, on any GPU. The results have the same bits.
   bool portable_kernels = false;
   EmulatorOptions emulator = {};
+  // If given, it provides the scratch of each call that brings none.
+  Allocator allocator = {};
+  // Ask the driver where each array of a call is, and refuse one in pageable host memory or on
+  // another GPU. Switch it off where the GPU can reach those, or the host has checked already.
+  bool check_pointers = true;
 };
 
 struct EngineStats {
@@ -66,8 +75,9 @@ struct EngineStats {
 //
 // In a child that was forked after any engine was used, every engine's calls throw.
 //
-// Every failure is an Error, bar std::bad_alloc. A call that throws has launched nothing.
-class Engine {
+// Every failure is an Error, bar std::bad_alloc and what the host's own functions throw. A call
+// that throws has launched nothing, unless the driver or a transport fails between its kernels.
+class WARPFOLD_API Engine {
  public:
   Engine();
   explicit Engine(const EngineOptions& options);
@@ -104,6 +114,28 @@ class Engine {
   [[nodiscard]] Plan plan_select(const Views& inputs, const Views& outputs, const View& count,
                                  const Predicate& keep, const SelectOptions& options = {}) const;
 
+  // The gradients of a scan's or a reduce's inputs, from those of its outputs. `op` and `options`
+  // are the forward call's. A scan's operator is sum, prod, min, max, logsumexp or recurrence, and
+  // a reduce's sum, mean, var, prod, min, max or logsumexp. They queue up to three kernels.
+  void scan_vjp(const GradientArrays& arrays, const Op& op, const ScanOptions& options = {}) const;
+  void reduce_vjp(const GradientArrays& arrays, const Op& op,
+                  const ReduceOptions& options = {}) const;
+
+  // These compile and load the kernels of such a call, and return the bytes of scratch that it
+  // needs. No pointer is followed.
+  std::size_t prepare_scan_vjp(const GradientArrays& arrays, const Op& op,
+                               const ScanOptions& options = {}) const;
+  std::size_t prepare_reduce_vjp(const GradientArrays& arrays, const Op& op,
+                                 const ReduceOptions& options = {}) const;
+
+  // Every rank makes the call with its own shard, flat or along axes, and with the same operator,
+  // types and options. A scan's outputs are that shard of the whole scan's. A reduce's outputs, and
+  // a scan's totals, are the whole array's on every rank.
+  void scan_sharded(const Shards& shards, const Views& inputs, const Views& outputs, const Op& op,
+                    const ScanOptions& options = {}) const;
+  void reduce_sharded(const Shards& shards, const Views& inputs, const Views& outputs, const Op& op,
+                      const ReduceOptions& options = {}) const;
+
   // Queues one kernel that runs the loop until its condition holds or it has done `max_rounds`, and
   // does not wait for it. `status` is two i64 on the device, or `unused`. They take the number of
   // rounds, and 1 if the condition held or else 0.
@@ -132,6 +164,9 @@ class Engine {
   [[nodiscard]] Buffer allocate(std::size_t bytes) const;
 
   void synchronize(Stream stream = nullptr) const;
+
+  // As it was given.
+  [[nodiscard]] Device device() const noexcept;
 
   // Such as "NVIDIA H100 80GB HBM3 (sm_90)" or "emulator".
   [[nodiscard]] std::string device_name() const;

@@ -1,6 +1,8 @@
 // The one exception family.
 #pragma once
 
+#include <warpfold/export.h>
+
 #include <stdexcept>
 #include <string>
 
@@ -16,10 +18,11 @@ enum class ErrorCode {
   kOutOfMemory = 6,
   kDevice = 7,  // the driver or the emulator reported a failure
   kIo = 8,
-  kNotCached = 9,  // the kernel is not in the cache, and compiling is switched off
+  kNotCached = 9,   // the kernel is not in the cache, and compiling is switched off
+  kTransport = 10,  // MPI or NCCL reported a failure
 };
 
-class Error : public std::runtime_error {
+class WARPFOLD_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
 

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <warpfold/device.h>
+#include <warpfold/export.h>
 #include <warpfold/op.h>
 #include <warpfold/scalar.h>
+#include <warpfold/scratch.h>
 #include <warpfold/view.h>
 
 #include <cstddef>
@@ -57,7 +59,7 @@ struct KernelSource {
 };
 
 // Cheap to copy. Two made from the same source share their compiled code.
-class Kernel {
+class WARPFOLD_API Kernel {
  public:
   // Throws if a name or a count is wrong. The text is compiled when it is first used.
   explicit Kernel(const KernelSource& source);
@@ -118,6 +120,7 @@ struct KernelOptions {
   bool cooperative = false;
   int cluster_blocks = 1;  // up to 8, along x; more than 1 needs sm_90
   Stream stream = nullptr;
+  std::optional<Scratch> scratch = {};  // the caller's own, of at least GridPlan::scratch_bytes
 };
 
 // What a launch of a kernel or a loop would be.

@@ -1,6 +1,7 @@
 // A loop that runs in one kernel until its condition holds. docs/loops.md is the guide.
 #pragma once
 
+#include <warpfold/export.h>
 #include <warpfold/kernel.h>
 
 #include <cstddef>
@@ -64,7 +65,7 @@ struct LoopSource {
 };
 
 // Cheap to copy. Two made from the same source share their kernels.
-class Loop {
+class WARPFOLD_API Loop {
  public:
   // Throws if a name or a count is wrong. The text is compiled when it is first used.
   explicit Loop(const LoopSource& source);
@@ -100,6 +101,7 @@ struct LoopOptions {
   std::size_t shared_bytes = 0;  // for dynamic_shared()
   GridSync sync = GridSync::kAutomatic;
   Stream stream = nullptr;
+  std::optional<Scratch> scratch = {};  // the caller's own, of at least GridPlan::scratch_bytes
 };
 
 struct LoopStatus {

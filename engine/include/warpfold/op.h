@@ -2,10 +2,12 @@
 #pragma once
 
 #include <warpfold/dtype.h>
+#include <warpfold/export.h>
 #include <warpfold/scalar.h>
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +20,7 @@ struct OpDefinition;
 
 // A built-in definition by its number, or a share of a user's. Unlike a shared_ptr it can be a
 // constant, which the built-in operators are.
-class DefinitionHandle {
+class WARPFOLD_API DefinitionHandle {
  public:
   constexpr explicit DefinitionHandle(int built_in) noexcept : built_in_(built_in) {}
   explicit DefinitionHandle(OpDefinition&& definition);
@@ -109,7 +111,7 @@ struct OpSource {
 };
 
 // An associative operator. Cheap to copy. Two made from the same source share their kernels.
-class Op {
+class WARPFOLD_API Op {
  public:
   // Throws if a name or a count is wrong. The text is compiled when it is first used.
   explicit Op(const OpSource& source);
@@ -122,12 +124,18 @@ class Op {
   // Valid while this Op lives.
   [[nodiscard]] std::string_view name() const;
 
+  // The usual type of each output, for inputs of these types: its declared one, or else the widest
+  // of the inputs that have none declared, with f64 for integers if the domain is floats. Throws
+  // if the number of inputs is wrong.
+  [[nodiscard]] std::vector<DType> output_types(std::span<const DType> inputs) const;
+
  private:
   friend struct detail::Access;
   struct BuiltIn {
     int number;
   };
   constexpr explicit Op(BuiltIn built_in) : handle_{built_in.number} {}
+  Op(BuiltIn /*tag*/, const detail::DefinitionHandle& handle) : handle_(handle) {}
 
   detail::DefinitionHandle handle_;
 };
@@ -136,40 +144,41 @@ class Op {
 // unless its comment lists others.
 namespace ops {
 
-extern const Op sum;      // on bool, the same as bit_or
-extern const Op prod;     // on bool, the same as bit_and
-extern const Op min;      // propagates NaN, and -0 < +0
-extern const Op max;      // likewise
-extern const Op minmax;   // outputs and seeds: the least, the greatest
-extern const Op bit_and;  // integers and bool only
-extern const Op bit_or;
-extern const Op bit_xor;
+extern WARPFOLD_API const Op sum;      // on bool, the same as bit_or
+extern WARPFOLD_API const Op prod;     // on bool, the same as bit_and
+extern WARPFOLD_API const Op min;      // propagates NaN, and -0 < +0
+extern WARPFOLD_API const Op max;      // likewise
+extern WARPFOLD_API const Op minmax;   // outputs and seeds: the least, the greatest
+extern WARPFOLD_API const Op bit_and;  // integers and bool only
+extern WARPFOLD_API const Op bit_or;
+extern WARPFOLD_API const Op bit_xor;
 
-extern const Op nansum;  // these skip NaN
-extern const Op nanmin;  // NaN if every item is
-extern const Op nanmax;
+extern WARPFOLD_API const Op nansum;  // these skip NaN
+extern WARPFOLD_API const Op nanmin;  // NaN if every item is
+extern WARPFOLD_API const Op nanmax;
 
 // The first occurrence in the order of the scan, and NaN wins. Seeds: a value, its index.
-extern const Op argmin;
-extern const Op argmax;
-extern const Op min_with_index;  // outputs: the value, its index
-extern const Op max_with_index;
+extern WARPFOLD_API const Op argmin;
+extern WARPFOLD_API const Op argmax;
+extern WARPFOLD_API const Op min_with_index;  // outputs: the value, its index
+extern WARPFOLD_API const Op max_with_index;
 
-extern const Op any;
-extern const Op all;
-extern const Op count_nonzero;
+extern WARPFOLD_API const Op any;
+extern WARPFOLD_API const Op all;
+extern WARPFOLD_API const Op count_nonzero;
 
-extern const Op mean;  // no seed
-extern const Op var;  // no seed; divides by the count less the parameter "correction", by default 0
-extern const Op dot;  // inputs: x, y
-extern const Op logsumexp;
+extern WARPFOLD_API const Op mean;  // no seed
+extern WARPFOLD_API const Op
+    var;  // no seed; divides by the count less the parameter "correction", by default 0
+extern WARPFOLD_API const Op dot;  // inputs: x, y
+extern WARPFOLD_API const Op logsumexp;
 
 // h = a * h + b. Inputs: a, b. Output: h. Seed: the first h, by default 0.
-extern const Op recurrence;
+extern WARPFOLD_API const Op recurrence;
 
 }  // namespace ops
 
 // Takes the names above, with "and", "or" and "xor" for the bit operators. Throws for any other.
-[[nodiscard]] Op parse_op(std::string_view name);
+[[nodiscard]] WARPFOLD_API Op parse_op(std::string_view name);
 
 }  // namespace warpfold

@@ -5,6 +5,7 @@
 #include <warpfold/dtype.h>
 #include <warpfold/partition.h>
 #include <warpfold/scalar.h>
+#include <warpfold/scratch.h>
 #include <warpfold/view.h>
 
 #include <optional>
@@ -25,6 +26,9 @@ struct ScanOptions {
   Views total = {};
   Arguments parameters = {};
   Stream stream = nullptr;
+  // The caller's own, of at least Plan::scratch_bytes(). A plan that is given any, even
+  // `Scratch{}`, reserves none of the engine's.
+  std::optional<Scratch> scratch = {};
 };
 
 struct ReduceOptions {
@@ -33,6 +37,7 @@ struct ReduceOptions {
   std::optional<DType> accumulator = {};
   Arguments parameters = {};
   Stream stream = nullptr;
+  std::optional<Scratch> scratch = {};
 };
 
 struct SelectOptions {
@@ -40,6 +45,7 @@ struct SelectOptions {
   View indices = unused;
   Arguments parameters = {};
   Stream stream = nullptr;
+  std::optional<Scratch> scratch = {};
 };
 
 }  // namespace warpfold

@@ -1,6 +1,7 @@
 // Which items of an array are combined with each other.
 #pragma once
 
+#include <warpfold/export.h>
 #include <warpfold/view.h>
 
 #include <optional>
@@ -42,7 +43,7 @@ class Partition {
   std::optional<View> boundaries_;
 };
 
-// Several axes at once, for a reduce, whose items are combined in row-major order. Negative indices
+// Several axes at once, whose items are combined in row-major order. Negative indices
 // count from the end. With none, as in NumPy, each item stands alone.
 inline Partition axes(const Dims& indices) { return {Partition::Kind::kAxes, indices}; }
 
@@ -72,6 +73,6 @@ inline Partition head_flags(const View& flags) { return {Partition::Kind::kFlags
 // The shape of the result of reducing an array of `shape`: no dimensions if flat, the other axes
 // for axes(), and the number of blocks or segments. A reduce also takes an output that keeps the
 // reduced axes with an extent of 1.
-[[nodiscard]] Dims reduced_shape(const Dims& shape, const Partition& over);
+[[nodiscard]] WARPFOLD_API Dims reduced_shape(const Dims& shape, const Partition& over);
 
 }  // namespace warpfold

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/device.h>
+#include <warpfold/export.h>
 #include <warpfold/options.h>
 #include <warpfold/view.h>
 
@@ -27,11 +28,12 @@ struct LaunchOptions {
   View indices = unused;
   Arguments parameters = {};
   std::optional<Stream> stream = {};
+  std::optional<Scratch> scratch = {};  // needed if the plan was made with some
 };
 
 // Made by Engine::plan_scan, plan_reduce and plan_select. Copies are cheap, may be launched from
 // many threads at once, and keep working after the Engine is gone.
-class Plan {
+class WARPFOLD_API Plan {
  public:
   // Moving copies, so there is no empty Plan.
   Plan(const Plan&) = default;

@@ -1,6 +1,7 @@
 // What tells Engine::select which items to keep.
 #pragma once
 
+#include <warpfold/export.h>
 #include <warpfold/op.h>
 
 #include <string>
@@ -21,7 +22,7 @@ struct PredicateSource {
 };
 
 // Cheap to copy. Two made from the same source share their kernels.
-class Predicate {
+class WARPFOLD_API Predicate {
  public:
   // Throws if a name or a count is wrong. The text is compiled when it is first used.
   explicit Predicate(const PredicateSource& source);
@@ -47,8 +48,9 @@ class Predicate {
 // These are ready before any static constructor runs.
 namespace predicates {
 
-extern const Predicate nonzero;  // one input
-extern const Predicate masked;   // inputs: the values, a mask that is not zero where they are kept
+extern WARPFOLD_API const Predicate nonzero;  // one input
+extern WARPFOLD_API const Predicate
+    masked;  // inputs: the values, a mask that is not zero where they are kept
 
 }  // namespace predicates
 }  // namespace warpfold

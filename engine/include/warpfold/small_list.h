@@ -1,6 +1,8 @@
 // The storage behind Views, Seed and Arguments. It is inline, so that a call allocates nothing.
 #pragma once
 
+#include <warpfold/export.h>
+
 #include <concepts>
 #include <cstddef>
 #include <iterator>
@@ -15,7 +17,8 @@ inline constexpr std::size_t kMaxOperands = 16;
 
 namespace detail {
 
-[[noreturn]] void fail_too_many(std::size_t count, const char* what, std::size_t limit);
+[[noreturn]] WARPFOLD_API void fail_too_many(std::size_t count, const char* what,
+                                             std::size_t limit);
 
 template <class Range, class T>
 concept RangeOf = std::convertible_to<const Range&, std::span<const T>>;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <warpfold/dtype.h>
+#include <warpfold/export.h>
 #include <warpfold/small_list.h>
 
 #include <algorithm>
@@ -24,7 +25,7 @@ template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
 
 // Up to kMaxRank extents, strides or axes: `{rows, columns}`, of any integer types.
-class Dims {
+class WARPFOLD_API Dims {
  public:
   Dims() = default;
 
