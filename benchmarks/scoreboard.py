@@ -15,6 +15,8 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 
+EMBED_ROWS = ("recurrence-backward", "cumprod-backward", "torch-call")
+
 SWEEP_FLOOR = 0.4
 
 Json = dict[str, Any]
@@ -51,6 +53,13 @@ def add_framework(result: Json, name: str) -> None:
         rows[row_id]["peer_us"][name] = microseconds
     for row_id, reason in measured["left_out"].items():
         rows[row_id].setdefault("peers_left_out", {})[name] = reason
+
+
+def add_embed_rows(result: Json, ids: list[str]) -> None:
+    if all(map(importlib.util.find_spec, ("torch", "warpfold"))):
+        result["rows"] += json.loads(output_of([sys.executable, str(HERE / "embed.py"), *ids]))
+    else:
+        print(f"left out {', '.join(ids)}: install PyTorch and `pip install .`", file=sys.stderr)
 
 
 def add_scores(result: Json) -> None:
@@ -103,7 +112,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--commit", help="what to record, where git cannot say")
     arguments = parser.parse_args()
 
-    ids = output_of([arguments.program, "--list"]).split()
+    ids = output_of([arguments.program, "--list"]).split() + list(EMBED_ROWS)
     try:
         arguments.rows = [row_id for row_id in ids if re.search(arguments.filter, row_id)]
     except re.error as error:
@@ -118,14 +127,19 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     tunings = [f"--tune={tuning}" for tuning in arguments.tune]
+    embedded = [row_id for row_id in arguments.rows if row_id in EMBED_ROWS]
+    # With no id the program would run every row. The copy is timed in any case.
+    native = [row_id for row_id in arguments.rows if row_id not in EMBED_ROWS] or ["copy"]
     try:
-        measured = json.loads(output_of([arguments.program, *tunings, *arguments.rows]))
+        measured = json.loads(output_of([arguments.program, *tunings, *native]))
     except subprocess.CalledProcessError:
         return 1
     result = {"commit": arguments.commit or current_commit(), **measured}
     if not arguments.cub_only:
         for name in FRAMEWORKS:
             add_framework(result, name)
+        if embedded:
+            add_embed_rows(result, embedded)
     add_scores(result)
     print_table(result)
     holds = "sweep" not in result or print_sweep(result["sweep"], arguments.tune)

@@ -1,0 +1,222 @@
+"""scan, reduce and select."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from warpfold import _native
+from warpfold._arrays import Arrays, named, one_or_all, plain_parameters
+from warpfold._engine import Engine
+from warpfold._errors import InvalidArgumentError
+from warpfold._frameworks import Shape
+from warpfold._shards import Shards, native_shards
+from warpfold._sources import Op, Predicate, native_op
+from warpfold._types import INT64, DTypeLike, optional_code_of
+
+Axis = int | Sequence[int] | None
+
+
+def _axes(axis: int | Sequence[int]) -> tuple[int, ...]:
+    return tuple(map(operator.index, axis if isinstance(axis, Sequence) else [axis]))
+
+
+def _partition(
+    arrays: Arrays, axis: Axis, blocks: int | None, offsets: Any, flags: Any, check: bool
+) -> _native.Partition:
+    given = {"axis": axis, "blocks": blocks, "offsets": offsets, "flags": flags}
+    names = [name for name, value in given.items() if value is not None]
+    if len(names) > 1:
+        raise InvalidArgumentError(f"give only one of {' and '.join(names)}")
+    if axis is not None:
+        return _native.axes(_axes(axis))
+    if blocks is not None:
+        return _native.blocks(operator.index(blocks))
+    if offsets is not None:
+        return _native.segments(arrays.read(offsets, "offsets"), bool(check))
+    return _native.Partition() if flags is None else _native.head_flags(arrays.read(flags, "flags"))
+
+
+def _outputs(
+    arrays: Arrays,
+    usual: list[int],
+    shape: Shape,
+    dtype: DTypeLike | None,
+    out: Any,
+    zeroed: bool = False,
+) -> tuple[list[Any], _native.Views]:
+    if out is not None:
+        if dtype is not None:
+            raise InvalidArgumentError("give only one of dtype and out")
+        given = named("out", out)
+        views = tuple(None if array is None else arrays.write(array, n) for n, array in given)
+        return [array for _, array in given], views
+    wanted = [("dtype", None)] * len(usual) if dtype is None else named("dtype", dtype)
+    if len(wanted) != len(usual):
+        raise InvalidArgumentError(f"dtype must be a tuple of {len(usual)}, one for each output")
+    made = [
+        arrays.new(shape, code if kind is None else arrays.code_of(kind, name), zeroed)
+        for code, (name, kind) in zip(usual, wanted, strict=True)
+    ]
+    return [array for array, _ in made], tuple(view for _, view in made)
+
+
+def scan(
+    x: Any,
+    op: Op | str = "sum",
+    *,
+    axis: Axis = None,
+    blocks: int | None = None,
+    offsets: Any = None,
+    flags: Any = None,
+    check_offsets: bool = False,
+    exclusive: bool = False,
+    reverse: bool = False,
+    init: Any = None,
+    dtype: DTypeLike | None = None,
+    accumulator: DTypeLike | None = None,
+    parameters: Mapping[str, complex] | None = None,
+    out: Any = None,
+    return_total: bool = False,
+    shards: Shards | None = None,
+    engine: Engine | None = None,
+) -> Any:
+    """The running results of `op`, in the shape of `x`, which is an array or a tuple of them.
+
+    With no axis, blocks, offsets or flags, all items are taken in row-major order. An operator with
+    several outputs gives a tuple. With `return_total` the result is a pair: those, and what
+    `reduce` would give. In a new array the items that are in no segment are zero.
+    """
+    given = named("x", x)
+    arrays = Arrays(engine, given)
+    inputs = tuple(arrays.read(array, name) for name, array in given)
+    native = native_op(op)
+    over = _partition(arrays, axis, blocks, offsets, flags, check_offsets)
+    usual = native.output_types([view[1] for view in inputs])
+    shape = inputs[0][2]
+    results, outputs = _outputs(arrays, usual, shape, dtype, out, zeroed=offsets is not None)
+    totals: list[tuple[Any, _native.View | None]] = []
+    if return_total:
+        rows = tuple(_native.reduced_shape(shape, over))
+        totals = [(None, None) if view is None else arrays.new(rows, view[1]) for view in outputs]
+    arrays.engine.scan(
+        inputs,
+        outputs,
+        native,
+        over,
+        arrays.stream,
+        optional_code_of(accumulator, "accumulator"),
+        bool(exclusive),
+        bool(reverse),
+        arrays.seed(init),
+        tuple(view for _, view in totals),
+        plain_parameters(parameters),
+        native_shards(shards, arrays.place, arrays.stream),
+    )
+    arrays.finish()
+    if return_total:
+        return one_or_all(results), one_or_all([array for array, _ in totals])
+    return one_or_all(results)
+
+
+def reduce(
+    x: Any,
+    op: Op | str = "sum",
+    *,
+    axis: Axis = None,
+    blocks: int | None = None,
+    offsets: Any = None,
+    check_offsets: bool = False,
+    keepdims: bool = False,
+    init: Any = None,
+    dtype: DTypeLike | None = None,
+    accumulator: DTypeLike | None = None,
+    parameters: Mapping[str, complex] | None = None,
+    out: Any = None,
+    shards: Shards | None = None,
+    engine: Engine | None = None,
+) -> Any:
+    """The result of `op` for each row, block or segment of `x`, an array or a tuple of them.
+
+    It stays on the device, also if it is a single item. An operator with several outputs gives a
+    tuple.
+    """
+    given = named("x", x)
+    arrays = Arrays(engine, given)
+    inputs = tuple(arrays.read(array, name) for name, array in given)
+    native = native_op(op)
+    over = _partition(arrays, axis, blocks, offsets, None, check_offsets)
+    full = inputs[0][2]
+    shape = tuple(_native.reduced_shape(full, over))
+    if keepdims:
+        if blocks is not None or offsets is not None:
+            raise InvalidArgumentError("keepdims is for axes, not for blocks or offsets")
+        gone = range(len(full)) if axis is None else [index % len(full) for index in _axes(axis)]
+        shape = tuple(1 if index in gone else extent for index, extent in enumerate(full))
+    usual = native.output_types([view[1] for view in inputs])
+    results, outputs = _outputs(arrays, usual, shape, dtype, out)
+    arrays.engine.reduce(
+        inputs,
+        outputs,
+        native,
+        over,
+        arrays.stream,
+        optional_code_of(accumulator, "accumulator"),
+        arrays.seed(init),
+        plain_parameters(parameters),
+        native_shards(shards, arrays.place, arrays.stream),
+    )
+    arrays.finish()
+    return one_or_all(results)
+
+
+def select(
+    x: Any,
+    keep: Any = None,
+    *,
+    parameters: Mapping[str, complex] | None = None,
+    return_indices: bool = False,
+    capacity: int | None = None,
+    engine: Engine | None = None,
+) -> Any:
+    """The items of `x` that `keep` accepts, in row-major order and in one dimension.
+
+    `keep` is a Predicate, a mask, or None for the items that are not zero. A Predicate may take a
+    tuple of arrays, and then the kept items of each are given. `return_indices` adds their places
+    to the result.
+
+    The call waits to learn how many there are, unless `capacity` is given. Then the arrays have
+    that length, and the count is added to the result as an array.
+    """
+    given = named("x", x)
+    arrays = Arrays(engine, given)
+    sources = inputs = tuple(arrays.read(array, name) for name, array in given)
+    if isinstance(keep, Predicate):
+        predicate = keep._native
+    elif keep is None:
+        predicate = _native.nonzero
+    else:
+        predicate = _native.masked
+        inputs += (arrays.read(keep, "keep"),)
+    room = math.prod(inputs[0][2]) if capacity is None else operator.index(capacity)
+    if room < 0:
+        raise InvalidArgumentError(f"capacity is {room}, but must not be negative")
+    made = [arrays.new((room,), view[1]) for view in sources]
+    places, indices = arrays.new((room,), INT64) if return_indices else (None, None)
+    count, counted = arrays.new((), INT64)
+    outputs = tuple(view for _, view in made)
+    arrays.engine.select(
+        inputs, outputs, counted, predicate, indices, plain_parameters(parameters), arrays.stream
+    )
+    arrays.finish()
+
+    end = int(count) if capacity is None else room
+    kept = [array[:end] for array, _ in made]
+    results = [tuple(kept) if isinstance(x, tuple | list) else kept[0]]
+    if places is not None:
+        results.append(places[:end])
+    if capacity is not None:
+        results.append(count)
+    return one_or_all(results)

@@ -1,0 +1,170 @@
+"""What each kind of array has to be asked. No framework is imported that the caller has not."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+from warpfold import _native
+from warpfold._engine import HOST
+from warpfold._errors import InvalidArgumentError, UnsupportedError
+from warpfold._types import NAMES, code_of
+
+Shape = tuple[int, ...]
+
+_LEGACY_STREAM = 1
+_DLPACK_CPU, _DLPACK_CUDA = 1, 2
+
+
+class Framework(ABC):
+    # If not, a call waits for its kernel, since the framework's later work would not.
+    shares_its_stream = True
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    @abstractmethod
+    def place_of(self, array: Any, name: str) -> int:
+        """HOST or a GPU's number. Raises if no kernel could read the array as it is."""
+
+    @abstractmethod
+    def view(self, array: Any, name: str, held: list[object]) -> _native.View:
+        """What is added to `held` must live until the work is done."""
+
+    @abstractmethod
+    def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
+        """An array that is where `like` is."""
+
+    def stream(self, place: int) -> int:
+        return 0
+
+    def narrowed(self, code: int) -> int:
+        """The nearest type that its arrays can have."""
+        return code
+
+    def note_written(self, array: Any) -> None:  # noqa: B027
+        """Called for an array of the caller's that a kernel writes."""
+
+
+def _strides_in_items(array: Any, name: str) -> Shape:
+    size = array.itemsize
+    if any(step % size for step, n in zip(array.strides, array.shape, strict=True) if n > 1):
+        raise UnsupportedError(f"{name} has strides {array.strides} that are not whole items")
+    return tuple(step // size for step in array.strides)
+
+
+def _numpy_type(code: int) -> Any:
+    try:
+        return sys.modules["numpy"].dtype(NAMES[code])
+    except TypeError:
+        raise UnsupportedError(f"dtype {NAMES[code]} needs `import ml_dtypes`") from None
+
+
+class NumPy(Framework):
+    def place_of(self, array: Any, name: str) -> int:
+        if hasattr(array, "mask"):
+            raise UnsupportedError(f"{name} is a masked array, whose mask would be ignored")
+        return HOST
+
+    def view(self, array: Any, name: str, held: list[object]) -> _native.View:
+        address, read_only = array.__array_interface__["data"]
+        code = code_of(array.dtype, name)
+        return address, code, array.shape, _strides_in_items(array, name), read_only
+
+    def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
+        return (self.module.zeros if zeroed else self.module.empty)(shape, _numpy_type(code))
+
+
+class CuPy(Framework):
+    def place_of(self, array: Any, name: str) -> int:
+        return int(array.device.id)
+
+    def view(self, array: Any, name: str, held: list[object]) -> _native.View:
+        code = code_of(array.dtype, name)
+        return array.data.ptr, code, array.shape, _strides_in_items(array, name), False
+
+    def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
+        with like.device:
+            return (self.module.zeros if zeroed else self.module.empty)(shape, _numpy_type(code))
+
+    def stream(self, place: int) -> int:
+        return int(self.module.cuda.get_current_stream(place).ptr)
+
+
+class PyTorch(Framework):
+    def place_of(self, array: Any, name: str) -> int:
+        if array.device.type not in ("cpu", "cuda") or array.layout != self.module.strided:
+            raise UnsupportedError(f"{name} is a {array.layout} tensor on {array.device}")
+        if array.requires_grad and self.module.is_grad_enabled():
+            raise InvalidArgumentError(
+                f"{name} requires a gradient, which this call would drop; "
+                "detach() it, or use warpfold.torch"
+            )
+        if array.is_conj() or array.is_neg():
+            raise UnsupportedError(f"{name} is a lazy view; call resolve_conj() and resolve_neg()")
+        return int(array.get_device())
+
+    def view(self, array: Any, name: str, held: list[object]) -> _native.View:
+        return array.data_ptr(), code_of(array.dtype, name), array.shape, array.stride(), False
+
+    def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
+        make = like.new_zeros if zeroed else like.new_empty
+        return make(shape, dtype=getattr(self.module, NAMES[code]))
+
+    def stream(self, place: int) -> int:
+        return 0 if place == HOST else int(self.module.cuda.current_stream(place).cuda_stream)
+
+    def note_written(self, array: Any) -> None:
+        self.module.autograd.graph.increment_version(array)
+
+
+class Jax(Framework):
+    shares_its_stream = False
+
+    def place_of(self, array: Any, name: str) -> int:
+        if isinstance(array, self.module.core.Tracer):
+            raise UnsupportedError(f"{name} is being traced; call Warpfold outside jit and grad")
+        if len(array.devices()) != 1:
+            raise InvalidArgumentError(f"{name} is spread over {len(array.devices())} devices")
+        kind, number = array.__dlpack_device__()
+        if kind not in (_DLPACK_CPU, _DLPACK_CUDA):
+            raise UnsupportedError(f"{name} is on {array.device}, which is not a CUDA GPU")
+        return HOST if kind == _DLPACK_CPU else int(number)
+
+    def view(self, array: Any, name: str, held: list[object]) -> _native.View:
+        code = code_of(array.dtype, name)
+        on_gpu = array.__dlpack_device__()[0] == _DLPACK_CUDA
+        # JAX makes that stream wait until the array is ready.
+        held.append(array.__dlpack__(stream=_LEGACY_STREAM if on_gpu else None))
+        address, strides = _native.read_capsule(held[-1])
+        return address, code, array.shape, tuple(strides), True
+
+    def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
+        # A copy, so that no other array shares the buffer that the kernel fills.
+        zeros = self.module.numpy.zeros(shape, NAMES[code], device=like.device)
+        return zeros if shape else zeros.copy()
+
+    def narrowed(self, code: int) -> int:
+        return code_of(self.module.dtypes.canonicalize_dtype(NAMES[code]), "dtype")
+
+
+_KINDS: tuple[tuple[str, str, type[Framework]], ...] = (
+    ("torch", "Tensor", PyTorch),
+    ("cupy", "ndarray", CuPy),
+    ("numpy", "ndarray", NumPy),
+    ("jax", "Array", Jax),
+)
+
+
+@functools.cache
+def _made(kind: type[Framework], module: str) -> Framework:
+    return kind(sys.modules[module])
+
+
+def find_framework(array: object) -> Framework | None:
+    for module, class_name, kind in _KINDS:
+        if isinstance(array, getattr(sys.modules.get(module), class_name, ())):
+            return _made(kind, module)
+    return None

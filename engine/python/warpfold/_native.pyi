@@ -1,0 +1,116 @@
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+# An address, a type's code, a shape, strides in items, and whether it is read-only.
+View: TypeAlias = tuple[int, int, tuple[int, ...], tuple[int, ...], bool]
+Views: TypeAlias = tuple[View | None, ...]
+Seed: TypeAlias = tuple[View | complex, ...]
+# The lists of the C++ struct, in order.
+GradientArrays: TypeAlias = tuple[Views, Views, Views, Views, Views]
+
+version: str
+nonzero: Predicate
+masked: Predicate
+
+class Partition: ...
+class Predicate: ...
+class Loop: ...
+
+class Op:
+    def output_types(self, inputs: list[int], /) -> list[int]: ...
+
+class Shards:
+    def __init__(
+        self,
+        rank: int,
+        size: int,
+        on_host: bool,
+        gather: Callable[[int, int, int], None],
+        lengths: Sequence[int],
+        /,
+    ) -> None: ...
+
+class Engine:
+    def __init__(
+        self, device: str, cache: str, portable: bool, log: Callable[[int, list[int]], None], /
+    ) -> None: ...
+    def scan(
+        self,
+        inputs: Views,
+        outputs: Views,
+        op: Op,
+        over: Partition,
+        stream: int,
+        accumulator: int | None = None,
+        exclusive: bool = False,
+        reverse: bool = False,
+        init: Seed = (),
+        totals: Views = (),
+        parameters: dict[str, complex] | None = None,
+        shards: Shards | None = None,
+    ) -> None: ...
+    def reduce(
+        self,
+        inputs: Views,
+        outputs: Views,
+        op: Op,
+        over: Partition,
+        stream: int,
+        accumulator: int | None = None,
+        init: Seed = (),
+        parameters: dict[str, complex] | None = None,
+        shards: Shards | None = None,
+    ) -> None: ...
+    def scan_vjp(
+        self,
+        arrays: GradientArrays,
+        op: Op,
+        over: Partition,
+        stream: int,
+        reverse: bool,
+        init: Seed,
+        /,
+    ) -> None: ...
+    def reduce_vjp(
+        self, arrays: GradientArrays, op: Op, over: Partition, stream: int, /
+    ) -> None: ...
+    def select(
+        self,
+        inputs: Views,
+        outputs: Views,
+        count: View | None,
+        keep: Predicate,
+        indices: View | None,
+        parameters: dict[str, complex] | None,
+        stream: int,
+    ) -> None: ...
+    def iterate_until(
+        self,
+        loop: Loop,
+        arguments: dict[str, View | str | complex],
+        status: View,
+        max_rounds: int,
+        blocks: int | None,
+        threads: int,
+        shared_bytes: int,
+        sync: int,
+        stream: int,
+    ) -> None: ...
+    def fetch_status(self, status: View, stream: int, /) -> tuple[int, bool]: ...
+    def synchronize(self, stream: int, /) -> None: ...
+    def stats(self) -> dict[str, float]: ...
+
+def parse_dtype(name: str, /) -> int: ...
+def parse_device(name: str, /) -> tuple[bool, int | None]: ...
+def add_nvrtc_directory(directory: Path, /) -> None: ...
+def read_capsule(capsule: object, /) -> tuple[int, list[int]]: ...
+def axes(indices: tuple[int, ...], /) -> Partition: ...
+def blocks(size: int, /) -> Partition: ...
+def segments(offsets: View, check: bool, /) -> Partition: ...
+def head_flags(flags: View, /) -> Partition: ...
+def reduced_shape(shape: tuple[int, ...], over: Partition, /) -> list[int]: ...
+def parse_op(name: str, /) -> Op: ...
+def make_op(source: Mapping[str, object], /) -> Op: ...
+def make_predicate(source: Mapping[str, object], /) -> Predicate: ...
+def make_loop(source: Mapping[str, object], /) -> Loop: ...

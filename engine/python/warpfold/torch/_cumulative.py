@@ -1,0 +1,107 @@
+"""The cumulative functions, with PyTorch's signatures and results."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from warpfold._arrays import MAX_RANK
+from warpfold._errors import InvalidArgumentError, UnsupportedError
+from warpfold.torch import _scan_ops
+from warpfold.torch._tensors import CODES, check, check_beside, folded, is_plain, wrap_dim
+
+
+def _is_inexact(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def _converts_as_pytorch_does(source: torch.dtype, target: torch.dtype) -> bool:
+    """Whether a kernel's own conversion of each item gives what `Tensor.to` would."""
+    if target in (torch.float32, torch.float64):
+        return not source.is_complex
+    return not _is_inexact(source) and not _is_inexact(target)
+
+
+def _scan(x: Tensor, op: str, dim: int, dtype: torch.dtype | None, out: Tensor | None) -> Tensor:
+    if out is not None:
+        check_beside(out, "out", x, "input")
+        return _fill(out, _scan(x, op, dim, dtype or out.dtype, None))
+    dim = wrap_dim(dim, x.ndim)
+    if dtype is None:
+        dtype = x.dtype if _is_inexact(x.dtype) else torch.int64
+    elif dtype not in CODES:
+        raise UnsupportedError(f"dtype is {dtype}, which is not supported")
+    elif not _converts_as_pytorch_does(x.dtype, dtype):
+        x = x.to(dtype)
+    if x.ndim > MAX_RANK:
+        return _scan(folded(x, dim), op, 1, dtype, None).view(x.shape)
+    if is_plain(x):
+        return _scan_ops.launch_scan(x, op, dim, dtype, False)
+    result: Tensor = _scan_ops.scan(x, op, dim, dtype, False)
+    return result
+
+
+def _fill(out: Tensor, result: Tensor) -> Tensor:
+    if result.requires_grad or (out.requires_grad and torch.is_grad_enabled()):
+        raise InvalidArgumentError("out is given, but the result would need a gradient")
+    if out.dtype != result.dtype:
+        raise InvalidArgumentError(f"out is {out.dtype}, but the result is {result.dtype}")
+    return (out if out.shape == result.shape else out.resize_(result.shape)).copy_(result)
+
+
+def _records(
+    x: Tensor, op: str, dim: int, out: tuple[Tensor, Tensor] | None
+) -> tuple[Tensor, Tensor]:
+    check(x, "input")
+    if x.is_complex():
+        raise UnsupportedError(f"input is {x.dtype}, but cum{op} needs real numbers")
+    dim = wrap_dim(dim, x.ndim)
+    if x.ndim > MAX_RANK:
+        values, indices = (part.view(x.shape) for part in _records(folded(x, dim), op, 1, None))
+    elif is_plain(x):
+        values, indices = _scan_ops.launch_records(x, op, dim)
+    else:
+        values, indices = _scan_ops.records(x, op, dim)
+    if out is None:
+        return values, indices
+    for part in out:
+        check_beside(part, "out", x, "input")
+    return _fill(out[0], values), _fill(out[1], indices)
+
+
+def cumsum(
+    input: Tensor, dim: int, *, dtype: torch.dtype | None = None, out: Tensor | None = None
+) -> Tensor:
+    """As torch.cumsum."""
+    check(input, "input")
+    return _scan(input, "sum", dim, dtype, out)
+
+
+def cumprod(
+    input: Tensor, dim: int, *, dtype: torch.dtype | None = None, out: Tensor | None = None
+) -> Tensor:
+    """As torch.cumprod."""
+    check(input, "input")
+    return _scan(input, "prod", dim, dtype, out)
+
+
+def logcumsumexp(input: Tensor, dim: int, *, out: Tensor | None = None) -> Tensor:
+    """As torch.logcumsumexp. A complex result may differ from it by a multiple of 2 pi i."""
+    check(input, "input")
+    if not _is_inexact(input.dtype):
+        raise UnsupportedError(f"input is {input.dtype}, but logcumsumexp needs floats")
+    return _scan(input, "logsumexp", dim, input.dtype, out)
+
+
+def cummax(
+    input: Tensor, dim: int, *, out: tuple[Tensor, Tensor] | None = None
+) -> torch.return_types.cummax:
+    """As torch.cummax."""
+    return torch.return_types.cummax(_records(input, "max", dim, out))
+
+
+def cummin(
+    input: Tensor, dim: int, *, out: tuple[Tensor, Tensor] | None = None
+) -> torch.return_types.cummin:
+    """As torch.cummin."""
+    return torch.return_types.cummin(_records(input, "min", dim, out))

@@ -1,0 +1,144 @@
+"""The custom operators behind the cumulative functions. Their `dim` is not negative."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from warpfold import _native
+from warpfold._sources import Op, native_op
+from warpfold.torch._recurrence import flow_back, linear_recurrence, shifted
+from warpfold.torch._tensors import CODES, along, conjugated, new_like, queue_of, view
+
+_OPS = {name: native_op(name) for name in ("sum", "prod", "min", "max", "logsumexp")}
+
+_COMPLEX_LOGSUMEXP = Op(
+    name="complex logsumexp",
+    state="z",
+    identity="{T(lowest<decltype(T::re)>())}",
+    combine="""
+using Real = decltype(T::re);
+if (is_nan(l.z) || is_nan(r.z)) return {T(l.z.re + l.z.im + r.z.re + r.z.im) * T(1, 1)};
+const T high = l.z.re > r.z.re ? l.z : r.z;
+const T low = l.z.re > r.z.re ? r.z : l.z;
+if (low.re == lowest<Real>()) return {high};
+const Real scale = low.re == high.re ? Real(1) : exp(low.re - high.re);
+const Real re = scale * cos(low.im - high.im);
+const Real im = scale * sin(low.im - high.im);
+const Real length = scale < Real(0.5) ? log1p(re * (2 + re) + im * im) / 2 : log(hypot(1 + re, im));
+return {high + T(length, atan2(im, 1 + re))};""",
+)._native
+
+
+def _latest_record(name: str, limit: str, beats: str) -> _native.Op:
+    """Of equal items and of NaNs PyTorch gives the last, where `argmax` gives the first."""
+    return Op(
+        name=name,
+        state={"value": None, "at": "i64"},
+        identity=f"{{{limit}<T>(), -1}}",
+        combine=f"const bool wins = (r.at >= 0) & (is_nan(r.value) | (r.value {beats} l.value));\n"
+        "return {wins ? r.value : l.value, wins ? r.at : l.at};",
+        inputs="x",
+        load="return {x, index};",
+        domain="real",
+        exact=True,
+    )._native
+
+
+_RECORDS = {
+    "max": _latest_record("cummax", "lowest", ">="),
+    "min": _latest_record("cummin", "highest", "<="),
+}
+
+
+def launch_scan(x: Tensor, op: str, dim: int, dtype: torch.dtype, reverse: bool) -> Tensor:
+    engine, stream = queue_of(x, "input")
+    y = new_like(x, dtype)
+    native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else _OPS[op]
+    engine.scan((view(x),), (view(y),), native, along(x, dim), stream, CODES[dtype], False, reverse)
+    return y
+
+
+def launch_records(x: Tensor, op: str, dim: int) -> tuple[Tensor, Tensor]:
+    engine, stream = queue_of(x, "input")
+    values, indices = new_like(x, x.dtype), new_like(x, torch.int64)
+    engine.scan((view(x),), (view(values), view(indices)), _RECORDS[op], along(x, dim), stream)
+    return values, indices
+
+
+def _launch_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int) -> Tensor:
+    engine, stream = queue_of(x, "input")
+    g = conjugated(g)
+    dx = new_like(x, x.dtype)
+    arrays = (view(x),), (view(y),), (view(g),), (view(dx),), ()
+    engine.scan_vjp(arrays, _OPS[op], along(x, dim), stream, False, ())
+    return conjugated(dx)
+
+
+# Only a sum is ever reversed, as its own gradient.
+scan = torch.library.custom_op("warpfold::scan", launch_scan, mutates_args=())
+records = torch.library.custom_op("warpfold::records", launch_records, mutates_args=())
+backward = torch.library.custom_op("warpfold::scan_backward", _launch_backward, mutates_args=())
+
+scan.register_fake(lambda x, op, dim, dtype, reverse: new_like(x, dtype))
+records.register_fake(lambda x, op, dim: (new_like(x, x.dtype), new_like(x, torch.int64)))
+backward.register_fake(lambda g, x, y, op, dim: new_like(x, x.dtype))
+
+
+def _share(part: Tensor, whole: Tensor) -> Tensor:
+    """exp(part - whole), and 0 where the whole is empty."""
+    is_empty = whole.real == -math.inf
+    return torch.exp(part - whole.masked_fill(is_empty, 0)).conj()
+
+
+def _differentiable_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int) -> Tensor:
+    """The same gradient from parts that have gradients of their own."""
+    if x.ndim == 0:
+        return g
+    if op == "prod":
+        return flow_back(x, g, dim, False) * shifted(y, dim, 1, False).conj()
+    gains = _share(y, shifted(y, dim, math.inf, True))
+    return _share(x, y) * linear_recurrence(gains, g, dim, reverse=True)
+
+
+def _save_scan(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    x, ctx.op, ctx.dim, _, ctx.reverse = inputs
+    ctx.dtype = x.dtype
+    if ctx.op != "sum":
+        ctx.save_for_backward(x, output)
+
+
+def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
+    if ctx.op == "sum":
+        dx = scan(g, "sum", ctx.dim, g.dtype, not ctx.reverse)
+    elif torch.is_grad_enabled() or (ctx.op == "logsumexp" and g.is_complex()):
+        x, y = ctx.saved_tensors
+        dx = _differentiable_backward(g, x, y, ctx.op, ctx.dim)
+    else:
+        dx = backward(g, *ctx.saved_tensors, ctx.op, ctx.dim)
+    return dx.to(ctx.dtype), None, None, None, None
+
+
+def _save_records(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    x, ctx.op, ctx.dim = inputs
+    ctx.save_for_backward(x, *output)
+
+
+def _records_gradient(ctx: Any, g: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+    x, values, indices = ctx.saved_tensors
+    if not torch.is_grad_enabled():
+        return backward(g, x, values, ctx.op, ctx.dim), None, None
+    if x.ndim == 0:
+        return g, None, None
+    # What flows back stops at each record, which is an item that is its own index.
+    shape = [-1 if dim == ctx.dim else 1 for dim in range(x.ndim)]
+    is_record = indices == torch.arange(x.shape[ctx.dim], device=x.device).view(shape)
+    flowed = flow_back((~is_record).to(g.dtype), g, ctx.dim, False)
+    return torch.where(is_record, flowed, 0), None, None
+
+
+scan.register_autograd(_scan_gradient, setup_context=_save_scan)
+records.register_autograd(_records_gradient, setup_context=_save_records)

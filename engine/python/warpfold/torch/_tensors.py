@@ -1,0 +1,105 @@
+"""From tensors to the native module. A short call spends its time here, so little is done."""
+
+from __future__ import annotations
+
+import math
+import operator
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from warpfold import _native
+from warpfold._arrays import MAX_RANK
+from warpfold._engine import HOST, default_engine, place_text
+from warpfold._errors import InvalidArgumentError, UnsupportedError
+from warpfold._types import NAMES
+
+CODES = {getattr(torch, name): code for code, name in enumerate(NAMES)}
+
+_FLAT = _native.Partition()
+_AXES = [_native.axes((dim,)) for dim in range(MAX_RANK)]
+
+# torch.cuda.current_stream() alone would take as long as a launch.
+_raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
+    lambda place: torch.cuda.current_stream(place).cuda_stream
+)
+
+
+def is_plain(x: Tensor) -> bool:
+    """Whether the dispatcher would do nothing but call the kernel, so that it can be skipped."""
+    return not (
+        torch.compiler.is_compiling()
+        or type(x) is not Tensor
+        or not (x.is_cuda or x.is_cpu)
+        or (x.requires_grad and torch.is_grad_enabled())
+        or x.is_conj()
+        or x.is_neg()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._len_torch_function_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._get_tracing_state()
+    )
+
+
+def check(x: Tensor, name: str) -> None:
+    if not isinstance(x, Tensor):
+        raise UnsupportedError(f"{name} is a {type(x).__name__}, not a tensor")
+    if x.dtype not in CODES:
+        raise UnsupportedError(f"{name} has the unsupported type {x.dtype}")
+    if x.layout is not torch.strided:
+        raise UnsupportedError(f"{name} is a {x.layout} tensor")
+    # A custom operator would drop the tangent, and say nothing.
+    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None:
+        raise UnsupportedError(f"{name} has a tangent, but there is no forward-mode gradient")
+
+
+def check_beside(x: Tensor, name: str, first: Tensor, first_name: str) -> None:
+    check(x, name)
+    if x.device != first.device:
+        raise InvalidArgumentError(
+            f"{name} is {place_text(x.get_device())}, "
+            f"but {first_name} is {place_text(first.get_device())}"
+        )
+
+
+def wrap_dim(dim: int, rank: int) -> int:
+    """As in PyTorch, a tensor of no dimensions has the dimension 0."""
+    rank = rank or 1
+    dim = operator.index(dim)
+    if not -rank <= dim < rank:
+        raise IndexError(
+            f"Dimension out of range (expected to be in range of [{-rank}, {rank - 1}], "
+            f"but got {dim})"
+        )
+    return dim % rank
+
+
+def folded(x: Tensor, dim: int) -> Tensor:
+    """In three dimensions, with `dim` as the second, for a tensor that has too many."""
+    return x.reshape(math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :]))
+
+
+def along(x: Tensor, dim: int) -> _native.Partition:
+    return _AXES[dim] if x.ndim else _FLAT
+
+
+def view(x: Tensor) -> _native.View:
+    return x.data_ptr(), CODES[x.dtype], x.shape, x.stride(), False
+
+
+def new_like(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """Contiguous, as PyTorch's own results are."""
+    if dtype is x.dtype and x.is_contiguous():
+        return torch.empty_like(x)
+    return x.new_empty(x.shape, dtype=dtype)
+
+
+def queue_of(x: Tensor, name: str) -> tuple[_native.Engine, int]:
+    place = x.get_device()
+    return default_engine()._on(place, name), 0 if place == HOST else _raw_stream(place)
+
+
+def conjugated(x: Tensor) -> Tensor:
+    """PyTorch's complex gradient is the conjugate of Warpfold's, for the conjugate of `x`."""
+    return x.conj_physical() if x.is_complex() else x

@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.22)
+project(embedding LANGUAGES CXX)
+
+find_package(warpfold 0.1 REQUIRED)
+find_package(CUDAToolkit REQUIRED)
+
+add_executable(embedding main.cpp)
+target_link_libraries(embedding PRIVATE warpfold::warpfold CUDA::cudart_static)
