@@ -10,6 +10,7 @@ set(suites
   engine/dlpack_test.cpp
   engine/errors_test.cpp
   engine/gradient_differences_test.cpp
+  engine/gradient_kernels_test.cpp
   engine/gradients_test.cpp
   engine/grid_test.cpp
   engine/guest_gpu_test.cpp

@@ -147,7 +147,7 @@ Predicate parse_predicate(std::string_view name) {
 CallRecord record_of(const Request& request, const KernelSpec& /*spec*/, bool portable) {
   const OpDefinition& op = *request.op;
   CallRecord record;
-  record.call = request.call();
+  record.call = name_of(request.primitive);
   record.portable = portable;
   record.inputs = arrays_of(request.inputs);
   record.outputs =
