@@ -31,8 +31,8 @@ EngineState::EngineState(const EngineOptions& options, const Tuning& tuning,
       tuning_(tuning),
       backend_(std::move(backend)),
       store_(runtime::resolve_settings(options.cache), options.logger) {
-  if (has_allocator() != (allocator_.free != nullptr)) {
-    runtime::fail(ErrorCode::kInvalidArgument, "allocator: give both `allocate` and `free`");
+  if (has_allocator() != (allocator_.deallocate != nullptr)) {
+    runtime::fail(ErrorCode::kInvalidArgument, "allocator: give both `allocate` and `deallocate`");
   }
   if (const auto& manifest = store_.settings().manifest) recorder_.emplace(*manifest);
 }
@@ -83,7 +83,7 @@ std::shared_ptr<void> EngineState::borrow(const runtime::Queue& queue, std::size
   }
   std::shared_ptr<void> held(data, [this, bytes, stream = queue.stream](void* memory) {
     try {
-      allocator_.free(memory, bytes, stream);
+      allocator_.deallocate(memory, bytes, stream);
     } catch (...) {
       runtime::rethrow_if_thread_is_ending();
     }

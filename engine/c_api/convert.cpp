@@ -13,11 +13,21 @@ using runtime::fail;
 constexpr std::size_t kMaxStructBytes = 4096;
 constexpr std::size_t kMaxListItems = 4096;
 
+// What each was in the first release. A program built then must still be taken when they have
+// grown.
+constexpr std::size_t least_size(const wf_engine_options* /*which*/) { return 64; }
+constexpr std::size_t least_size(const wf_op_source* /*which*/) { return 168; }
+constexpr std::size_t least_size(const wf_options* /*which*/) { return 160; }
+constexpr std::size_t least_size(const wf_loop_source* /*which*/) { return 192; }
+constexpr std::size_t least_size(const wf_loop_options* /*which*/) { return 56; }
+
 // A struct of a later release is taken if it uses nothing that this one lacks.
 template <class Struct>
 Struct known_part(const Struct* given, std::string_view name) {
-  if (given == nullptr) return {};
-  if (given->size < sizeof(Struct) || given->size > kMaxStructBytes) {
+  static_assert(sizeof(Struct) >= least_size(static_cast<Struct*>(nullptr)));
+  Struct known{};
+  if (given == nullptr) return known;
+  if (given->size < least_size(given) || given->size > kMaxStructBytes) {
     fail(ErrorCode::kInvalidArgument, "{}.size is {}, but must be the struct's sizeof, {}", name,
          given->size, sizeof(Struct));
   }
@@ -26,7 +36,8 @@ Struct known_part(const Struct* given, std::string_view name) {
     fail(ErrorCode::kUnsupported, "{} sets a field that is newer than Warpfold {}", name,
          WF_VERSION);
   }
-  return *given;
+  std::memcpy(&known, given, std::min(sizeof(known), given->size));
+  return known;
 }
 
 template <class T>
@@ -119,7 +130,7 @@ Partition to_partition(const wf_options& options) {
 }
 
 std::optional<Scratch> to_scratch(void* data, std::size_t bytes) {
-  return data != nullptr ? std::optional(Scratch{data, bytes}) : std::nullopt;
+  return data != nullptr || bytes != 0 ? std::optional(Scratch{data, bytes}) : std::nullopt;
 }
 
 }  // namespace
@@ -245,13 +256,8 @@ OpSource to_source(const wf_op_source* source) {
 
 LoopSource to_source(const wf_loop_source* source) {
   const wf_loop_source given = known_part(&required(source, "source"), "source");
-  const auto to_type_parameter = [](std::string name, std::optional<DType>, const wf_field& field) {
-    const bool has_fallback = field.fallback.kind != WF_VALUE_NONE;
-    if (has_fallback && field.fallback.kind != WF_VALUE_DTYPE) {
-      fail(ErrorCode::kInvalidArgument, "the fallback of {} must be a type", name);
-    }
-    const auto fallback = to_type(has_fallback ? field.fallback.integer : 0, name);
-    return TypeParameter{std::move(name), fallback};
+  const auto to_type_parameter = [](std::string name, std::optional<DType> type, const wf_field&) {
+    return TypeParameter{std::move(name), type};
   };
   const auto to_constant = [](std::string name, std::optional<DType> type, const wf_field& field) {
     return Constant{std::move(name), type.value_or(i32), fallback_of(field)};

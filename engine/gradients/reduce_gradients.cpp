@@ -59,6 +59,14 @@ return {{y, (l.y == y || is_nan(l.y) ? l.ties : 0) + (r.y == y || is_nan(r.y) ? 
              .commutative = true});
 }
 
+// A product in which a zero outweighs an overflow.
+Op careful_product() {
+  OpSource source = op_source_of(Access::handle(ops::prod).get());
+  source.combine = "return {times(l.x, r.x)};";
+  source.helpers = Access::handle(ops::recurrence).get().source.helpers;
+  return Op(source);
+}
+
 // In a reverse, exclusive scan from g: `before` is the product of all that comes before the item.
 Op product_gradient() {
   return Op({.name = "prod gradient",
@@ -138,12 +146,13 @@ class Backward {
   }
 
   void product() const {
+    static constinit Once<Op> forward;
     static constinit Once<Op> op;
     const View& dx = call_.input_gradient();
     // In a narrower type the product so far could overflow where the gradient does not.
     const View before =
         dx.dtype() == call_.accumulator ? dx : steps_.take(call_.accumulator, call_.shape);
-    steps_.scan(call_.input(), before, ops::prod,
+    steps_.scan(call_.input(), before, forward.get(careful_product),
                 {.over = *call_.forward.over,
                  .exclusive = true,
                  .init = call_.forward.init,

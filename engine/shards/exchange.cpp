@@ -62,8 +62,9 @@ std::vector<std::int64_t> Exchange::lengths(const ShardHeader& mine) const {
     }
     if (header.signature != headers[0].signature) {
       fail(ErrorCode::kInvalidArgument,
-           "{}: ranks 0 and {} differ in the call, its operator, its types or its direction", call_,
-           lengths.size());
+           "{}: ranks 0 and {} differ in the operator, its types, an option or the shape of the "
+           "rows",
+           call_, lengths.size());
     }
     lengths.push_back(static_cast<std::int64_t>(header.length));
   }

@@ -33,11 +33,18 @@ Problem describe_shard(Request request, OpDefinition& stand_in) {
   return describe(request);
 }
 
-std::uint64_t signature_of(const Request& request, DType accumulator) {
-  const std::string digest = runtime::digest_of(
-      fmt::format("{} {} {} {}", request.call(), name_of(accumulator), request.reverse,
-                  std::string_view(request.op->key.data(), request.op->key.size())));
-  return std::stoull(digest.substr(0, 16), nullptr, 16);
+std::uint64_t signature_of(const Request& request, const Problem& problem) {
+  std::string text =
+      fmt::format("{} {} {} {} {} {} {}", request.call(), name_of(problem.operation.accumulator),
+                  request.exclusive, request.reverse, problem.seeded,
+                  shape_text(reduced_shape(request.inputs[0].shape(), *request.over)),
+                  std::string_view(request.op->key.data(), request.op->key.size()));
+  const auto add = [&](const ValueBits& value) {
+    text += fmt::format(" {} {}", value[0], value[1]);
+  };
+  for (const Operand& seed : problem.seeds) add(seed.value);
+  for (const ValueBits& parameter : problem.parameters) add(parameter);
+  return std::stoull(runtime::digest_of(text).substr(0, 16), nullptr, 16);
 }
 
 Dims prefixed(std::int64_t first, std::span<const std::int64_t> rest) {
@@ -195,7 +202,7 @@ void run_sharded(EngineState& engine, const Shards& shards, Request request, con
   std::vector<std::int64_t> lengths =
       exchange.lengths({.length = problem.rows.length,
                         .rows = problem.rows.count,
-                        .signature = signature_of(request, problem.operation.accumulator)});
+                        .signature = signature_of(request, problem)});
   const std::uint64_t length = std::accumulate(lengths.begin(), lengths.end(), std::uint64_t{0});
   if (length == 0 || problem.rows.count == 0) return engine.run(request);
   check_index_types(request, length);

@@ -56,6 +56,17 @@ TEST_CASE("the C constants have the C++ ones' values") {
   CHECK(std::string_view(wf_version()) == WF_VERSION);
 }
 
+TEST_CASE("the structs that cannot grow keep their sizes, and the others their first fields") {
+  CHECK(sizeof(wf_view) == 32);
+  CHECK(sizeof(wf_argument) == 72);
+  CHECK(sizeof(wf_field) == 80);
+  CHECK(offsetof(wf_engine_options, deallocate) == 56);
+  CHECK(offsetof(wf_op_source, exact) == 166);
+  CHECK(offsetof(wf_options, scratch_bytes) == 152);
+  CHECK(offsetof(wf_loop_source, helpers) == 184);
+  CHECK(offsetof(wf_loop_options, scratch_bytes) == 48);
+}
+
 TEST_CASE("a scan and a reduce from C take every option") {
   const auto engine = c_engine();
   const auto sum = named_op("sum");

@@ -39,6 +39,9 @@ TEST_CASE("a product's gradient is right at zeros and infinities") {
   check_values(reduce_gradient(ops::prod, {2, 0, 3, 4}), {0, 24, 0, 0});
   check_values(reduce_gradient(ops::prod, {2, 0, 3, 0}), {0, 0, 0, 0});
   check_values(reduce_gradient(ops::prod, {2, kInf, 3}), {kInf, 6, kInf});
+  Values overflowing(300, 2);
+  overflowing[0] = overflowing[1] = 0;
+  check_values(reduce_gradient(ops::prod, overflowing), Values(300, 0));
   // The product of the first two is beyond f16.
   check_values(reduce_gradient(ops::prod, {512, 512, 0x1p-4L, 0x1p-5L}, f16), {1, 1, 8192, 16384});
 }

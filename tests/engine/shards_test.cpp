@@ -72,6 +72,9 @@ TEST_CASE("when one rank's call is wrong, all ranks throw") {
             is_odd_one ? "scan_sharded: axis 5" : "the call of rank 1 was refused");
     refused([&] { scan(ops::sum, is_odd_one ? 1 : 0); }, "rank 1 has 100 rows, but rank 0 has 2");
     refused([&] { scan(is_odd_one ? ops::max : ops::sum, 0); }, "ranks 0 and 1 differ");
+    refused(
+        [&] { engine().scan_sharded({ranks}, x.view(), y.view(), ops::sum, {.init = ranks.rank}); },
+        "ranks 0 and 1 differ");
     Array small = blank(i8, {2});
     refused(
         [&] {

@@ -11,6 +11,8 @@ ON_GPU = os.environ.get("WARPFOLD_DEVICE") != "emulator" and torch.cuda.is_avail
 # Set before the first call, and for the processes that tests start. The user's cache is left alone.
 _cache = tempfile.TemporaryDirectory()
 os.environ.setdefault("WARPFOLD_CACHE_DIR", _cache.name)
+# PyTorch would reuse a compiled graph although the gradient of an operator in it has changed.
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(_cache.name, "inductor")
 os.environ["WARPFOLD_DEVICE"] = "cuda" if ON_GPU else "emulator"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 if not ON_GPU:

@@ -1,6 +1,8 @@
 """scan, reduce, select and iterate_until, on each kind of array."""
 
+import copy
 import logging
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import warpfold as wf
 
@@ -57,6 +60,8 @@ def test_every_partition_and_option(make):
     assert wf.reduce(x, offsets=offsets, init=make([1, 2, 3], "int32")).tolist() == [6, 2, 7]
     assert wf.scan(x, flags=make([0, 0, 1, 0, 1], "bool")).tolist() == [1, 3, 3, 7, 5]
     assert wf.scan(make([200, 100], "uint8"), dtype="int32").tolist() == [200, 300]
+    assert wf.scan(make([200, 100], "uint8"), dtype="uint8").tolist() == [200, 44]
+    assert wf.reduce(make([1, 0, 1], "bool")).tolist() == 2
     assert wf.scan(make([])).tolist() == []
 
 
@@ -81,6 +86,7 @@ def test_select(make):
     assert wf.select(x).tolist() == [5, -7, 2]
     kept, places = wf.select(x, x > 1, return_indices=True)
     assert (kept.tolist(), places.tolist()) == ([5, 2], [1, 4])
+    assert [part.tolist() for part in wf.select((x, -x), x > 1)] == [[5, 2], [-5, -2]]
     far = wf.Predicate(inputs="x", keep="return fabs(x) > reach;", parameters="reach")
     kept, count = wf.select(x, far, parameters={"reach": 1.5}, capacity=2)
     assert (kept.tolist(), int(count)) == ([5, -7], 3)
@@ -142,6 +148,10 @@ def test_what_is_refused_is_named(device):
         (lambda: wf.scan(x, init="1"), "init is a str"),
         (lambda: wf.scan(x, out=x[:1].expand(4)), "output .* overlaps itself"),
         (lambda: wf.Op(state="x", identity="{0}", combine=None), "combine must be a str"),
+        (lambda: wf.scan(x, dtype="i8"), "8 bits to Warpfold but 64 to NumPy"),
+        (lambda: wf.Op(state={"a", "b"}, identity="{}", combine="return l;"), "a list or a tuple"),
+        (lambda: make_fx(lambda v: wf.scan(v))(x), "x is being traced"),
+        (lambda: torch.func.jvp(wf.scan, (x,), (x,)), "x has a tangent"),
         (lambda: wf.Engine("gpu"), "unknown device 'gpu'"),
     ]
     for call, message in cases:
@@ -170,6 +180,17 @@ def test_an_engine_logs_and_counts(tmp_path, caplog):
         assert wf.reduce(np.arange(4)[::-1], engine=engine) == 6
     assert "compiled" in caplog.text
     assert (engine.stats()["launches"], engine.stats()["compiles"]) == (1, 1)
+
+
+def test_operators_loops_and_used_engines_are_pickled_and_copied(device):
+    x = torch.tensor([2.0, 3], device=device)
+    wf.scan(x)
+    for clone in (copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))):
+        op, loop, engine = clone((AFFINE, HALVING, wf.default_engine()))
+        assert engine.stats()["launches"] == 0
+        assert wf.scan((x, x), op, engine=engine)[1].tolist() == [2, 9]
+        arguments = {"start": x.int(), "x": wf.Zeros(2, "int32")}
+        assert wf.iterate_until(loop, arguments, blocks=2, threads=32).rounds == 2
 
 
 def test_importing_loads_no_framework():

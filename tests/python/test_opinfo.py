@@ -91,9 +91,11 @@ def test_opcheck(name, dtype, device):
     for sample in samples(name, device, dtype, requires_grad=True)[:4]:
         x = sample.input
         dim = (*sample.args, sample.kwargs.get("dim"))[0] % max(x.ndim, 1)
+        y = getattr(wt, name)(x.detach(), dim)
+        ops = torch.ops.warpfold
         if op in ("min", "max"):
-            torch.library.opcheck(torch.ops.warpfold.records, (x, op, dim))
+            torch.library.opcheck(ops.records, (x, op, dim))
+            torch.library.opcheck(ops.records_backward, (x, y.indices, dim))
         else:
-            torch.library.opcheck(torch.ops.warpfold.scan, (x, op, dim, dtype, False))
-        y = values_of(name, getattr(wt, name)(x.detach(), dim))
-        torch.library.opcheck(torch.ops.warpfold.scan_backward, (y + 1, x.detach(), y, op, dim))
+            torch.library.opcheck(ops.scan, (x, op, dim, dtype, False))
+            torch.library.opcheck(ops.scan_backward, (y + 1, x.detach(), y, op, dim))

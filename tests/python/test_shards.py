@@ -23,6 +23,10 @@ def run_rank(rank, lengths, backend, device, rendezvous):
         assert torch.equal(total, whole_total)
         assert torch.equal(wf.reduce(mine(a), "argmax", axis=1, shards=shards), a.argmax(1))
 
+    is_last = rank == len(lengths) - 1
+    with pytest.raises(wf.Error, match="axis 5" if is_last else "rank 2 was refused"):
+        wf.reduce(mine(a), axis=5 if is_last else 1, shards=wf.Shards())
+
     if backend == "nccl":
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):

@@ -33,6 +33,7 @@ def test_ties_and_nans_give_pytorchs_indices_and_gradients(name, device):
     x.requires_grad_()
     ours, theirs = getattr(wt, name)(x, -1), getattr(torch, name)(x, -1)
     assert_close(ours, theirs, equal_nan=True)
+    ours.values.mul_(1)
     assert_close(gradients(ours.values, x), gradients(theirs.values, x))
 
 
@@ -62,14 +63,32 @@ def test_dtype_converts_each_item_first(device):
     assert_close(wt.cumsum(z, 0), z.cumsum(0))
 
 
-def test_gradients_at_zeros_and_over_an_empty_prefix(device):
-    x = torch.tensor([2.0, 0, 3, 4], device=device, requires_grad=True)
-    assert torch.autograd.grad(wt.cumprod(x, 0).sum(), x)[0].tolist() == [1, 32, 0, 0]
-    x = torch.tensor([-math.inf, -math.inf, 1, -math.inf], device=device, requires_grad=True)
-    for create_graph in (False, True):
-        y = wt.logcumsumexp(x, 0)
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_gradients_at_zeros_and_infinities(create_graph, device):
+    inf = math.inf
+    for function, values, wanted in [
+        (wt.cumprod, [2, 0, 3, 4], [1, 32, 0, 0]),
+        (wt.cumprod, [0, 2, inf], [inf, 0, 0]),
+        (wt.cumprod, [0, 0] + [2] * 300, [1] + [0] * 301),
+        (wt.logcumsumexp, [-inf, -inf, 1, -inf], [0, 0, 2, 0]),
+        (wt.logcumsumexp, [1, inf, 2], [1, 2, 0]),
+    ]:
+        x = torch.tensor(values, dtype=torch.float32, device=device, requires_grad=True)
+        y = function(x, 0)
         (dx,) = torch.autograd.grad(y, x, torch.ones_like(y), create_graph=create_graph)
-        assert dx.tolist() == [0, 0, 2, 0]
+        assert dx.tolist() == wanted
+
+
+def test_a_product_stays_zero_until_an_item_is_infinite(device):
+    y = wt.cumprod(torch.tensor([0] + [2] * 300 + [math.inf, 1], device=device), 0)
+    assert (y[:301] == 0).all()
+    assert y[301:].isnan().all()
+
+
+def test_what_is_in_no_segment_has_a_gradient_of_zero(device):
+    x = torch.tensor([[1, 2, math.nan, 1]] * 2, device=device, requires_grad=True)
+    y = wt.segment_reduce(x, "prod", offsets=torch.tensor([[0, 2]] * 2, device=device), axis=1)
+    assert torch.autograd.grad(y.sum(), x)[0].tolist() == [[2, 1, 0, 0]] * 2
 
 
 def serial_recurrence(a, b, dim, initial, reverse):
@@ -102,6 +121,12 @@ def test_linear_recurrence_of_mixed_widths_and_of_nothing(device):
     ours, theirs = wt.linear_recurrence(a, b, 1), serial_recurrence(a.float(), b, 1, None, False)
     assert_close(ours, theirs)
     assert_close(gradients(ours, a, b), gradients(theirs, a, b))
+    state = randn(2, device=device, dtype=torch.float32)
+    ours = wt.linear_recurrence(a, a, 1, initial=state)
+    wide = a.float()
+    theirs = serial_recurrence(wide, wide, 1, state, False)
+    assert_close(ours, theirs)
+    assert_close(gradients(ours, state), gradients(theirs, state))
     none, initial = randn(2, 0, device=device), randn(2, device=device)
     h = wt.linear_recurrence(none, none, 1, initial=initial)
     assert torch.autograd.grad(h.sum(), initial)[0].tolist() == [0, 0]
@@ -166,6 +191,12 @@ def test_transforms_that_would_be_wrong_are_refused_or_right(device):
     with pytest.raises(wf.UnsupportedError, match="input has a tangent"):
         torch.func.jvp(lambda x: wt.cumsum(x, 0), (x,), (x,))
 
+    def nested(a):
+        return torch.func.grad(lambda b: (wt.cumsum(a, 0) * b).sum())(x)
+
+    with pytest.raises(wf.UnsupportedError, match="input has a tangent"):
+        torch.func.jvp(nested, (x,), (x,))
+
 
 def test_what_is_refused_is_named(device):
     x = torch.ones(4, device=device)
@@ -197,6 +228,14 @@ def test_a_host_tensor_is_refused():
         wt.cumsum(x.cpu(), 0)
     with pytest.raises(wf.InvalidArgumentError, match="b is in host memory, but a is on GPU 0"):
         wt.linear_recurrence(x, x.cpu(), 0)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", NAMES)
+def test_autocast_gives_pytorchs_type(name):
+    x = torch.ones(4, device="cuda", dtype=torch.float16)
+    with torch.autocast("cuda"):
+        assert_close(getattr(wt, name)(x, 0), getattr(torch, name)(x, 0))
 
 
 @pytest.mark.gpu

@@ -92,7 +92,8 @@ typedef struct wf_argument {
   wf_value value;
 } wf_argument;
 
-/* A field, an array, a parameter, a type or a constant. The last three may have a fallback. */
+/* A field, an array, a parameter, a constant or a type. A parameter or a constant may have a
+   fallback, and a type's is its `dtype`. */
 typedef struct wf_field {
   const char* name;
   wf_dtype dtype;
@@ -190,7 +191,7 @@ typedef struct wf_options {
   const wf_argument* parameters;
   size_t parameter_count;
   void* stream;
-  void* scratch; /* null for the engine's */
+  void* scratch; /* with no bytes too, the engine's is used */
   size_t scratch_bytes;
 } wf_options;
 

@@ -115,8 +115,9 @@ class WARPFOLD_API Engine {
                                  const Predicate& keep, const SelectOptions& options = {}) const;
 
   // The gradients of a scan's or a reduce's inputs, from those of its outputs. `op` and `options`
-  // are the forward call's. A scan's operator is sum, prod, min, max, logsumexp or recurrence, and
-  // a reduce's sum, mean, var, prod, min, max or logsumexp. They queue up to three kernels.
+  // are the forward call's, less any `total`. A scan's operator is sum, prod, min, max, logsumexp
+  // or recurrence, and a reduce's sum, mean, var, prod, min, max or logsumexp. They queue up to
+  // three kernels.
   void scan_vjp(const GradientArrays& arrays, const Op& op, const ScanOptions& options = {}) const;
   void reduce_vjp(const GradientArrays& arrays, const Op& op,
                   const ReduceOptions& options = {}) const;

@@ -51,7 +51,7 @@ class Arrays:
         self._written: list[object] = []
         self.place = self._framework.place_of(self._first, self._first_name)
         self.engine = (engine or default_engine())._on(self.place, self._first_name)
-        self.stream = self._framework.stream(self.place)
+        self.stream, self.stream_owner = self._framework.stream(self.place)
 
     def read(self, array: Any, name: str) -> _native.View:
         framework = _framework_of(array, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Mapping, Sequence
@@ -12,9 +13,9 @@ from warpfold._arrays import Arrays, named, one_or_all, plain_parameters
 from warpfold._engine import Engine
 from warpfold._errors import InvalidArgumentError
 from warpfold._frameworks import Shape
-from warpfold._shards import Shards, native_shards
+from warpfold._shards import Shards, native_shards, telling_the_other_ranks
 from warpfold._sources import Op, Predicate, native_op
-from warpfold._types import INT64, DTypeLike, optional_code_of
+from warpfold._types import INT64, UINT64, DTypeLike, optional_code_of
 
 Axis = int | Sequence[int] | None
 
@@ -37,6 +38,14 @@ def _partition(
     if offsets is not None:
         return _native.segments(arrays.read(offsets, "offsets"), bool(check))
     return _native.Partition() if flags is None else _native.head_flags(arrays.read(flags, "flags"))
+
+
+def _usual_types(op: Op | str, inputs: Sequence[_native.View]) -> list[int]:
+    """As in the frameworks, integers and bools are added and multiplied in 64 bits."""
+    codes = native_op(op).output_types([view[1] for view in inputs])
+    if op in ("sum", "nansum", "prod", "dot") and codes[0] < UINT64:
+        return [INT64]
+    return codes
 
 
 def _outputs(
@@ -89,32 +98,36 @@ def scan(
     several outputs gives a tuple. With `return_total` the result is a pair: those, and what
     `reduce` would give. In a new array the items that are in no segment are zero.
     """
-    given = named("x", x)
-    arrays = Arrays(engine, given)
-    inputs = tuple(arrays.read(array, name) for name, array in given)
-    native = native_op(op)
-    over = _partition(arrays, axis, blocks, offsets, flags, check_offsets)
-    usual = native.output_types([view[1] for view in inputs])
-    shape = inputs[0][2]
-    results, outputs = _outputs(arrays, usual, shape, dtype, out, zeroed=offsets is not None)
-    totals: list[tuple[Any, _native.View | None]] = []
-    if return_total:
-        rows = tuple(_native.reduced_shape(shape, over))
-        totals = [(None, None) if view is None else arrays.new(rows, view[1]) for view in outputs]
-    arrays.engine.scan(
-        inputs,
-        outputs,
-        native,
-        over,
-        arrays.stream,
-        optional_code_of(accumulator, "accumulator"),
-        bool(exclusive),
-        bool(reverse),
-        arrays.seed(init),
-        tuple(view for _, view in totals),
-        plain_parameters(parameters),
-        native_shards(shards, arrays.place, arrays.stream),
-    )
+    with telling_the_other_ranks(shards, engine):
+        given = named("x", x)
+        arrays = Arrays(engine, given)
+        inputs = tuple(arrays.read(array, name) for name, array in given)
+        native = native_op(op)
+        over = _partition(arrays, axis, blocks, offsets, flags, check_offsets)
+        usual = _usual_types(op, inputs)
+        shape = inputs[0][2]
+        results, outputs = _outputs(arrays, usual, shape, dtype, out, zeroed=offsets is not None)
+        totals: list[tuple[Any, _native.View | None]] = []
+        if return_total:
+            rows = tuple(_native.reduced_shape(shape, over))
+            totals = [
+                (None, None) if view is None else arrays.new(rows, view[1]) for view in outputs
+            ]
+        arguments = (
+            inputs,
+            outputs,
+            native,
+            over,
+            arrays.stream,
+            optional_code_of(accumulator, "accumulator"),
+            bool(exclusive),
+            bool(reverse),
+            arrays.seed(init),
+            tuple(view for _, view in totals),
+            plain_parameters(parameters),
+            native_shards(shards, arrays.place, arrays.stream),
+        )
+    arrays.engine.scan(*arguments)
     arrays.finish()
     if return_total:
         return one_or_all(results), one_or_all([array for array, _ in totals])
@@ -143,33 +156,45 @@ def reduce(
     It stays on the device, also if it is a single item. An operator with several outputs gives a
     tuple.
     """
-    given = named("x", x)
-    arrays = Arrays(engine, given)
-    inputs = tuple(arrays.read(array, name) for name, array in given)
-    native = native_op(op)
-    over = _partition(arrays, axis, blocks, offsets, None, check_offsets)
-    full = inputs[0][2]
-    shape = tuple(_native.reduced_shape(full, over))
-    if keepdims:
-        if blocks is not None or offsets is not None:
-            raise InvalidArgumentError("keepdims is for axes, not for blocks or offsets")
-        gone = range(len(full)) if axis is None else [index % len(full) for index in _axes(axis)]
-        shape = tuple(1 if index in gone else extent for index, extent in enumerate(full))
-    usual = native.output_types([view[1] for view in inputs])
-    results, outputs = _outputs(arrays, usual, shape, dtype, out)
-    arrays.engine.reduce(
-        inputs,
-        outputs,
-        native,
-        over,
-        arrays.stream,
-        optional_code_of(accumulator, "accumulator"),
-        arrays.seed(init),
-        plain_parameters(parameters),
-        native_shards(shards, arrays.place, arrays.stream),
-    )
+    with telling_the_other_ranks(shards, engine):
+        given = named("x", x)
+        arrays = Arrays(engine, given)
+        inputs = tuple(arrays.read(array, name) for name, array in given)
+        native = native_op(op)
+        over = _partition(arrays, axis, blocks, offsets, None, check_offsets)
+        full = inputs[0][2]
+        shape = tuple(_native.reduced_shape(full, over))
+        if keepdims:
+            if blocks is not None or offsets is not None:
+                raise InvalidArgumentError("keepdims is for axes, not for blocks or offsets")
+            gone = (
+                range(len(full)) if axis is None else [index % len(full) for index in _axes(axis)]
+            )
+            shape = tuple(1 if index in gone else extent for index, extent in enumerate(full))
+        usual = _usual_types(op, inputs)
+        results, outputs = _outputs(arrays, usual, shape, dtype, out)
+        arguments = (
+            inputs,
+            outputs,
+            native,
+            over,
+            arrays.stream,
+            optional_code_of(accumulator, "accumulator"),
+            arrays.seed(init),
+            plain_parameters(parameters),
+            native_shards(shards, arrays.place, arrays.stream),
+        )
+    arrays.engine.reduce(*arguments)
     arrays.finish()
     return one_or_all(results)
+
+
+@functools.cache
+def _masked(count: int) -> _native.Predicate:
+    if count == 1:
+        return _native.masked
+    inputs = {f"x{number}": None for number in range(count)} | {"mask": "bool"}
+    return Predicate(name="masked", inputs=inputs, keep="return mask;")._native
 
 
 def select(
@@ -183,12 +208,12 @@ def select(
 ) -> Any:
     """The items of `x` that `keep` accepts, in row-major order and in one dimension.
 
-    `keep` is a Predicate, a mask, or None for the items that are not zero. A Predicate may take a
-    tuple of arrays, and then the kept items of each are given. `return_indices` adds their places
-    to the result.
+    `keep` is a Predicate, a mask, or None for the items that are not zero. For a tuple of arrays the
+    kept items of each are given. `return_indices` adds their places to the result.
 
-    The call waits to learn how many there are, unless `capacity` is given. Then the arrays have
-    that length, and the count is added to the result as an array.
+    The call waits to learn how many there are, and gives the start of an array that has room for
+    all of `x`. With `capacity` it does not wait: the arrays have that length, with anything past
+    the count, which is added to the result as an array.
     """
     given = named("x", x)
     arrays = Arrays(engine, given)
@@ -198,7 +223,7 @@ def select(
     elif keep is None:
         predicate = _native.nonzero
     else:
-        predicate = _native.masked
+        predicate = _masked(len(sources))
         inputs += (arrays.read(keep, "keep"),)
     room = math.prod(inputs[0][2]) if capacity is None else operator.index(capacity)
     if room < 0:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections import Counter
+from typing import Any
 
 from warpfold import _native
 from warpfold._errors import InvalidArgumentError
@@ -49,12 +49,17 @@ class Engine:
     def device(self) -> str:
         return self._device
 
-    def stats(self) -> Counter[str]:
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_natives": {}}
+
+    def stats(self) -> dict[str, float]:
         """The counters of the C++ EngineStats, such as "launches", summed over the GPUs."""
-        total: Counter[str] = Counter()
-        for native in list(self._natives.values()):
-            total.update(native.stats())
-        return total
+        natives = list(self._natives.values()) or [self._make(self._device)]
+        each = [native.stats() for native in natives]
+        return {name: sum(stats[name] for stats in each) for name in each[0]}
+
+    def _make(self, device: str) -> _native.Engine:
+        return _native.Engine(device, self._cache, self._portable, _log)
 
     def _on(self, place: int, name: str) -> _native.Engine:
         """The native engine for the array `name`, which is in that place."""
@@ -69,8 +74,7 @@ class Engine:
         if self._only_place not in (None, place):
             raise InvalidArgumentError(f"{name} is {place_text(place)}, but the engine is {self}")
         device = "emulator" if place == HOST else f"cuda:{place}"
-        native = _native.Engine(device, self._cache, self._portable, _log)
-        return self._natives.setdefault(place, native)
+        return self._natives.setdefault(place, self._make(device))
 
 
 _default: Engine | None = None

@@ -37,8 +37,9 @@ class Framework(ABC):
     def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
         """An array that is where `like` is."""
 
-    def stream(self, place: int) -> int:
-        return 0
+    def stream(self, place: int) -> tuple[int, object]:
+        """Its handle, and what keeps it alive."""
+        return 0, None
 
     def narrowed(self, code: int) -> int:
         """The nearest type that its arrays can have."""
@@ -89,8 +90,9 @@ class CuPy(Framework):
         with like.device:
             return (self.module.zeros if zeroed else self.module.empty)(shape, _numpy_type(code))
 
-    def stream(self, place: int) -> int:
-        return int(self.module.cuda.get_current_stream(place).ptr)
+    def stream(self, place: int) -> tuple[int, object]:
+        stream = self.module.cuda.get_current_stream(place)
+        return stream.ptr, stream
 
 
 class PyTorch(Framework):
@@ -102,9 +104,19 @@ class PyTorch(Framework):
                 f"{name} requires a gradient, which this call would drop; "
                 "detach() it, or use warpfold.torch"
             )
+        if self.module.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            raise InvalidArgumentError(f"{name} has a tangent, which this call would drop")
+        if self._is_tracing():
+            raise UnsupportedError(f"{name} is being traced, which only warpfold.torch supports")
         if array.is_conj() or array.is_neg():
             raise UnsupportedError(f"{name} is a lazy view; call resolve_conj() and resolve_neg()")
         return int(array.get_device())
+
+    def _is_tracing(self) -> bool:
+        """A trace would record that the result is allocated, but not that it is written."""
+        core = self.module._C
+        keys = core._TorchDispatchModeKey.PROXY, core._TorchDispatchModeKey.FAKE
+        return bool(core._get_tracing_state()) or any(map(core._get_dispatch_mode, keys))
 
     def view(self, array: Any, name: str, held: list[object]) -> _native.View:
         return array.data_ptr(), code_of(array.dtype, name), array.shape, array.stride(), False
@@ -113,8 +125,8 @@ class PyTorch(Framework):
         make = like.new_zeros if zeroed else like.new_empty
         return make(shape, dtype=getattr(self.module, NAMES[code]))
 
-    def stream(self, place: int) -> int:
-        return 0 if place == HOST else int(self.module.cuda.current_stream(place).cuda_stream)
+    def stream(self, place: int) -> tuple[int, object]:
+        return 0 if place == HOST else self.module.cuda.current_stream(place).cuda_stream, None
 
     def note_written(self, array: Any) -> None:
         self.module.autograd.graph.increment_version(array)

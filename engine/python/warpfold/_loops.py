@@ -26,12 +26,15 @@ class Zeros:
 
 
 class LoopResult:
-    """`outputs` has the loop's output arrays by name. The other two wait for the loop to end."""
+    """`outputs` has the loop's output arrays by name. The other two wait for the call's stream.
+
+    After the replay of a graph, wait for that yourself first.
+    """
 
     def __init__(self, arrays: Arrays, outputs: dict[str, Any]) -> None:
         self.outputs = outputs
         self._engine = arrays.engine
-        self._stream = arrays.stream
+        self._stream, self._stream_owner = arrays.stream, arrays.stream_owner
         # Two int64, which JAX may be unable to make.
         self._memory, (address, *_) = arrays.new((4,), INT32)
         self._status: _native.View = (address, INT64, (2,), (), False)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 from warpfold import _native
-from warpfold._engine import HOST
+from warpfold._engine import HOST, Engine, default_engine
+from warpfold._errors import InvalidArgumentError
 
 
 @dataclass(frozen=True)
@@ -57,3 +59,24 @@ def native_shards(shards: Shards | None, place: int, stream: int) -> _native.Sha
     gather = gather_on_gpu if has_nccl else gather_on_host
     lengths = [] if shards.lengths is None else [int(length) for length in shards.lengths]
     return _native.Shards(dist.get_rank(group), size, not has_nccl, gather, lengths)
+
+
+@contextmanager
+def telling_the_other_ranks(shards: Shards | None, engine: Engine | None) -> Iterator[None]:
+    """Around a call's checks. Left waiting, the others would take this rank's next call for it."""
+    try:
+        yield
+    except Exception:
+        if shards is not None and shards.lengths is None:
+            import torch
+
+            engine = engine or default_engine()
+            place = (
+                torch.cuda.current_device() if engine._only_place is None else engine._only_place
+            )
+            ranks = native_shards(shards, place, 0)
+            # A native call with no arrays is refused, and tells them.
+            with suppress(InvalidArgumentError):
+                op, flat = _native.parse_op("sum"), _native.Partition()
+                engine._on(place, "x").reduce((), (), op, flat, 0, shards=ranks)
+        raise

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from warpfold import _native
 from warpfold._errors import InvalidArgumentError
@@ -33,14 +33,22 @@ class Reduction:
 
 
 # One name, several names and Fields, or a dict from names to types.
-Fields: TypeAlias = str | Iterable[str | Field] | Mapping[str, DTypeLike | None]
+Fields: TypeAlias = str | Sequence[str | Field] | Mapping[str, DTypeLike | None]
+
+
+def _listed(given: Any) -> list[Any]:
+    """One item, or several whose order is the same in every process."""
+    if isinstance(given, str | Field | Reduction):
+        return [given]
+    if not isinstance(given, Sequence):
+        raise InvalidArgumentError(f"{given!r} must be a list or a tuple")
+    return list(given)
 
 
 def _as_fields(given: Fields) -> list[Field]:
     if isinstance(given, Mapping):
         return [Field(name, dtype) for name, dtype in given.items()]
-    items = [given] if isinstance(given, str) else given
-    return [item if isinstance(item, Field) else Field(item) for item in items]
+    return [item if isinstance(item, Field) else Field(item) for item in _listed(given)]
 
 
 def _text(name: str, text: object) -> str:
@@ -68,7 +76,23 @@ def choice(name: str, value: str, choices: tuple[str, ...]) -> int:
     return choices.index(value)
 
 
-class Op:
+class _Source:
+    """It is pickled and copied as the arguments that made it."""
+
+    _arguments: dict[str, Any]
+
+    def _remember(self, arguments: dict[str, Any]) -> None:
+        self._arguments = {key: value for key, value in arguments.items() if key != "self"}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._arguments
+
+    def __setstate__(self, arguments: dict[str, Any]) -> None:
+        initialize: Any = type(self).__init__
+        initialize(self, **arguments)
+
+
+class Op(_Source):
     """An associative operator, in C++ text that is compiled when it is first used."""
 
     def __init__(
@@ -92,6 +116,7 @@ class Op:
         commutative: bool = False,
         exact: bool = False,
     ) -> None:
+        self._remember(locals())
         self.name = name
         self._native = _native.make_op(
             _fields(state=state, inputs=inputs, outputs=outputs, seeds=seeds, parameters=parameters)
@@ -113,7 +138,7 @@ def native_op(op: Op | str) -> _native.Op:
     raise InvalidArgumentError(f'op must be a name such as "sum" or a warpfold.Op, but is {op!r}')
 
 
-class Predicate:
+class Predicate(_Source):
     """Tells `select` which items to keep."""
 
     def __init__(
@@ -125,6 +150,7 @@ class Predicate:
         parameters: Fields = (),
         helpers: str = "",
     ) -> None:
+        self._remember(locals())
         self.name = name
         self._native = _native.make_predicate(
             _fields(inputs=inputs, parameters=parameters)
@@ -132,7 +158,7 @@ class Predicate:
         )
 
 
-class Loop:
+class Loop(_Source):
     """A loop for `iterate_until`. `steps` is one body, several, or a dict from names to bodies.
 
     In `types`, a field's type is the fallback.
@@ -141,7 +167,7 @@ class Loop:
     def __init__(
         self,
         *,
-        steps: str | Iterable[str] | Mapping[str, str],
+        steps: str | Sequence[str] | Mapping[str, str],
         condition: str,
         name: str = "user",
         inputs: Fields = (),
@@ -150,19 +176,19 @@ class Loop:
         types: Fields = (),
         constants: Fields = (),
         state: Fields = (),
-        votes: str | Iterable[str] = (),
-        reductions: str | Iterable[str | Reduction] = (),
+        votes: str | Sequence[str] = (),
+        reductions: str | Sequence[str | Reduction] = (),
         before: str = "",
         after: str = "",
         helpers: str = "",
     ) -> None:
+        self._remember(locals())
         if isinstance(steps, Mapping):
             bodies = list(steps.items())
         else:
-            bodies = [("", body) for body in ([steps] if isinstance(steps, str) else steps)]
+            bodies = [("", body) for body in _listed(steps)]
         fed = [
-            item if isinstance(item, Reduction) else Reduction(item)
-            for item in ([reductions] if isinstance(reductions, str) else reductions)
+            item if isinstance(item, Reduction) else Reduction(item) for item in _listed(reductions)
         ]
         written = _as_fields(outputs)
         type_fields = _as_fields(types)

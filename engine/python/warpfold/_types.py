@@ -17,6 +17,7 @@ NAMES = (
 )
 INT32 = NAMES.index("int32")
 INT64 = NAMES.index("int64")
+UINT64 = NAMES.index("uint64")
 
 
 def name_of(dtype: DTypeLike) -> str:
@@ -30,6 +31,11 @@ def name_of(dtype: DTypeLike) -> str:
 
 
 def code_of(dtype: DTypeLike, name: str) -> int:
+    if isinstance(dtype, str) and dtype in ("i8", "u8"):
+        raise InvalidArgumentError(
+            f"{name} is {dtype!r}, which is 8 bits to Warpfold but 64 to NumPy; "
+            'write it out, as in "int8"'
+        )
     try:
         return _native.parse_dtype(name_of(dtype))
     except InvalidArgumentError:

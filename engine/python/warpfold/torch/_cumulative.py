@@ -10,6 +10,8 @@ from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold.torch import _scan_ops
 from warpfold.torch._tensors import CODES, check, check_beside, folded, is_plain, wrap_dim
 
+_HALVES = (torch.float16, torch.bfloat16)
+
 
 def _is_inexact(dtype: torch.dtype) -> bool:
     return dtype.is_floating_point or dtype.is_complex
@@ -22,13 +24,20 @@ def _converts_as_pytorch_does(source: torch.dtype, target: torch.dtype) -> bool:
     return not _is_inexact(source) and not _is_inexact(target)
 
 
+def _usual_type(x: Tensor) -> torch.dtype:
+    dtype = x.dtype
+    if dtype in _HALVES and x.is_cuda and torch.is_autocast_enabled("cuda"):
+        return torch.float32
+    return dtype if _is_inexact(dtype) else torch.int64
+
+
 def _scan(x: Tensor, op: str, dim: int, dtype: torch.dtype | None, out: Tensor | None) -> Tensor:
     if out is not None:
         check_beside(out, "out", x, "input")
         return _fill(out, _scan(x, op, dim, dtype or out.dtype, None))
     dim = wrap_dim(dim, x.ndim)
     if dtype is None:
-        dtype = x.dtype if _is_inexact(x.dtype) else torch.int64
+        dtype = _usual_type(x)
     elif dtype not in CODES:
         raise UnsupportedError(f"dtype is {dtype}, which is not supported")
     elif not _converts_as_pytorch_does(x.dtype, dtype):

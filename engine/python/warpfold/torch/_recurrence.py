@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError
 from warpfold._sources import native_op
 from warpfold.torch._tensors import (
@@ -17,6 +18,7 @@ from warpfold.torch._tensors import (
     is_plain,
     new_like,
     queue_of,
+    times,
     view,
     wrap_dim,
 )
@@ -24,13 +26,14 @@ from warpfold.torch._tensors import (
 _RECURRENCE = native_op("recurrence")
 
 
-def _new_states(a: Tensor, b: Tensor) -> Tensor:
-    return new_like(b, torch.promote_types(a.dtype, b.dtype))
+def _new_states(a: Tensor, b: Tensor, initial: Tensor | None) -> Tensor:
+    dtype = torch.promote_types(a.dtype, b.dtype)
+    return new_like(b, dtype if initial is None else torch.promote_types(dtype, initial.dtype))
 
 
 def _launch(a: Tensor, b: Tensor, initial: Tensor | None, dim: int, reverse: bool) -> Tensor:
     engine, stream = queue_of(a, "a")
-    h = _new_states(a, b)
+    h = _new_states(a, b, initial)
     init = () if initial is None else (view(initial),)
     inputs = view(a), view(b)
     engine.scan(inputs, (view(h),), _RECURRENCE, along(a, dim), stream, None, False, reverse, init)
@@ -65,7 +68,7 @@ recurrence = torch.library.custom_op("warpfold::recurrence", _launch, mutates_ar
 backward = torch.library.custom_op(
     "warpfold::recurrence_backward", _launch_backward, mutates_args=()
 )
-recurrence.register_fake(lambda a, b, initial, dim, reverse: _new_states(a, b))
+recurrence.register_fake(lambda a, b, initial, dim, reverse: _new_states(a, b, initial))
 backward.register_fake(
     lambda g, a, h, initial, dim, reverse, wants_a: _new_gradients(a, h, initial, wants_a)
 )
@@ -98,9 +101,9 @@ def _gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     wants_a = ctx.needs_input_grad[0]
     if torch.is_grad_enabled() and h.numel() != 0:
         db = flow_back(a, g, dim, reverse)
-        da = db * shifted(h, dim, 0 if initial is None else initial, reverse).conj()
+        da = times(db, shifted(h, dim, 0 if initial is None else initial, reverse).conj())
         start = -1 if reverse else 0
-        d_initial = a.select(dim, start).conj() * db.select(dim, start)
+        d_initial = times(a.select(dim, start).conj(), db.select(dim, start))
     else:
         da, db, d_initial = backward(g, a, h, initial, dim, reverse, wants_a)
     return da if wants_a else None, db, None if initial is None else d_initial, None, None
@@ -115,15 +118,15 @@ def linear_recurrence(
     """h[t] = a[t] * h[t - 1] + b[t] along `dim`, or with `reverse` from h[t + 1].
 
     `a` and `b` broadcast. The state before the first is `initial`, by default 0, which broadcasts
-    to their shape without `dim`. The result has the type that all three promote to.
+    to their shape without `dim`. The result has the `torch.promote_types` of all three.
     """
     check(a, "a")
     check_beside(b, "b", a, "a")
     dtype = torch.promote_types(a.dtype, b.dtype)
     if a.shape != b.shape:
         a, b = torch.broadcast_tensors(a, b)
-    if a.ndim == 0:
-        raise InvalidArgumentError("a and b have no dimension to run along")
+    if not 1 <= a.ndim <= MAX_RANK:
+        raise InvalidArgumentError(f"a and b have {a.ndim} dimensions, but need 1 to {MAX_RANK}")
     dim = wrap_dim(dim, a.ndim)
     if initial is not None:
         check_beside(initial, "initial", a, "a")
@@ -137,8 +140,7 @@ def linear_recurrence(
             )
         initial = initial.to(dtype).expand(rows)
     # A kernel mixes floats of any widths, but a gradient needs all its arrays of one kind.
-    mixes = a.is_floating_point() and b.is_floating_point()
-    if not mixes or dtype != torch.promote_types(a.dtype, b.dtype):
+    if not (a.is_floating_point() and b.is_floating_point() and dtype.is_floating_point):
         a, b = a.to(dtype), b.to(dtype)
     if is_plain(a) and is_plain(b) and (initial is None or is_plain(initial)):
         return _launch(a, b, initial, dim, bool(reverse))

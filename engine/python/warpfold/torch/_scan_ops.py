@@ -9,11 +9,28 @@ import torch
 from torch import Tensor
 
 from warpfold import _native
+from warpfold._errors import UnsupportedError
 from warpfold._sources import Op, native_op
 from warpfold.torch._recurrence import flow_back, linear_recurrence, shifted
-from warpfold.torch._tensors import CODES, along, conjugated, new_like, queue_of, view
+from warpfold.torch._tensors import CODES, along, conjugated, new_like, queue_of, times, view
 
-_OPS = {name: native_op(name) for name in ("sum", "prod", "min", "max", "logsumexp")}
+_OPS = {name: native_op(name) for name in ("sum", "prod", "logsumexp")}
+
+# A later part of a row may overflow where the product from its start is 0. Only an item that is
+# itself infinite turns a zero into NaN.
+_FLOAT_PRODUCT = Op(
+    name="cumprod",
+    state={"value": None, "has_infinity": "bool"},
+    identity="{1, false}",
+    combine="""
+const bool has_infinity = l.has_infinity | r.has_infinity;
+const T value = l.value * r.value;
+const bool overflowed = is_nan(value) & !(is_nan(l.value) | is_nan(r.value) | has_infinity);
+return {overflowed ? T(0) : value, has_infinity};""",
+    inputs="x",
+    load="return {x, is_infinite(x)};",
+    outputs="value",
+)._native
 
 _COMPLEX_LOGSUMEXP = Op(
     name="complex logsumexp",
@@ -53,11 +70,26 @@ _RECORDS = {
     "min": _latest_record("cummin", "highest", "<="),
 }
 
+# From the last item to the first: a record, which is its own index, takes all that flows back to it.
+_RECORDS_GRADIENT = Op(
+    name="cummax and cummin gradient",
+    state={"sum": None, "passes": "bool"},
+    identity="{0, true}",
+    combine="return {r.passes ? l.sum + r.sum : r.sum, l.passes && r.passes};",
+    inputs={"g": None, "at": "i64"},
+    load="return at == index ? State{0, false} : State{g, true};",
+    outputs="dx",
+    store="return {at == index ? state.sum + g : T(0)};",
+)._native
+
 
 def launch_scan(x: Tensor, op: str, dim: int, dtype: torch.dtype, reverse: bool) -> Tensor:
     engine, stream = queue_of(x, "input")
     y = new_like(x, dtype)
-    native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else _OPS[op]
+    if op == "prod" and dtype.is_floating_point:
+        native = _FLOAT_PRODUCT
+    else:
+        native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else _OPS[op]
     engine.scan((view(x),), (view(y),), native, along(x, dim), stream, CODES[dtype], False, reverse)
     return y
 
@@ -78,20 +110,33 @@ def _launch_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int) -> Tens
     return conjugated(dx)
 
 
+def _launch_records_backward(g: Tensor, indices: Tensor, dim: int) -> Tensor:
+    engine, stream = queue_of(g, "input")
+    dx = new_like(g, g.dtype)
+    inputs = view(g), view(indices)
+    engine.scan(inputs, (view(dx),), _RECORDS_GRADIENT, along(g, dim), stream, None, True, True)
+    return dx
+
+
 # Only a sum is ever reversed, as its own gradient.
 scan = torch.library.custom_op("warpfold::scan", launch_scan, mutates_args=())
 records = torch.library.custom_op("warpfold::records", launch_records, mutates_args=())
 backward = torch.library.custom_op("warpfold::scan_backward", _launch_backward, mutates_args=())
+records_backward = torch.library.custom_op(
+    "warpfold::records_backward", _launch_records_backward, mutates_args=()
+)
 
+records_backward.register_fake(lambda g, indices, dim: new_like(g, g.dtype))
 scan.register_fake(lambda x, op, dim, dtype, reverse: new_like(x, dtype))
 records.register_fake(lambda x, op, dim: (new_like(x, x.dtype), new_like(x, torch.int64)))
 backward.register_fake(lambda g, x, y, op, dim: new_like(x, x.dtype))
 
 
 def _share(part: Tensor, whole: Tensor) -> Tensor:
-    """exp(part - whole), and 0 where the whole is empty."""
-    is_empty = whole.real == -math.inf
-    return torch.exp(part - whole.masked_fill(is_empty, 0)).conj()
+    """exp(part - whole). Of an infinite whole, a part of +inf is all and any other is nothing."""
+    is_infinite = whole.real.isinf()
+    share = (part - whole).masked_fill(is_infinite, 0).exp().conj()
+    return share.masked_fill(is_infinite & (part.real != math.inf), 0)
 
 
 def _differentiable_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int) -> Tensor:
@@ -99,7 +144,7 @@ def _differentiable_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int)
     if x.ndim == 0:
         return g
     if op == "prod":
-        return flow_back(x, g, dim, False) * shifted(y, dim, 1, False).conj()
+        return times(flow_back(x, g, dim, False), shifted(y, dim, 1, False).conj())
     gains = _share(y, shifted(y, dim, math.inf, True))
     return _share(x, y) * linear_recurrence(gains, g, dim, reverse=True)
 
@@ -107,6 +152,8 @@ def _differentiable_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int)
 def _save_scan(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     x, ctx.op, ctx.dim, _, ctx.reverse = inputs
     ctx.dtype = x.dtype
+    if ctx.reverse and ctx.op != "sum":
+        raise UnsupportedError(f"a reverse scan of {ctx.op} has no gradient")
     if ctx.op != "sum":
         ctx.save_for_backward(x, output)
 
@@ -123,22 +170,24 @@ def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
 
 
 def _save_records(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    x, ctx.op, ctx.dim = inputs
-    ctx.save_for_backward(x, *output)
+    ctx.dim = inputs[2]
+    ctx.save_for_backward(output[1])
 
 
 def _records_gradient(ctx: Any, g: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
-    x, values, indices = ctx.saved_tensors
-    if not torch.is_grad_enabled():
-        return backward(g, x, values, ctx.op, ctx.dim), None, None
-    if x.ndim == 0:
-        return g, None, None
-    # What flows back stops at each record, which is an item that is its own index.
-    shape = [-1 if dim == ctx.dim else 1 for dim in range(x.ndim)]
-    is_record = indices == torch.arange(x.shape[ctx.dim], device=x.device).view(shape)
-    flowed = flow_back((~is_record).to(g.dtype), g, ctx.dim, False)
-    return torch.where(is_record, flowed, 0), None, None
+    (indices,) = ctx.saved_tensors
+    return records_backward(g, indices, ctx.dim), None, None
+
+
+def _save_indices(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    _, indices, ctx.dim = inputs
+    ctx.save_for_backward(indices)
+
+
+def _second_records_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
+    return g.gather(ctx.dim, *ctx.saved_tensors), None, None
 
 
 scan.register_autograd(_scan_gradient, setup_context=_save_scan)
 records.register_autograd(_records_gradient, setup_context=_save_records)
+records_backward.register_autograd(_second_records_gradient, setup_context=_save_indices)

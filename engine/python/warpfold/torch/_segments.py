@@ -76,6 +76,10 @@ def _reduce_lines(data: Tensor, offsets: Tensor, op: str, axis: int) -> Tensor:
     outer, length = lines.shape[:-1], lines.shape[-1]
     starts = torch.arange(math.prod(outer), device=data.device).view(*outer, 1) * length
     spread = offsets.reshape(*offsets.shape[:-1], *[1] * (data.ndim - 1 - axis), offsets.shape[-1])
+    if op == "prod" and lines.requires_grad and torch.is_grad_enabled():
+        # A NaN between the lines would reach the gradients of its neighbours there.
+        places = torch.arange(length, device=data.device)
+        lines = lines.masked_fill((places < spread[..., :1]) | (places >= spread[..., -1:]), 1)
     ends = starts + spread.clamp(0, length)
     flat = torch.nn.functional.pad(ends.flatten(), (0, 1), value=data.numel())
     return _reduce_flat(lines, flat, op).view(ends.shape)[..., :-1].movedim(-1, axis).contiguous()
@@ -149,7 +153,7 @@ def segment_reduce(
     if reduce == "mean":
         counts = offsets.diff().clamp(min=1)
         return (result + initial) / counts.view(*counts.shape, *[1] * (data.ndim - 1 - axis))
-    if reduce in ("min", "max"):
+    if reduce in ("min", "max") and not math.isnan(initial):
         return result.masked_fill(
             result < initial if reduce == "max" else result > initial, initial
         )

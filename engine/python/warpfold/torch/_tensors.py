@@ -50,7 +50,10 @@ def check(x: Tensor, name: str) -> None:
     if x.layout is not torch.strided:
         raise UnsupportedError(f"{name} is a {x.layout} tensor")
     # A custom operator would drop the tangent, and say nothing.
-    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None:
+    if forward_ad._current_level >= 0 and (
+        forward_ad.unpack_dual(x).tangent is not None
+        or torch._C._functorch.is_functorch_wrapped_tensor(x)
+    ):
         raise UnsupportedError(f"{name} has a tangent, but there is no forward-mode gradient")
 
 
@@ -98,6 +101,12 @@ def new_like(x: Tensor, dtype: torch.dtype) -> Tensor:
 def queue_of(x: Tensor, name: str) -> tuple[_native.Engine, int]:
     place = x.get_device()
     return default_engine()._on(place, name), 0 if place == HOST else _raw_stream(place)
+
+
+def times(x: Tensor, y: Tensor) -> Tensor:
+    """As in the kernels' gradients, zero times infinity is zero."""
+    is_void = (x.isinf() & (y == 0)) | (y.isinf() & (x == 0))
+    return x.masked_fill(is_void, 0) * y.masked_fill(is_void, 0)
 
 
 def conjugated(x: Tensor) -> Tensor:
