@@ -30,6 +30,8 @@ Tuning parse_tuning(const std::string& text) {
       {"column_line_bytes", &Tuning::column_line_bytes},
       {"wide_line_bytes", &Tuning::wide_line_bytes},
       {"odd_line_bytes", &Tuning::odd_line_bytes},
+      {"column_rounds", &Tuning::column_rounds},
+      {"least_column_tiles", &Tuning::least_column_tiles},
       {"segment_tile_bytes", &Tuning::segment_tile_bytes},
       {"short_columns_bytes", &Tuning::short_columns_bytes},
       {"segment_prefetch_bytes", &Tuning::segment_prefetch_bytes},

@@ -16,6 +16,8 @@ using std::uint64_t;
 
 constexpr uint32_t kSectorBytes = 32;  // the least that memory moves
 constexpr uint32_t kManyColumnsBytes = 2048;
+// Rounds save a slot for each column, so with few columns they cost more than they save.
+constexpr uint32_t kColumnsForARound = 8;
 
 uint32_t at_most(uint64_t value, uint32_t limit) {
   return static_cast<uint32_t>(std::min<uint64_t>(value, limit));
@@ -93,7 +95,7 @@ bool plan_short_columns(Schedule& schedule, const Problem& problem, const ItemBy
   const uint32_t wanted = divide_up(tuning.short_columns_bytes, length * item.staged());
   const uint32_t width = std::min(most, round_up(at_most(columns, wanted), kThreads));
   schedule.spec.row_class = RowClass::kThread;
-  schedule.arguments.columns = {width, width + padding, 1, 0, 0};
+  schedule.arguments.columns = {width, width + padding, 1, 0, 0, 1};
   schedule.blocks = checked_blocks(divide_up(columns, width));
   finish_tile(schedule, problem, item, 0, length);
   return true;
@@ -104,8 +106,8 @@ uint32_t choose_width(const Problem& problem, const ItemBytes& item, const Tunin
                       uint32_t capacity) {
   const uint64_t inner = problem.columns.inner_extent();
   const uint64_t inner_bytes = inner * item.narrowest;
-  uint32_t line_bytes =
-      inner_bytes >= kManyColumnsBytes ? tuning.wide_line_bytes : tuning.column_line_bytes;
+  const bool seldom_waits = inner_bytes >= kManyColumnsBytes || !problem.operation.is_scan();
+  uint32_t line_bytes = seldom_waits ? tuning.wide_line_bytes : tuning.column_line_bytes;
   if (inner_bytes % kSectorBytes != 0) line_bytes = tuning.odd_line_bytes;
   uint32_t usual = std::clamp(line_bytes / item.narrowest, 1U, kThreads);
   while (usual * item.narrowest > kSectorBytes && capacity / usual < 64) usual /= 2;
@@ -136,13 +138,19 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   const auto even =
       static_cast<uint32_t>(divide_up(length, divide_up(length, uint64_t{pieces} * most) * pieces));
   const uint32_t piece = round_up(even - 1, modulus) + 1;
-  const uint32_t tiles = checked_blocks(divide_up(length, uint64_t{pieces} * piece));
+  const uint32_t stages = checked_blocks(divide_up(length, uint64_t{pieces} * piece));
   const uint32_t strips = checked_blocks(divide_up(problem.rows.count, width));
+  const uint32_t most_rounds =
+      problem.operation.is_scan()
+          ? 1
+          : at_most(uint64_t{stages} * strips / tuning.least_column_tiles,
+                    std::min(tuning.column_rounds, width / kColumnsForARound));
+  const uint32_t tiles = divide_up(stages, std::max(most_rounds, 1U));
 
   const auto levels = divide_up<uint32_t>(std::bit_width(tiles - 1), device::kColumnRadixBits);
   schedule.arguments.piece = piece;
   schedule.arguments.tiles_per_row = tiles;
-  schedule.arguments.columns = {width, pitch, pieces, strips, levels};
+  schedule.arguments.columns = {width, pitch, pieces, strips, levels, divide_up(stages, tiles)};
   schedule.blocks = checked_blocks(uint64_t{tiles} * strips);
   schedule.spec.row_class = RowClass::kBlock;
   if (tiles > 1) {

@@ -28,10 +28,14 @@ struct Tuning {
   // A tile of long columns, and the part of it that one step along the axis takes.
   std::uint32_t column_tile_bytes = 43008;
   std::uint32_t column_line_bytes = 128;
-  // With many columns the look-back never waits, and longer runs of memory pay.
+  // With many columns, or in a reduce, the look-back seldom waits, and longer runs of memory pay.
   std::uint32_t wide_line_bytes = 256;
   // Lines that start anywhere share a sector with the next strip, which is slow to write.
   std::uint32_t odd_line_bytes = 512;
+  // A reduce's tile is up to this many of those in a row, as long as it leaves that many tiles. On
+  // an H100 eight are 4% faster than one, and with fewer tiles the last wave costs more than that.
+  std::uint32_t column_rounds = 8;
+  std::uint32_t least_column_tiles = 3000;
   // A tile of segments.
   std::uint32_t segment_tile_bytes = 30720;
 

@@ -49,6 +49,7 @@ struct Arguments {
       u32 pieces;  // threads that share one of them
       u32 strips;  // tiles side by side
       u32 levels;  // of the look-back
+      u32 rounds;  // in which a tile is staged; more than one only for a reduce
     } columns;
     struct {
       const void* offsets;

@@ -34,112 +34,170 @@ WF_DEVICE void short_columns(const Call<Spec>& call) {
   if constexpr (Spec::kScan) tile.store();
 }
 
-// The total of the tiles before this one, in this thread's column. The threads of a column share
-// the levels, and trade what they find through `states`. Every thread calls it.
-template <class Spec, class Op, class State>
-WF_DEVICE State total_above(const Call<Spec>& call, const LookBack<Op, ColumnReader>& look_back,
-                            State* states, u32 column, u32 rank, bool is_active) {
-  const auto& shape = call.arguments.columns;
-  const u32 share = (shape.levels + shape.pieces - 1) / shape.pieces;
-  State total = call.op.identity();
-  if (is_active) {
-    WF_UNROLL(1)
-    for (u32 level = rank * share; level < smaller((rank + 1) * share, shape.levels); ++level) {
-      total = call.op.combine(look_back.total_at(level), total);
-    }
-  }
-  sync_block();
-  states[thread_index()] = total;
-  sync_block();
-  total = states[column];
-  WF_UNROLL(1)
-  for (u32 other = 1; other * share < shape.levels; ++other) {
-    total = call.op.combine(states[other * shape.width + column], total);
-  }
-  return total;
-}
-
-// Several threads share a column of the tile, a piece each.
+// Where this block's tile of long columns lies, and this thread's place in it. Several threads
+// share a column, a piece each.
 template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
-WF_DEVICE void long_columns(const Call<Spec>& call) {
-  const Arguments& arguments = call.arguments;
-  const auto& shape = arguments.columns;
-  const Op& op = call.op;
-  constexpr u32 kHeaderBytes = header_bytes(sizeof(State), kThreads);
-  auto* states = reinterpret_cast<State*>(shared_memory() + kHeaderBytes) - kThreads;
+struct ColumnShare {
+  static constexpr u32 kHeaderBytes = header_bytes(sizeof(State), kThreads);
 
-  Ticket ticket{block_index(), 0};
-  if constexpr (Spec::kLooksBack) {
-    ticket = share_ticket(arguments.scratch, *reinterpret_cast<Ticket*>(shared_memory()));
+  // Every thread of the block makes one.
+  WF_DEVICE explicit ColumnShare(const Call<Spec>& given) : call(given) {
+    const auto& shape = call.arguments.columns;
+    if constexpr (Spec::kLooksBack) {
+      ticket = share_ticket(call.arguments.scratch, *reinterpret_cast<Ticket*>(shared_memory()));
+    }
+    position = ticket.tile / shape.strips;
+    first_column = static_cast<u64>(ticket.tile % shape.strips) * shape.width;
+    columns = items_before(call.arguments.rows, first_column, shape.width);
+    height = shape.pieces * call.arguments.piece;
+    column = thread_index() % shape.width;
+    rank = thread_index() / shape.width;
+    is_active = column < columns && rank < shape.pieces;
+    closes_tile = is_active && rank == shape.pieces - 1;
   }
-  const u32 position = ticket.tile / shape.strips;
-  const u32 strip = ticket.tile % shape.strips;
-  const u64 first_column = static_cast<u64>(strip) * shape.width;
-  const u32 columns = items_before(arguments.rows, first_column, shape.width);
-  const u32 height = shape.pieces * arguments.piece;
+
+  [[nodiscard]] WF_DEVICE static State* states() {
+    return reinterpret_cast<State*>(shared_memory() + kHeaderBytes) - kThreads;
+  }
+
+  // This thread's, of the `steps` lines that are staged from `first_step` on.
+  [[nodiscard]] WF_DEVICE Column piece(u64 first_step, u32 steps) const {
+    const auto& shape = call.arguments.columns;
+    const u32 length = call.arguments.piece;
+    const u32 offset = is_active ? in_scan_order<Spec>(rank, shape.pieces) * length : steps;
+    return {offset * shape.pitch + column, items_before(steps, offset, length),
+            static_cast<i64>(first_step + offset), shape.pitch};
+  }
+
+  // Every thread gives the total of its piece. One that `wants` gets that of those before its own.
+  [[nodiscard]] WF_DEVICE State pieces_before(const State& own, bool wants) const {
+    states()[thread_index()] = own;
+    sync_block();
+    State before = call.op.identity();
+    if (!wants) return before;
+    WF_UNROLL(4)
+    for (u32 other = column; other < thread_index(); other += call.arguments.columns.width) {
+      before = call.op.combine(before, states()[other]);
+    }
+    return before;
+  }
+
+  [[nodiscard]] WF_DEVICE LookBack<Op, ColumnReader> look_back() const {
+    const Arguments& arguments = call.arguments;
+    return {call.op,    arguments.scratch, first_column * arguments.slots_per_row + column,
+            ticket.tag, position,          arguments.tiles_per_row,
+            columns};
+  }
+
+  // The total of the tiles before this one, in this thread's column. The threads of a column share
+  // the levels, and trade what they find. Every thread calls it.
+  [[nodiscard]] WF_DEVICE State total_above() const {
+    const auto& shape = call.arguments.columns;
+    const u32 share = (shape.levels + shape.pieces - 1) / shape.pieces;
+    State total = call.op.identity();
+    if (is_active) {
+      WF_UNROLL(1)
+      for (u32 level = rank * share; level < smaller((rank + 1) * share, shape.levels); ++level) {
+        total = call.op.combine(look_back().total_at(level), total);
+      }
+    }
+    sync_block();
+    states()[thread_index()] = total;
+    sync_block();
+    total = states()[column];
+    WF_UNROLL(1)
+    for (u32 other = 1; other * share < shape.levels; ++other) {
+      total = call.op.combine(states()[other * shape.width + column], total);
+    }
+    return total;
+  }
+
+  const Call<Spec>& call;
+  Ticket ticket{block_index(), 0};
+  u32 position = 0;  // of the tile along the axis, in the order of the scan
+  u64 first_column = 0;
+  u32 columns = 0;
+  u32 height = 0;  // the most lines that are staged at a time
+  u32 column = 0;
+  u32 rank = 0;  // among the threads of that column
+  bool is_active = false;
+  bool closes_tile = false;
+};
+
+template <class Spec, class State = typename Spec::Op::State>
+WF_DEVICE void scan_long_columns(const Call<Spec>& call) {
+  const Arguments& arguments = call.arguments;
+  const auto& op = call.op;
+  const ColumnShare<Spec> share(call);
   const u64 first_step =
-      static_cast<u64>(in_scan_order<Spec>(position, arguments.tiles_per_row)) * height;
-  const u32 steps = items_before(arguments.row_length, first_step, height);
-  const ColumnTile<Spec> tile(call, kHeaderBytes, first_column, columns, first_step, steps);
+      static_cast<u64>(in_scan_order<Spec>(share.position, arguments.tiles_per_row)) * share.height;
+  const u32 steps = items_before(arguments.row_length, first_step, share.height);
+  const ColumnTile<Spec> tile(call, share.kHeaderBytes, share.first_column, share.columns,
+                              first_step, steps);
   // Between them, the tiles side by side ask for all of their lines.
   if (Spec::kPrefetches && thread_index() == 0) {
     prefetch_ahead_of(call, typename Spec::Inputs{},
-                      first_step * arguments.rows + first_column * steps, columns * steps);
+                      first_step * arguments.rows + share.first_column * steps,
+                      share.columns * steps);
   }
-
-  const u32 column = thread_index() % shape.width;
-  const u32 rank = thread_index() / shape.width;
-  const bool is_active = column < columns && rank < shape.pieces;
-  const bool closes_tile = is_active && rank == shape.pieces - 1;
-  const u32 offset = is_active ? in_scan_order<Spec>(rank, shape.pieces) * arguments.piece : steps;
-  const Column piece{offset * shape.pitch + column, items_before(steps, offset, arguments.piece),
-                     static_cast<i64>(first_step + offset), shape.pitch};
-  const auto origin = call.rows_from(first_column);
-  State carry = call.seed(origin, smaller(column, columns - 1));
+  const Column piece = share.piece(first_step, steps);
+  const auto origin = call.rows_from(share.first_column);
+  State carry = call.seed(origin, smaller(share.column, share.columns - 1));
   tile.wait();
 
   const State own = tile.fold(piece);
-  states[thread_index()] = own;
-  sync_block();
-  State before = op.identity();
-  if (Spec::kScan ? is_active : closes_tile) {
-    WF_UNROLL(4)
-    for (u32 other = column; other < thread_index(); other += shape.width) {
-      before = op.combine(before, states[other]);
-    }
-  }
-
-  const bool is_last = position == arguments.tiles_per_row - 1;
+  const State before = share.pieces_before(own, share.is_active);
   if constexpr (Spec::kLooksBack) {
-    const LookBack<Op, ColumnReader> look_back(
-        op, arguments.scratch, first_column * arguments.slots_per_row + column, ticket.tag,
-        position, arguments.tiles_per_row, columns);
-    if (closes_tile) look_back.publish(op.combine(before, own));
-    if (!Spec::kScan && !is_last) return;
-    carry = op.combine(carry, total_above(call, look_back, states, column, rank, is_active));
+    if (share.closes_tile) share.look_back().publish(op.combine(before, own));
+    carry = op.combine(carry, share.total_above());
   }
-  carry = op.combine(carry, before);
+  const bool starts_row = piece.index == 0;
+  const bool ends_row = static_cast<u64>(piece.index) + piece.count == arguments.row_length;
+  const State after = tile.scan(piece, op.combine(carry, before),
+                                (Spec::kReverse ? ends_row : starts_row) && !call.seeded());
+  if (piece.count != 0 && (Spec::kReverse ? starts_row : ends_row)) {
+    call.finish(origin, share.column, after);
+  }
+  tile.store();
+}
 
-  if constexpr (Spec::kScan) {
-    const bool starts_row = piece.index == 0;
-    const bool ends_row = first_step + offset + piece.count == arguments.row_length;
-    const State after =
-        tile.scan(piece, carry, (Spec::kReverse ? ends_row : starts_row) && !call.seeded());
-    if (piece.count != 0 && (Spec::kReverse ? starts_row : ends_row)) {
-      call.finish(origin, column, after);
-    }
-    tile.store();
-  } else if (closes_tile) {
-    call.finish(origin, column, op.combine(carry, own));
+// A reduce need not keep its items, so its tile is staged in several rounds. They share one ticket,
+// and one slot for each column.
+template <class Spec, class State = typename Spec::Op::State>
+WF_DEVICE void reduce_long_columns(const Call<Spec>& call) {
+  const Arguments& arguments = call.arguments;
+  const auto& op = call.op;
+  const ColumnShare<Spec> share(call);
+  u32 rounds = arguments.columns.rounds;
+  u64 first_step = static_cast<u64>(share.position) * rounds * share.height;
+  State total = op.identity();
+  WF_UNROLL(1)
+  for (; rounds != 0 && first_step < arguments.row_length; --rounds, first_step += share.height) {
+    const u32 steps = items_before(arguments.row_length, first_step, share.height);
+    const ColumnTile<Spec> tile(call, share.kHeaderBytes, share.first_column, share.columns,
+                                first_step, steps);
+    tile.wait();
+    const State own = tile.fold(share.piece(first_step, steps));
+    total = op.combine(total, op.combine(share.pieces_before(own, share.closes_tile), own));
   }
+  if constexpr (Spec::kLooksBack) {
+    if (share.closes_tile) share.look_back().publish(total);
+    if (share.position != arguments.tiles_per_row - 1) return;
+    total = op.combine(share.total_above(), total);
+  }
+  if (!share.closes_tile) return;
+  const auto origin = call.rows_from(share.first_column);
+  call.finish(origin, share.column, op.combine(call.seed(origin, share.column), total));
 }
 
 template <class Spec>
 WF_DEVICE void columns(const Call<Spec>& call) {
-  if constexpr (Spec::kSharesRows) {
-    long_columns(call);
-  } else {
+  if constexpr (!Spec::kSharesRows) {
     short_columns(call);
+  } else if constexpr (Spec::kScan) {
+    scan_long_columns(call);
+  } else {
+    reduce_long_columns(call);
   }
 }
 

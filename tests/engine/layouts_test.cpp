@@ -95,6 +95,7 @@ std::map<std::string, Branch> choices() {
       {"padded lines", columns([](S, auto c) { return c.pitch != c.width; })},
       {"an odd width",
        columns([](S, auto c) { return c.width % 2 == 1 && c.width > 1 && c.levels > 0; })},
+      {"columns in rounds", columns([](S, auto c) { return c.rounds > 1 && c.levels > 0; })},
       {"several strips", columns([](S, auto c) { return c.strips > 1 && c.levels > 1; })},
       {"three levels of columns", columns([](S, auto c) { return c.levels >= 3; })},
       {"columns along several axes",

@@ -12,6 +12,7 @@ inline constexpr detail::Tuning kSmallTiles{.short_row_bytes = 512,
                                             .single_tile_packs = 1,
                                             .tile_packs = 1,
                                             .column_tile_bytes = kSmallTileBytes,
+                                            .least_column_tiles = 12,
                                             .segment_tile_bytes = kSmallTileBytes};
 
 inline Engine small_tile_engine(const EngineOptions& options = {.device = test::device()}) {
