@@ -17,6 +17,9 @@ target_link_libraries(warpfold_bench PRIVATE
 target_compile_definitions(warpfold_bench PRIVATE
   "WF_CUDA_INCLUDE_DIR=\"${WARPFOLD_CUDA_INCLUDE_DIR}\"")
 
+add_executable(warpfold_soak soak.cpp soak_jobs.cpp workloads.cpp)
+target_link_libraries(warpfold_soak PRIVATE warpfold_core warpfold_bench_kernels CLI11::CLI11)
+
 add_executable(warpfold_cache_bench cache_scaling.cpp)
 target_link_libraries(warpfold_cache_bench PRIVATE warpfold_core)
 target_compile_definitions(warpfold_cache_bench PRIVATE

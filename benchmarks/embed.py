@@ -10,8 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-import warpfold.torch as wt
 from torch import Tensor
+
+import warpfold.torch as wt
 
 SHAPE = (32768, 8192)
 SAMPLES = 15

@@ -128,6 +128,13 @@ std::vector<Workload> workloads() {
        .length = kItems / 256,
        .ragged = Ragged::kSparse},
       {.id = "also-scan-flags", .length = kItems, .ragged = Ragged::kSkew, .by_flags = true},
+
+      flat("size-scan-64k", true, 16, Method::kBandwidth),
+      flat("size-scan-256k", true, 18, Method::kBandwidth),
+      flat("size-scan-1m", true, 20, Method::kBandwidth),
+      flat("size-scan-4m", true, 22, Method::kBandwidth),
+      flat("size-scan-16m", true, 24, Method::kBandwidth),
+      flat("size-scan-64m", true, 26, Method::kBandwidth),
   };
 }
 
