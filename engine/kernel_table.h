@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <mutex>
 #include <string_view>
@@ -19,6 +20,14 @@ struct HashOfBytes {
   std::size_t operator()(const Spec& spec) const noexcept {
     static_assert(std::has_unique_object_representations_v<Spec>);
     return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&spec), sizeof(spec)});
+  }
+};
+
+// A field at a time would take a tenth of a warm call.
+struct SameBytes {
+  template <class Spec>
+  bool operator()(const Spec& a, const Spec& b) const noexcept {
+    return std::memcmp(&a, &b, sizeof(Spec)) == 0;
   }
 };
 
@@ -56,7 +65,7 @@ class KernelTable {
 
   std::chrono::milliseconds patience_;
   std::mutex mutex_;
-  std::unordered_map<Spec, Slot, HashOfBytes> slots_;
+  std::unordered_map<Spec, Slot, HashOfBytes, SameBytes> slots_;
   std::atomic<std::uint64_t> hits_ = 0;
 };
 

@@ -9,9 +9,10 @@ import time
 from collections.abc import Callable
 
 import torch
+from torch import Tensor, nn
+
 import warpfold
 import warpfold.torch
-from torch import Tensor, nn
 
 Recurrence = Callable[[Tensor, Tensor], Tensor]
 

@@ -93,6 +93,10 @@ OpDefinition define(OpSource given, std::vector<device::Fetch> fetch) {
                      output.name);
     }
   }
+  definition.takes_any_float = source.domain != Domain::kInteger &&
+                               std::ranges::none_of(source.outputs, [](const Field& output) {
+                                 return output.type && is_complex(*output.type);
+                               });
   set_key(definition);
   return definition;
 }

@@ -25,6 +25,7 @@ struct OpDefinition {
   bool is_built_in = false;
   bool store_sees_inputs = false;
   bool takes_seed = true;
+  bool takes_any_float = false;                  // its domain has them, and no output is complex
   bool needs_items = false;                      // a reduce of nothing is an error
   std::optional<std::size_t> index_output = {};  // must be of a type that holds every index
   std::vector<device::Fetch> fetch = {};         // for each input; none means each item's own

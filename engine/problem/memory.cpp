@@ -137,8 +137,8 @@ void Uses::check_reach(runtime::Backend& backend, const runtime::Queue& queue) c
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     const auto place = backend.out_of_reach(queue, reinterpret_cast<void*>(use.bytes.first));
     if (!place) continue;
-    fail(ErrorCode::kInvalidArgument, "{}: {} at {:#x} is {}; copy it there first", call_,
-         use.role.text(), use.bytes.first, *place);
+    fail(ErrorCode::kInvalidArgument, "{}: {} at {:#x} is {}", call_, use.role.text(),
+         use.bytes.first, *place);
   }
 }
 

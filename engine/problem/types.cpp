@@ -63,6 +63,17 @@ void check_domain(const Request& request, const Role& role, DType type, bool is_
        request.op->title(), needs, role.text(), name_of(type));
 }
 
+// The usual call, which needs no search: all its arrays are of one float type, and the operator
+// takes that.
+bool has_one_float_type(const Request& request) {
+  const DType type = request.inputs[0].dtype();
+  const auto has_it = [=](const View& view) { return view.is_unused() || view.dtype() == type; };
+  return is_float(type) && !request.accumulator && request.op->takes_any_float &&
+         std::ranges::all_of(request.inputs, has_it) &&
+         std::ranges::all_of(request.outputs, has_it) &&
+         std::ranges::all_of(request.totals, has_it);
+}
+
 // `value` as an integer of `type`, if it is one exactly.
 template <class Value>
 std::optional<std::uint64_t> exact_integer(Value value, DType type) {
@@ -104,6 +115,7 @@ std::string_view domain_needs(Domain domain, DType type, bool is_accumulator) {
 }
 
 DType choose_accumulator(const Request& request) {
+  if (has_one_float_type(request)) return arithmetic_type(request.inputs[0].dtype());
   if (request.op->is_predicate) {
     for_each_field(request, [&](const View& view, const Role& role, const Field& field, bool) {
       check_convertible(request.call(), role, view.dtype(), type_of(field, view.dtype()));

@@ -7,6 +7,7 @@
 
 #include "runtime/backend.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/known_addresses.h"
 #include "runtime/cuda/scratch.h"
 
 namespace warpfold::runtime {
@@ -41,6 +42,8 @@ class Context {
 
   Residency residency(Kernel kernel, std::uint32_t threads, std::uint32_t shared_bytes);
 
+  KnownAddresses& reachable() { return reachable_; }
+
  private:
   std::uint32_t allow_most_shared(CUfunction function);
 
@@ -51,6 +54,7 @@ class Context {
   std::mutex mutex_;
   std::unordered_map<Kernel, CUfunction> functions_;
   std::unordered_map<CUfunction, std::uint32_t> max_shared_bytes_;
+  KnownAddresses reachable_;
 };
 
 }  // namespace warpfold::runtime

@@ -1,5 +1,10 @@
 #include "runtime/cuda/memory.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+
 #include "runtime/fail.h"
 
 namespace warpfold::runtime {
@@ -22,6 +27,15 @@ std::optional<int> gpu_holding(const void* data) {
 bool is_shared_by_gpus(const void* data) {
   return attribute_of<unsigned>(data, CU_POINTER_ATTRIBUTE_IS_MANAGED).value_or(0) != 0 ||
          attribute_of<CUmemorytype>(data, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST;
+}
+
+// The kernel reads the byte, so an address that cannot be read is an error and not a signal.
+bool is_readable_by_host(const void* data) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return false;
+  const bool is_readable = ::write(ends[1], data, 1) == 1;
+  for (const int end : ends) ::close(end);
+  return is_readable;
 }
 
 void zero_memory(void* data, std::size_t bytes, CUstream stream) {

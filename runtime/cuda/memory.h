@@ -41,6 +41,8 @@ std::optional<int> gpu_holding(const void* data);
 // Whether it is managed memory, or pinned host memory.
 bool is_shared_by_gpus(const void* data);
 
+bool is_readable_by_host(const void* data);
+
 void zero_memory(void* data, std::size_t bytes, CUstream stream);
 
 // Allocated in the current context. Freeing it waits for the work queued there. It may outlive the

@@ -123,6 +123,7 @@ GPU_TEST_CASE("a graph takes its scratch from a stream-ordered allocator, or fro
 }
 
 GPU_TEST_CASE("a gradient of several kernels is captured, and replayed") {
+  const runtime::ContextScope scope(primary_context());
   const auto stream = make_stream();
   Array x = array_of(f32, {1, 3, 3, 2});
   Array g = array_of(f32, {8});
@@ -150,6 +151,14 @@ GPU_TEST_CASE("pageable host memory is refused by name, and pinned and managed m
   refused([&] { engine().scan(x, on_host, ops::sum); }, "scan: output at");
   refused([&] { engine().scan(x, x, ops::sum, {.over = segments(on_host)}); }, "scan: offsets at");
   refused([&] { engine().iterate_until(counting_loop(), {{"x", on_host}}, unused); }, "'x'");
+
+  const auto stream = make_stream();
+  capture(stream.get(), [&] {
+    refused([&] { engine().scan(on_host, x, ops::sum, {.stream = stream.get()}); }, "input at");
+  });
+  const View wild(std::bit_cast<void*>(std::uintptr_t{4096}), i32, {4});
+  check_error([&] { engine().scan(wild, x, ops::sum); }, ErrorCode::kInvalidArgument,
+              "in no memory that the GPU has");
 
   void* pinned = nullptr;
   CUdeviceptr managed = 0;

@@ -2,11 +2,11 @@
 
 import pytest
 import torch
+from conftest import ON_GPU
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing._internal.common_methods_invocations import op_db
 
 import warpfold.torch as wt
-from conftest import ON_GPU
 
 NAMES = ("cumsum", "cumprod", "cummax", "cummin", "logcumsumexp")
 INFOS = {info.name: info for info in op_db if info.name in NAMES}
@@ -78,7 +78,11 @@ def test_gradients(name, dtype, device):
         g = torch.randn_like(through(torch, x))
         ours, theirs = (torch.autograd.grad(through(m, x), x, g)[0] for m in (wt, torch))
         if dtype == torch.float32:
-            torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
+            # Some samples are so large that the saved outputs have few digits left.
+            wide = x.detach().double().requires_grad_()
+            (exact,) = torch.autograd.grad(through(torch, wide), wide, g.double())
+            slack = max([1e-4, *(2 * (theirs - exact).abs()).flatten().tolist()])
+            torch.testing.assert_close(ours.double(), exact, rtol=1e-4, atol=slack)
         else:
             torch.testing.assert_close(ours, theirs)
             assert gradcheck(lambda x: through(wt, x), x, fast_mode=not ON_GPU)

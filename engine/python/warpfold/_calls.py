@@ -208,8 +208,8 @@ def select(
 ) -> Any:
     """The items of `x` that `keep` accepts, in row-major order and in one dimension.
 
-    `keep` is a Predicate, a mask, or None for the items that are not zero. For a tuple of arrays the
-    kept items of each are given. `return_indices` adds their places to the result.
+    `keep` is a Predicate, a mask, or None for the items that are not zero. For a tuple of arrays
+    the kept items of each are given. `return_indices` adds their places to the result.
 
     The call waits to learn how many there are, and gives the start of an array that has room for
     all of `x`. With `capacity` it does not wait: the arrays have that length, with anything past

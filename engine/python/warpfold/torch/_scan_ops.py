@@ -70,7 +70,7 @@ _RECORDS = {
     "min": _latest_record("cummin", "highest", "<="),
 }
 
-# From the last item to the first: a record, which is its own index, takes all that flows back to it.
+# In a reverse scan: a record, which is its own index, takes all that flows back to it.
 _RECORDS_GRADIENT = Op(
     name="cummax and cummin gradient",
     state={"sum": None, "passes": "bool"},
