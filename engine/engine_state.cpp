@@ -134,7 +134,7 @@ void EngineState::run(const Request& request) {
   }
   if (problem.writes_nothing()) return;
   const runtime::Queue queue = backend_->queue(request.stream);
-  const runtime::TraceRange range(request.call().data());
+  const runtime::TraceRange range(request.call());
   Schedule schedule = plan_schedule(problem, queue.device, portable_, tuning_);
   uses.write(request.scratch, schedule.scratch_bytes);
   check_reach(uses, queue);

@@ -2,6 +2,9 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
+#include <array>
+
 namespace warpfold::runtime {
 namespace {
 
@@ -12,12 +15,14 @@ nvtxDomainHandle_t domain() {
 
 }  // namespace
 
-TraceRange::TraceRange(const char* name) noexcept {
+TraceRange::TraceRange(std::string_view name) noexcept {
+  std::array<char, 32> text{};
+  std::copy_n(name.begin(), std::min(name.size(), text.size() - 1), text.begin());
   nvtxEventAttributes_t event{};
   event.version = NVTX_VERSION;
   event.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
   event.messageType = NVTX_MESSAGE_TYPE_ASCII;
-  event.message.ascii = name;
+  event.message.ascii = text.data();
   nvtxDomainRangePushEx(domain(), &event);
 }
 

@@ -28,7 +28,7 @@ class ProgramCall {
         request_{&program, &arguments, &options},
         bound_(detail::bind(program, arguments)),
         queue_(engine.backend().queue(options.stream)),
-        range_(program.call().data()) {
+        range_(program.call()) {
     detail::complete_variant(bound_.variant, request_, queue_.device.architecture,
                              engine.is_portable());
     if (bound_.words.empty()) bound_.words.push_back(0);

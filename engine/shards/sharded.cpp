@@ -203,7 +203,7 @@ void run_sharded(EngineState& engine, const Shards& shards, Request request, con
       exchange.lengths({.length = problem.rows.length,
                         .rows = problem.rows.count,
                         .signature = signature_of(request, problem)});
-  const std::uint64_t length = std::accumulate(lengths.begin(), lengths.end(), std::uint64_t{0});
+  const std::int64_t length = std::accumulate(lengths.begin(), lengths.end(), std::int64_t{0});
   if (length == 0 || problem.rows.count == 0) return engine.run(request);
   check_index_types(request, length);
   Steps(engine, call, request.stream, std::nullopt)

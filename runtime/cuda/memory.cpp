@@ -26,7 +26,7 @@ std::optional<int> gpu_holding(const void* data) {
 
 bool is_shared_by_gpus(const void* data) {
   return attribute_of<unsigned>(data, CU_POINTER_ATTRIBUTE_IS_MANAGED).value_or(0) != 0 ||
-         attribute_of<CUmemorytype>(data, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST;
+         attribute_of<unsigned>(data, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == CU_MEMORYTYPE_HOST;
 }
 
 // The kernel reads the byte, so an address that cannot be read is an error and not a signal.

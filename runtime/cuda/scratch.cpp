@@ -192,7 +192,7 @@ std::shared_ptr<void> ScratchPool::lease(CUstream stream, std::size_t bytes) {
   unsigned long long key = id_of(stream);
   std::shared_ptr<StreamScratch> scratch = find(key);
   while (!scratch->try_lease()) scratch = find(key += kNextSlab);
-  const std::shared_ptr<void> held(nullptr, [scratch](void*) { scratch->end_lease(); });
+  std::shared_ptr<void> held(nullptr, [scratch](void*) { scratch->end_lease(); });
   return {held, scratch->acquire(stream, bytes, limits_.launches_between_clears)};
 }
 

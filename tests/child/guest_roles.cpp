@@ -81,7 +81,7 @@ bool compile_tiny(const runtime::NvrtcCompiler& nvrtc) {
 struct CompilesAtExit {
   const runtime::NvrtcCompiler* nvrtc = nullptr;
 
-  ~CompilesAtExit() {
+  ~CompilesAtExit() {  // NOLINT(bugprone-exception-escape): that too would abort, and fail the test
     if (nvrtc != nullptr && compile_tiny(*nvrtc)) std::abort();
   }
 } compiles_at_exit;
