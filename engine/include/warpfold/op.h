@@ -168,8 +168,8 @@ extern WARPFOLD_API const Op all;
 extern WARPFOLD_API const Op count_nonzero;
 
 extern WARPFOLD_API const Op mean;  // no seed
-extern WARPFOLD_API const Op
-    var;  // no seed; divides by the count less the parameter "correction", by default 0
+// No seed. It divides by the count less the parameter "correction", by default 0.
+extern WARPFOLD_API const Op var;
 extern WARPFOLD_API const Op dot;  // inputs: x, y
 extern WARPFOLD_API const Op logsumexp;
 

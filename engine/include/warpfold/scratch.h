@@ -20,9 +20,8 @@ struct Scratch {
 
 // A stream-ordered allocator, as cudaMallocAsync and the frameworks' pools are. A call that needs
 // scratch allocates it, queues its work and frees it, so the engine keeps none. Both functions run
-// on the calling thread, also during a capture. They are told no device, so
-// give such an engine one GPU. Set the fields by name, in order: later releases
-// will add more.
+// on the calling thread, also during a capture. They are told no device, so give such an engine one
+// GPU. Set the fields by name, in order: later releases will add more.
 struct Allocator {
   // Memory for work that is queued on `stream` from now on, aligned to kScratchAlignment, or null
   // if there is none. What it throws passes through to the caller.
