@@ -63,6 +63,7 @@ class ShardedCall {
         accumulator_(problem.operation.accumulator),
         words_(*request.op, accumulator_),
         rows_(problem.rows.count),
+        reduced_axes_(problem.rows.axes),
         row_shape_(reduced_shape(request.inputs[0].shape(), *request.over)),
         rank_(rank),
         lengths_(std::move(lengths)),
@@ -129,16 +130,14 @@ class ShardedCall {
 
   // The join has other axes than the caller's reduce.
   [[nodiscard]] View without_kept_axes(const View& view) const {
-    const Dims& shape = request_.inputs[0].shape();
     if (view.is_unused() || view.shape() == row_shape_ ||
         count_items(request_.call(), "init", view.shape()) != rows_) {
       return view;
     }
     const Strides all = strides_of(request_.call(), {"output"}, view);
-    const AxisSet reduced = cut_into_rows(request_.call(), shape, *request_.over).axes;
     std::vector<std::int64_t> strides;
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (!reduced[axis]) strides.push_back(all[axis]);
+    for (std::size_t axis = 0; axis < request_.inputs[0].shape().size(); ++axis) {
+      if (!reduced_axes_[axis]) strides.push_back(all[axis]);
     }
     return {const_cast<void*>(view.data()), view.dtype(), row_shape_, strides};
   }
@@ -169,6 +168,7 @@ class ShardedCall {
   DType accumulator_;
   StateWords words_;
   std::uint64_t rows_;
+  AxisSet reduced_axes_;
   Dims row_shape_;
   std::size_t rank_;
   std::vector<std::int64_t> lengths_;
