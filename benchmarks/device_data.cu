@@ -151,7 +151,7 @@ std::uint64_t count_wrong(const Job& job, Model model) {
 }  // namespace
 
 void fill_random(void* items, DType type, int64_t count, int seed, cudaStream_t stream) {
-  const Job job{{"", true, 1, count, 1, type, type == i32 ? i64 : type}, items, nullptr, stream};
+  const Job job{{"", true, 1, count, 1, type}, items, nullptr, stream};
   with_types(job, [&](auto* input, auto* /*output*/) {
     fill<<<blocks_for(count), kThreads, 0, stream>>>(input, count, seed);
   });

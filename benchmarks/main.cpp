@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <utility>
 
 #include "benchmarks/cub_peers.h"
 #include "benchmarks/cuda_support.h"
@@ -87,6 +88,32 @@ Json row_json(const LoopRow& loop, const LoopMeasurement& measured) {
   return row;
 }
 
+// For each tuning.
+Json shares_of_copy(const Workload& work, const std::vector<Tuning>& tunings, double copy_speed,
+                    cudaStream_t stream) {
+  const Measurement measured = measure(work, tunings, false, stream);
+  Json shares = Json::array();
+  for (const double microseconds : measured.microseconds) {
+    const double share = static_cast<double>(measured.bytes) / microseconds / copy_speed;
+    shares.push_back(std::round(1e3 * share) / 1e3);
+  }
+  return shares;
+}
+
+Json neighbours_json(const std::vector<Tuning>& tunings, double copy_speed, cudaStream_t stream) {
+  Json rows = Json::object();
+  for (const Workload& row : workloads()) {
+    const std::vector<Workload> neighbours = neighbours_of(row);
+    if (neighbours.empty()) continue;
+    rows[row.id]["itself"] = shares_of_copy(row, tunings, copy_speed, stream);
+    for (Workload work : neighbours) {
+      const std::string name = std::exchange(work.id, row.id + " by " + work.id);
+      rows[row.id][name] = shares_of_copy(work, tunings, copy_speed, stream);
+    }
+  }
+  return rows;
+}
+
 // For each shape, the share of copy speed of a scan and a sum along each axis, for each tuning.
 Json sweep_json(const std::vector<Tuning>& tunings, double copy_speed, cudaStream_t stream) {
   Json shapes = Json::array();
@@ -98,12 +125,7 @@ Json sweep_json(const std::vector<Tuning>& tunings, double copy_speed, cudaStrea
             std::string(is_scan ? "scan" : "sum") + "-axis-" + std::to_string(along);
         const Workload work = along == 0 ? Workload{id, is_scan, 1, height, width}
                                          : Workload{id, is_scan, height, width};
-        const Measurement measured = measure(work, tunings, false, stream);
-        for (const double microseconds : measured.microseconds) {
-          shape[id].push_back(
-              std::round(1e3 * static_cast<double>(measured.bytes) / microseconds / copy_speed) /
-              1e3);
-        }
+        shape[id] = shares_of_copy(work, tunings, copy_speed, stream);
       }
     }
   }
@@ -124,7 +146,7 @@ int run(int argc, char** argv) {
   if (list) {
     for (const Workload& work : workloads()) std::cout << work.id << '\n';
     for (const LoopRow& loop : loop_rows()) std::cout << loop.id << '\n';
-    std::cout << "sweep\n";
+    std::cout << "neighbours\nsweep\n";
     return 0;
   }
   const auto wants = [&](const std::string& id) {
@@ -154,6 +176,9 @@ int run(int argc, char** argv) {
   }
   for (const LoopRow& loop : loop_rows()) {
     if (wants(loop.id)) result["rows"].push_back(row_json(loop, loop.measure(stream)));
+  }
+  if (wants("neighbours")) {
+    result["neighbours"] = neighbours_json(tunings, result["copy_bytes_per_us"], stream);
   }
   if (wants("sweep")) result["sweep"] = sweep_json(tunings, result["copy_bytes_per_us"], stream);
   std::cout << result << '\n';

@@ -17,7 +17,8 @@ FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 
 EMBED_ROWS = ("recurrence-backward", "cumprod-backward", "torch-call")
 
-SWEEP_FLOOR = 0.4
+SWEEP_FLOOR = 0.6
+NEIGHBOUR_SHARE = 0.9
 
 Json = dict[str, Any]
 
@@ -83,6 +84,18 @@ def print_table(result: Json) -> None:
             print(f"{'':24}{microseconds:11.2f}{row['us'] / microseconds - 1:+9.1%}  {tuning}")
 
 
+def print_neighbours(rows: Json, tunings: list[str]) -> None:
+    print(f"neighbours, as shares of copy speed; * is under {NEIGHBOUR_SHARE:.0%} of its row")
+    for row_id, row in rows.items():
+        for which, tuning in enumerate(["", *tunings]):
+            least = NEIGHBOUR_SHARE * row["itself"][which]
+            cells = (
+                f"{name} {shares[which]:.2f}{'*' if shares[which] < least else ' '}"
+                for name, shares in row.items()
+            )
+            print(f"{row_id:20}{' '.join(cells)} {tuning}")
+
+
 def print_sweep(shapes: list[Json], tunings: list[str]) -> bool:
     """Returns whether every shape reaches the floor, with the default tuning."""
     print(f"sweep of {len(shapes)} shapes, as shares of copy speed")
@@ -142,6 +155,8 @@ def main() -> int:
             add_embed_rows(result, embedded)
     add_scores(result)
     print_table(result)
+    if "neighbours" in result:
+        print_neighbours(result["neighbours"], arguments.tune)
     holds = "sweep" not in result or print_sweep(result["sweep"], arguments.tune)
     # Lists of numbers stay on one line.
     text = re.sub(r"\[[\d\s.,]+\]", lambda m: str(json.loads(m[0])), json.dumps(result, indent=1))

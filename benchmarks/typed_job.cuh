@@ -10,8 +10,9 @@
 
 namespace warpfold::bench {
 
+// The types that CUB is built for too.
 template <class Visitor>
-auto with_types(const Job& job, Visitor visit) {
+auto with_peer_types(const Job& job, Visitor visit) {
   const auto as = [&](auto input, auto output) {
     return visit(static_cast<decltype(input)*>(job.input),
                  static_cast<decltype(output)*>(job.output));
@@ -26,6 +27,16 @@ auto with_types(const Job& job, Visitor visit) {
   if (is(u8, u64)) return as(std::uint8_t{}, std::uint64_t{});
   if (is(i32, i64)) return as(std::int32_t{}, std::int64_t{});
   throw std::logic_error("the benchmark has no kernels for the types of " + job.workload.id);
+}
+
+template <class Visitor>
+auto with_types(const Job& job, Visitor visit) {
+  const auto as = [&]<class T>(T) {
+    return visit(static_cast<T*>(job.input), static_cast<T*>(job.output));
+  };
+  if (job.workload.output == f64) return as(double{});
+  if (job.workload.output == i32) return as(std::int32_t{});
+  return with_peer_types(job, visit);
 }
 
 }  // namespace warpfold::bench

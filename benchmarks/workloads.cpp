@@ -152,6 +152,30 @@ std::vector<std::pair<std::int64_t, std::int64_t>> sweep_shapes() {
   return {shapes.begin(), shapes.end()};
 }
 
+std::vector<Workload> neighbours_of(const Workload& row) {
+  if (row.method != Method::kBandwidth || row.input != f32 || row.id.starts_with("also-") ||
+      row.id.starts_with("size-")) {
+    return {};
+  }
+  std::vector<Workload> neighbours;
+  const auto add = [&](std::string_view name) -> Workload& {
+    neighbours.push_back(row);
+    neighbours.back().id = name;
+    return neighbours.back();
+  };
+  Workload& shorter = add("size");
+  for (std::int64_t* extent : {&shorter.rows, &shorter.length, &shorter.columns}) {
+    if (*extent > 1) *extent -= *extent > 100 ? 3 : 1;
+  }
+  add("pointer").offset = 1;
+  for (const DType type : {f64, i32, bf16}) {
+    if (row.task != Task::kSum) break;
+    Workload& other = add(name_of(type));
+    other.input = other.output = type;
+  }
+  return neighbours;
+}
+
 std::vector<std::int32_t> ragged_offsets(const Workload& workload) {
   std::mt19937_64 random(1);
   const auto next_length = [&]() -> std::int64_t {

@@ -79,6 +79,10 @@ std::vector<Workload> workloads();
 // Two-dimensional shapes of about 2^26 items, as (height, width).
 std::vector<std::pair<std::int64_t, std::int64_t>> sweep_shapes();
 
+// What differs from a row with a target in one way: "size", "pointer", or a type. Each is named for
+// that. Other rows have none.
+std::vector<Workload> neighbours_of(const Workload& row);
+
 // From 0 to the workload's size. The same on every run.
 std::vector<std::int32_t> ragged_offsets(const Workload& workload);
 
