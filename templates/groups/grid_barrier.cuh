@@ -45,7 +45,16 @@ class GridBarrier {
     return votes;
   }
 
+  // Arrives and waits.
+  WF_DEVICE u64 cross(u64 votes) {
+    if (blocks_ < kCrowd) return wait(arrive(votes));
+    counter_arrive_and_pause(counter(), 1 + (votes << kFieldBits));
+    return wait(counter_poll(counter()));
+  }
+
  private:
+  static constexpr u32 kCrowd = 64;  // blocks whose polls get in the way of each other's arrivals
+
   [[nodiscard]] WF_DEVICE u64* counter() const { return words_ + turn_ * kOddCounter; }
 
   u64* words_;

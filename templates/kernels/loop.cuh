@@ -173,18 +173,18 @@ class LoopRunner {
   template <class... Votes>
   WF_DEVICE void sync_grid(List<Votes...> /*votes*/) {
     static_assert(sizeof...(Votes) <= kVotesPerBarrier);
-    Board& board = Board::get();
+    Board& board = board_;
     [[maybe_unused]] auto* field = reinterpret_cast<u16*>(&board.cast);
     ((cast_[Votes::kNumber] ? write_atomically<u16>(field, 1) : void(), ++field), ...);
     sync_block();
     if (thread_index() == 0) {
       discard_users_shared();
       if constexpr (sizeof...(Votes) == 0) {
-        barrier_.wait(barrier_.arrive(0));
+        barrier_.cross(0);
       } else {
         const u64 cast = board.cast;
         board.cast = 0;
-        board.voted = barrier_.wait(barrier_.arrive(cast));
+        board.voted = barrier_.cross(cast);
       }
     }
     sync_block();
@@ -283,6 +283,7 @@ class LoopRunner {
   const LoopArguments& arguments_;
   Enrolment enrolment_;
   GridBarrier barrier_;
+  Board& board_ = keep_address(Board::get());
   u32 turn_ = 0;  // which half of the totals is posted to next
   Kept kept_{};
   States<typename Spec::Reductions> added_{};

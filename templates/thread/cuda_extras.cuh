@@ -23,6 +23,15 @@ WF_DEVICE T& shared_object(Key /*key*/) {
   return *reinterpret_cast<T*>(bytes);
 }
 
+// The same object. Its address then stays in a register, where the compiler would work it out again
+// at each use, which takes as long as the access.
+template <class T>
+WF_DEVICE T& keep_address(T& shared) {
+  u32 address = shared_address(&shared);
+  asm volatile("" : "+r"(address));
+  return *static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
 // One thread calls it, between two syncs. The user's objects and dynamic bytes are then undefined.
 WF_DEVICE void discard_users_shared() {}
 
@@ -120,6 +129,20 @@ WF_DEVICE u64 counter_arrive(u64* counter, u64 amount) {
                : "l"(counter), "l"(amount)
                : "memory");
   return old + amount;
+}
+
+// The same, but it returns nothing, and only once the other blocks have had time to arrive too.
+// Polls hold up their adds: on an H100 an empty round is quickest with 200 to 300 cycles.
+WF_DEVICE void counter_arrive_and_pause(u64* counter, u64 amount) {
+  constexpr u32 kCycles = 240;
+  asm volatile("red.release.gpu.global.add.u64 [%0], %1;" ::"l"(counter), "l"(amount) : "memory");
+  const auto cycles = [] {
+    u32 count;
+    asm volatile("mov.u32 %0, %%clock;" : "=r"(count)::"memory");
+    return count;
+  };
+  for (const u32 start = cycles(); cycles() - start < kCycles;) {
+  }
 }
 
 WF_DEVICE u64 counter_poll(const u64* counter) {

@@ -90,8 +90,14 @@ T fetch_replace_if(T* address, T expected, T desired) {
   return change_atomically(address, [&](T old) { return old == expected ? desired : old; });
 }
 
+template <class T>
+T& keep_address(T& shared) {
+  return shared;
+}
+
 inline void counter_acquire() {}
 inline u64 counter_arrive(u64* counter, u64 amount) { return global_add(counter, amount) + amount; }
+inline void counter_arrive_and_pause(u64* counter, u64 amount) { global_add(counter, amount); }
 inline u64 counter_poll(const u64* counter) { return read_atomically(counter); }
 
 inline void async_load_commit() { hooks->async_load_commit(); }

@@ -72,7 +72,7 @@ const Loop& counting_loop() {
 
 void check_counting(const Engine& on, LoopOptions options, std::int64_t wanted,
                     std::int64_t rounds) {
-  options.blocks = on_gpu() ? 100 : 3;
+  options.blocks = options.blocks.value_or(on_gpu() ? 100 : 3);
   options.threads = 32;
   const auto size = static_cast<std::size_t>(*options.blocks * options.threads);
   Buffer counters = to_device(Numbers(size), on);
@@ -91,6 +91,11 @@ TEST_CASE("10000 rounds with one block delayed") {
   for (const GridSync sync : {GridSync::kCooperative, GridSync::kEnrolment}) {
     check_counting(engine(), {.sync = sync}, 10'000, 10'000);
   }
+}
+
+TEST_CASE("a crowd of blocks, which pause before they poll, misses no barrier") {
+  const Engine crowded({.device = Device::emulator(), .emulator = {.resident_blocks = 64}});
+  check_counting(crowded, {.blocks = 64, .sync = GridSync::kCooperative}, 20, 20);
 }
 
 TEST_CASE("a loop stops at its cap and says so, and may take no round at all") {
