@@ -31,7 +31,8 @@ auto with_peer_types(const Job& job, Visitor visit) {
 
 template <class Visitor>
 auto with_types(const Job& job, Visitor visit) {
-  const auto as = [&]<class T>(T) {
+  const auto as = [&](auto item) {
+    using T = decltype(item);
     return visit(static_cast<T*>(job.input), static_cast<T*>(job.output));
   };
   if (job.workload.output == f64) return as(double{});
