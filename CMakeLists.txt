@@ -60,6 +60,7 @@ add_library(warpfold_objects OBJECT
   engine/operators/names.cpp
   engine/operators/op.cpp
   engine/plan.cpp
+  engine/recent_calls.cpp
   engine/planner/columns.cpp
   engine/planner/grid.cpp
   engine/planner/operand_words.cpp

@@ -1,5 +1,6 @@
 #include "engine/engine_state.h"
 
+#include <algorithm>
 #include <array>
 
 #include "engine/access.h"
@@ -123,7 +124,31 @@ EngineState::Reservation EngineState::prepare(const Request& request) {
                   schedule.scratch_bytes, request.scratch)};
 }
 
+void EngineState::launch(const Request& request, const runtime::Queue& queue,
+                         runtime::Kernel kernel, runtime::Launch shape,
+                         device::Arguments& arguments, const std::uint64_t* operands) {
+  std::array<void*, 2> pointers{&arguments, const_cast<std::uint64_t*>(operands)};
+  shape.scratch = &arguments.scratch;
+  shape.arguments = pointers.data();
+  launch(queue, kernel, shape, request.scratch);
+}
+
+bool EngineState::repeat(const Request& request, ReadyCall& call) {
+  const runtime::Queue queue = backend_->queue(request.stream);
+  const auto is_out_of_reach = [&](const void* address) {
+    return checks_pointers_ && backend_->out_of_reach(queue, address);
+  };
+  if (queue.context != call.context || std::ranges::any_of(call.addresses, is_out_of_reach))
+    return false;
+  const runtime::TraceRange range(request.call());
+  kernels_.count_hit();
+  launch(request, queue, call.kernel, call.launch, call.arguments, call.operands.begin());
+  return true;
+}
+
 void EngineState::run(const Request& request) {
+  const CallKey key(request);
+  if (recent_.use(key, [&](ReadyCall& call) { return repeat(request, call); })) return;
   const Problem problem = describe(request);
   Uses uses(request.call());
   check_memory(request, problem, uses);
@@ -139,16 +164,22 @@ void EngineState::run(const Request& request) {
   uses.write(request.scratch, schedule.scratch_bytes);
   check_reach(uses, queue);
   const OperandWords words = operand_words(problem, schedule);
-  std::array<void*, 2> arguments{&schedule.arguments, const_cast<std::uint64_t*>(words.begin())};
-  launch(queue, kernel_for(schedule.spec, request, queue),
-         {.blocks = {schedule.blocks},
-          .threads = {device::kThreads},
-          .shared_bytes = schedule.shared_bytes,
-          .may_start_early = schedule.spec.feature_level >= 90,
-          .scratch_bytes = schedule.scratch_bytes,
-          .scratch = &schedule.arguments.scratch,
-          .arguments = arguments.data()},
-         request.scratch);
+  const runtime::Kernel kernel = kernel_for(schedule.spec, request, queue);
+  const runtime::Launch shape{.blocks = {schedule.blocks},
+                              .threads = {device::kThreads},
+                              .shared_bytes = schedule.shared_bytes,
+                              .may_start_early = schedule.spec.feature_level >= 90,
+                              .scratch_bytes = schedule.scratch_bytes};
+  launch(request, queue, kernel, shape, schedule.arguments, words.begin());
+  if (words.size() > CallKey::kMaxWords) return;
+  recent_.add(key, [&](ReadyCall& call) {
+    call.context = queue.context;
+    call.kernel = kernel;
+    call.launch = shape;
+    call.arguments = schedule.arguments;
+    for (const std::uint64_t word : words) call.operands.push_back(word);
+    uses.for_each_address([&](const void* address) { call.addresses.push_back(address); });
+  });
 }
 
 EngineStats EngineState::stats() const {

@@ -11,6 +11,7 @@
 #include "engine/planner/planner.h"
 #include "engine/problem/memory.h"
 #include "engine/programs/program_request.h"
+#include "engine/recent_calls.h"
 #include "runtime/backend.h"
 #include "runtime/cache/kernel_store.h"
 
@@ -68,6 +69,11 @@ class EngineState {
   runtime::Kernel build(const Spec& spec, const Given& given, const AnyRequest& request,
                         std::string_view call, const runtime::Queue& queue);
 
+  // Returns false, with nothing done, if `call` does not suit the request's stream.
+  bool repeat(const Request& request, ReadyCall& call);
+  void launch(const Request& request, const runtime::Queue& queue, runtime::Kernel kernel,
+              runtime::Launch shape, device::Arguments& arguments, const std::uint64_t* operands);
+
   Device device_;
   Allocator allocator_;
   bool checks_pointers_;
@@ -77,6 +83,7 @@ class EngineState {
   runtime::KernelStore store_;
   KernelTable<KernelSpec> kernels_;
   KernelTable<Variant> programs_;
+  RecentCalls recent_;
   std::atomic<std::uint64_t> launches_ = 0;
   std::optional<ManifestRecorder> recorder_;
 };

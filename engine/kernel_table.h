@@ -50,9 +50,12 @@ class KernelTable {
       static_cast<void>(building.try_lock_until(std::chrono::system_clock::now() + patience_));
     }
     if (slot.kernel == nullptr) return slot.kernel = build();
-    hits_.fetch_add(1, std::memory_order_relaxed);
+    count_hit();
     return slot.kernel;
   }
+
+  // Also for one who has kept a kernel, and uses it again.
+  void count_hit() { hits_.fetch_add(1, std::memory_order_relaxed); }
 
   // It takes no lock, which a fork may have left held.
   [[nodiscard]] std::uint64_t hits() const { return hits_.load(std::memory_order_relaxed); }

@@ -32,6 +32,7 @@ set(suites
   engine/program_errors_test.cpp
   engine/random_test.cpp
   engine/ranges_cli_test.cpp
+  engine/recent_calls_test.cpp
   engine/reproducibility_test.cpp
   engine/results_test.cpp
   engine/segments_test.cpp

@@ -1,6 +1,7 @@
 #include "engine/operators/definition.h"
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "engine/dtype_traits.h"
@@ -9,6 +10,8 @@
 
 namespace warpfold::detail {
 namespace {
+
+constinit std::atomic<std::uint64_t> serials = 0;
 
 std::array<std::string*, 8> texts_of(OpSource& source) {
   return {&source.identity,    &source.combine, &source.load, &source.store,
@@ -44,6 +47,14 @@ void set_key(OpDefinition& definition) {
 }
 
 }  // namespace
+
+Serial::Serial() noexcept : value_(++serials) {}
+
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment, cert-oop54-cpp): a new number does no harm
+Serial& Serial::operator=(const Serial& /*other*/) noexcept {
+  value_ = ++serials;
+  return *this;
+}
 
 std::string OpDefinition::title() const {
   return fmt::format("{} '{}'", is_predicate ? "predicate" : "operator", source.name);

@@ -17,6 +17,20 @@ namespace warpfold::detail {
 
 using SourceKey = std::array<char, 32>;
 
+// A number that no other object has had, not even the one that this was copied from.
+class Serial {
+ public:
+  Serial() noexcept;
+  Serial(const Serial& /*other*/) noexcept : Serial() {}
+  Serial& operator=(const Serial& /*other*/) noexcept;
+  ~Serial() = default;
+
+  [[nodiscard]] std::uint64_t value() const { return value_; }
+
+ private:
+  std::uint64_t value_;
+};
+
 struct OpDefinition {
   // A predicate's body is in `load`. Its outputs are its inputs and then the index, and its state
   // counts the items that it keeps.
@@ -30,6 +44,7 @@ struct OpDefinition {
   std::optional<std::size_t> index_output = {};  // must be of a type that holds every index
   std::vector<device::Fetch> fetch = {};         // for each input; none means each item's own
   SourceKey key{};                               // of all that reaches the compiler
+  Serial serial = {};
 
   // "operator 'sum'"
   [[nodiscard]] std::string title() const;

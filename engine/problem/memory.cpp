@@ -134,8 +134,7 @@ void Uses::write(const std::optional<Scratch>& scratch, std::size_t needed) {
 
 void Uses::check_reach(runtime::Backend& backend, const runtime::Queue& queue) const {
   for (const Use& use : uses_) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    const auto place = backend.out_of_reach(queue, reinterpret_cast<void*>(use.bytes.first));
+    const auto place = backend.out_of_reach(queue, use.address());
     if (!place) continue;
     fail(ErrorCode::kInvalidArgument, "{}: {} at {:#x} is {}", call_, use.role.text(),
          use.bytes.first, *place);

@@ -38,8 +38,17 @@ class Uses {
   // Throws if any of it is on the host, or on another GPU than the queue.
   void check_reach(runtime::Backend& backend, const runtime::Queue& queue) const;
 
+  // Calls `visit(address)` on each that check_reach would look at.
+  template <class Visitor>
+  void for_each_address(Visitor visit) const {
+    for (const Use& use : uses_) visit(use.address());
+  }
+
  private:
   struct Use {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    [[nodiscard]] const void* address() const { return reinterpret_cast<void*>(bytes.first); }
+
     Footprint bytes;
     Role role;
     Replaceable kind;
