@@ -31,7 +31,7 @@ class Filler {
     list.add_scan(x, x, ops::sum);
     source_ = detail::Access::calls(list)[0]->source(90, false, {}).value_or(source_);
     const runtime::NvrtcCompiler nvrtc(std::nullopt);
-    recipe_ = nvrtc.recipe(90, source_.effort);
+    recipe_ = nvrtc.recipe(90);
     binary_ = nvrtc.compile(source_, recipe_);
   }
 

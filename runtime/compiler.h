@@ -20,10 +20,6 @@ struct Header {
 std::span<const Header> embedded_headers();
 std::string_view embedded_templates_digest();
 
-// kQuick skips the compiler's slowest passes. That costs a plain kernel no speed, but other code
-// comes out a tenth longer.
-enum class Effort { kFull, kQuick };
-
 // What people search the cache by.
 struct Labels {
   std::string call = {};
@@ -41,7 +37,6 @@ struct KernelSource {
   std::string symbol;
   std::string description;  // for people
   std::string text;
-  Effort effort = Effort::kFull;
   Labels labels = {};
 };
 
@@ -80,17 +75,15 @@ class Compiler {
   virtual ~Compiler() = default;
 
   // Loads the compiler. Throws kNoCompiler if there is none that can build for the device.
-  [[nodiscard]] virtual Recipe recipe(int architecture, Effort effort) const = 0;
+  [[nodiscard]] virtual Recipe recipe(int architecture) const = 0;
 
   // What recipe() is expected to give, found without loading the compiler; nothing if none is
   // installed. Only its `build` is certain.
-  [[nodiscard]] virtual std::optional<Recipe> likely_recipe(int architecture,
-                                                            Effort effort) const = 0;
+  [[nodiscard]] virtual std::optional<Recipe> likely_recipe(int architecture) const = 0;
 
   // How well a binary that any version of the compiler made by `other` serves in place of one of
   // this one's. Higher is better, and 0 is not at all.
-  [[nodiscard]] virtual int suitability(const Recipe& other, int architecture,
-                                        Effort effort) const = 0;
+  [[nodiscard]] virtual int suitability(const Recipe& other, int architecture) const = 0;
 
   // Throws kCompileFailed with the compiler's log.
   [[nodiscard]] virtual Binary compile(const KernelSource& source, const Recipe& recipe) const = 0;

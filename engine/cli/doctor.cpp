@@ -106,8 +106,7 @@ bool doctor(const std::optional<Device>& device) {
     const runtime::NvrtcLibrary nvrtc = runtime::load_nvrtc(driver_version);
     return fmt::format("{} at {}", runtime::cuda_version_text(nvrtc.version), nvrtc.path);
   });
-  report("emulator",
-         [] { return runtime::HostCompiler().recipe(0, runtime::Effort::kFull).compiler; });
+  report("emulator", [] { return runtime::HostCompiler().recipe(0).compiler; });
   report("cache", probe_cache);
   for (const fs::path& layer : runtime::resolve_settings({}).layers) {
     report("layer", [&] { return probe_layer(layer); });

@@ -123,7 +123,7 @@ class Writer {
                     arg("first", program_.is_loop ? "LoopArguments arguments" : "void* scratch"),
                     arg("run", run), arg("operators", operators_),
                     arg("before_bodies", before_bodies(names_)), arg("definitions", definitions_)),
-        runtime::Effort::kFull, labels()};
+        labels()};
   }
 
  private:

@@ -129,19 +129,6 @@ runtime::Labels labels_of(const Operation& operation, const OpDefinition& op) {
   return labels;
 }
 
-// Plain operators on contiguous rows are the first call of most programs.
-runtime::Effort effort_for(const Operation& operation, const OpDefinition& op) {
-  const auto has = [](const Bindings& bindings, Form form) {
-    return std::ranges::count(bindings, form, &Binding::form) != 0;
-  };
-  const bool is_plain = op.is_built_in && !op.is_predicate && op.source.state.size() == 1 &&
-                        op.source.load.empty() && !is_complex(operation.accumulator);
-  const bool is_contiguous = operation.arrangement == Arrangement::kRows && !operation.flagged &&
-                             operation.row_dims == 1 && !has(operation.inputs, Form::kStrided) &&
-                             !has(operation.outputs, Form::kStrided);
-  return is_plain && is_contiguous ? runtime::Effort::kQuick : runtime::Effort::kFull;
-}
-
 // Flags are an input that the operator does not have.
 std::string_view fetch_argument(const OpDefinition& op, std::size_t input) {
   constexpr std::array<std::string_view, 3> kTexts{"", ", Fetch::kNext", ", Fetch::kNothing"};
@@ -212,7 +199,7 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
           arg("pack", spec.pack), arg("item_dims", operation.item_dims),
           arg("column_dims", operation.column_dims), arg("row_dims", operation.row_dims),
           arg("words", words), arg("least_blocks", spec.least_blocks)),
-      effort_for(operation, op), labels_of(operation, op)};
+      labels_of(operation, op)};
 }
 
 }  // namespace warpfold::detail

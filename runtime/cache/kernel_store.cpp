@@ -22,7 +22,7 @@ class KernelStore::Fetch {
         source_(source),
         architecture_(architecture),
         use_(use),
-        likely_(compiler.likely_recipe(architecture, source.effort)),
+        likely_(compiler.likely_recipe(architecture)),
         lookup_(compiler, source, architecture, use) {}
 
   void run() {
@@ -34,7 +34,7 @@ class KernelStore::Fetch {
     }
     Recipe recipe;
     try {
-      recipe = compiler_.recipe(architecture_, source_.effort);
+      recipe = compiler_.recipe(architecture_);
     } catch (const Error& error) {
       if (own_ != nullptr && is_own_hit(lookup_.suitable(*own_))) return;
       fail_as_miss(error.code(), fmt::format("it cannot be compiled: {}", error.what()));

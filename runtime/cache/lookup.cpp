@@ -29,7 +29,7 @@ std::optional<Entry> Lookup::read(const Layer& layer, const std::string& key) {
 }
 
 int Lookup::rank_of(const Entry& entry) const {
-  return compiler_.suitability(entry.recipe, architecture_, source_.effort);
+  return compiler_.suitability(entry.recipe, architecture_);
 }
 
 bool Lookup::try_to_use(const Layer& layer, const Entry& entry) {
@@ -80,12 +80,9 @@ std::string Lookup::describe(const Layer& layer) const {
   for (const std::string& key : keys) {
     const std::optional<Entry> entry = layer.find(key);
     if (!entry) continue;
-    const auto suits = [&](Effort effort) {
-      return compiler_.suitability(entry->recipe, architecture_, effort) != 0;
-    };
     if (entry->is_other_release()) {
       makers.insert("another release, Warpfold " + entry->release);
-    } else if (suits(Effort::kFull) || suits(Effort::kQuick)) {
+    } else if (rank_of(*entry) != 0) {
       return layer.path();
     } else {
       makers.insert(entry->recipe.compiler + " for " + entry->recipe.target);

@@ -289,7 +289,7 @@ int architecture_of_gpu(int ordinal) { return supported_gpu(gpu_handle(ordinal))
 
 void check_cuda_usable(int ordinal) {
   const int architecture = architecture_of_gpu(ordinal);
-  static_cast<void>(NvrtcCompiler(driver().version).recipe(architecture, Effort::kFull));
+  static_cast<void>(NvrtcCompiler(driver().version).recipe(architecture));
 }
 
 }  // namespace warpfold::runtime

@@ -37,25 +37,25 @@ const NvrtcLibrary& NvrtcCompiler::library() const {
   return *nvrtc_;
 }
 
-Recipe NvrtcCompiler::recipe(int architecture, Effort effort) const {
+Recipe NvrtcCompiler::recipe(int architecture) const {
   const NvrtcLibrary& nvrtc = library();
   return nvrtc_recipe(
       nvrtc.version, nvrtc.build,
-      choose_target(architecture, nvrtc.architectures, nvrtc.version, driver_version_), effort);
+      choose_target(architecture, nvrtc.architectures, nvrtc.version, driver_version_));
 }
 
-std::optional<Recipe> NvrtcCompiler::likely_recipe(int architecture, Effort effort) const {
+std::optional<Recipe> NvrtcCompiler::likely_recipe(int architecture) const {
   std::call_once(searched_, [&] {
     for (const std::filesystem::path& path : find_nvrtc(driver_version_, 1)) {
       installed_ = {likely_version_of(path), build_of(path)};
     }
   });
   if (!installed_) return std::nullopt;
-  return nvrtc_recipe(installed_->likely_version, installed_->build, {true, architecture}, effort);
+  return nvrtc_recipe(installed_->likely_version, installed_->build, {true, architecture});
 }
 
-int NvrtcCompiler::suitability(const Recipe& other, int architecture, Effort effort) const {
-  return nvrtc_suitability(other, architecture, effort, driver_version_);
+int NvrtcCompiler::suitability(const Recipe& other, int architecture) const {
+  return nvrtc_suitability(other, architecture, driver_version_);
 }
 
 Binary NvrtcCompiler::compile(const KernelSource& source, const Recipe& recipe) const {

@@ -17,10 +17,9 @@ class NvrtcCompiler final : public Compiler {
 
   [[nodiscard]] const NvrtcLibrary& library() const;
 
-  [[nodiscard]] Recipe recipe(int architecture, Effort effort) const override;
-  [[nodiscard]] std::optional<Recipe> likely_recipe(int architecture, Effort effort) const override;
-  [[nodiscard]] int suitability(const Recipe& other, int architecture,
-                                Effort effort) const override;
+  [[nodiscard]] Recipe recipe(int architecture) const override;
+  [[nodiscard]] std::optional<Recipe> likely_recipe(int architecture) const override;
+  [[nodiscard]] int suitability(const Recipe& other, int architecture) const override;
   [[nodiscard]] Binary compile(const KernelSource& source, const Recipe& recipe) const override;
 
  private:

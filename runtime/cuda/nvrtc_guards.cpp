@@ -53,8 +53,7 @@ void start_up(const NvrtcLibrary& nvrtc) {
   const SignalsBlocked blocked;
   std::array<struct sigaction, kSignals.size()> saved{};
   for (std::size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], nullptr, &saved[i]);
-  const Recipe recipe =
-      nvrtc_recipe(nvrtc.version, "", {false, nvrtc.architectures.back()}, Effort::kFull);
+  const Recipe recipe = nvrtc_recipe(nvrtc.version, "", {false, nvrtc.architectures.back()});
   const std::vector<const char*> options = c_strings(recipe.options);
   nvrtcProgram program = nullptr;
   nvrtc.create_program(&program, "#error\n", "start.cu", 0, nullptr, nullptr);

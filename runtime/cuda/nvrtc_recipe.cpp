@@ -56,7 +56,7 @@ Target choose_target(int architecture, std::span<const int> supported, int nvrtc
        cuda_version_text(driver_version.value_or(nvrtc_version)));
 }
 
-Recipe nvrtc_recipe(int nvrtc_version, const std::string& build, Target target, Effort effort) {
+Recipe nvrtc_recipe(int nvrtc_version, const std::string& build, Target target) {
   Recipe recipe;
   recipe.compiler = std::string(kCompilerPrefix) + cuda_version_text(nvrtc_version);
   recipe.build = build;
@@ -69,19 +69,14 @@ Recipe nvrtc_recipe(int nvrtc_version, const std::string& build, Target target, 
   if (nvrtc_version >= 12040) recipe.options.emplace_back("--minimal");
   // NVRTC's own cache would initialise the driver, and hold a second copy of every kernel.
   if (nvrtc_version >= 12090) recipe.options.emplace_back("--no-cache");
-  // The next level up leaves arrays in local memory, and from sm_100 so does this one.
-  if (effort == Effort::kQuick && nvrtc_version >= 13000 && target.architecture < 100) {
-    recipe.options.emplace_back("--Ofast-compile=min");
-  }
   return recipe;
 }
 
-int nvrtc_suitability(const Recipe& recipe, int architecture, Effort effort,
-                      std::optional<int> driver_version) {
+int nvrtc_suitability(const Recipe& recipe, int architecture, std::optional<int> driver_version) {
   const std::optional<Target> target = parse_target(recipe.target);
   const std::optional<int> version = version_of(recipe.compiler);
   if (!target || !version || !can_load(*target, architecture, *version, driver_version) ||
-      recipe != nvrtc_recipe(*version, recipe.build, *target, effort)) {
+      recipe != nvrtc_recipe(*version, recipe.build, *target)) {
     return 0;
   }
   // A cubin before PTX, then the nearest architecture, then the newest compiler.

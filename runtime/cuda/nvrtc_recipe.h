@@ -24,10 +24,9 @@ std::optional<Target> parse_target(std::string_view name);
 Target choose_target(int architecture, std::span<const int> supported, int nvrtc_version,
                      std::optional<int> driver_version);
 
-Recipe nvrtc_recipe(int nvrtc_version, const std::string& build, Target target, Effort effort);
+Recipe nvrtc_recipe(int nvrtc_version, const std::string& build, Target target);
 
 // See Compiler::suitability.
-int nvrtc_suitability(const Recipe& recipe, int architecture, Effort effort,
-                      std::optional<int> driver_version);
+int nvrtc_suitability(const Recipe& recipe, int architecture, std::optional<int> driver_version);
 
 }  // namespace warpfold::runtime

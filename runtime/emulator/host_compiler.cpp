@@ -51,7 +51,7 @@ HostCompiler::HostCompiler()
   }
 }
 
-Recipe HostCompiler::recipe(int /*architecture*/, Effort /*effort*/) const {
+Recipe HostCompiler::recipe(int /*architecture*/) const {
   // Machines with different processors may share a cache.
   utsname system{};
   ::uname(&system);

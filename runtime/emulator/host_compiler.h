@@ -11,14 +11,12 @@ class HostCompiler final : public Compiler {
   // options. Throws kNoCompiler if it does not run.
   HostCompiler();
 
-  [[nodiscard]] Recipe recipe(int architecture, Effort effort) const override;
-  [[nodiscard]] std::optional<Recipe> likely_recipe(int architecture,
-                                                    Effort effort) const override {
-    return recipe(architecture, effort);
+  [[nodiscard]] Recipe recipe(int architecture) const override;
+  [[nodiscard]] std::optional<Recipe> likely_recipe(int architecture) const override {
+    return recipe(architecture);
   }
-  [[nodiscard]] int suitability(const Recipe& other, int architecture,
-                                Effort effort) const override {
-    return other == recipe(architecture, effort) ? 1 : 0;
+  [[nodiscard]] int suitability(const Recipe& other, int architecture) const override {
+    return other == recipe(architecture) ? 1 : 0;
   }
   [[nodiscard]] Binary compile(const KernelSource& source, const Recipe& recipe) const override;
 

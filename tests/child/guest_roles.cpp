@@ -70,7 +70,7 @@ std::atomic<int> signals_with_info = 0;
 // Returns false if NVRTC has shut down.
 bool compile_tiny(const runtime::NvrtcCompiler& nvrtc) {
   try {
-    return !nvrtc.compile(tiny_kernel(1), nvrtc.recipe(90, {})).code.empty();
+    return !nvrtc.compile(tiny_kernel(1), nvrtc.recipe(90)).code.empty();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kNoCompiler) std::abort();
     return false;
@@ -180,8 +180,7 @@ Json compile_under_signals() {
   ::timer_create(CLOCK_MONOTONIC, &event, &timer);
   ::timer_settime(timer, 0, &often, nullptr);
   const runtime::NvrtcCompiler nvrtc(std::nullopt);
-  const runtime::Binary binary =
-      nvrtc.compile(tiny_kernel(1), nvrtc.recipe(90, runtime::Effort::kFull));
+  const runtime::Binary binary = nvrtc.compile(tiny_kernel(1), nvrtc.recipe(90));
   ::timer_delete(timer);
 
   int intact = 0;
@@ -211,7 +210,7 @@ Json use_locale() {
   const runtime::KernelSource source =
       detail::Access::calls(list)[0]->source(90, false, {}).value_or(runtime::KernelSource{});
   const runtime::NvrtcCompiler nvrtc(std::nullopt);
-  runtime::Entry entry = runtime::describe_entry(source, nvrtc.recipe(90, source.effort), 90);
+  runtime::Entry entry = runtime::describe_entry(source, nvrtc.recipe(90), 90);
   entry.binary = nvrtc.compile(source, entry.recipe);
   return {{"point", std::localeconv()->decimal_point},
           {"entry", runtime::digest_of(runtime::encode_entry(entry))},

@@ -19,7 +19,7 @@ void decode(std::string_view bytes) {
   require(runtime::is_key(found.entry.key));
   require(runtime::decode_entry(runtime::encode_entry(found.entry), key).entry == found.entry);
   runtime::can_travel(found.entry);
-  runtime::nvrtc_suitability(found.entry.recipe, 90, {}, 13000);
+  runtime::nvrtc_suitability(found.entry.recipe, 90, 13000);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ TEST_CASE("the key covers all that a binary depends on, and its end only the sou
   const runtime::KernelSource source{"k", "", "a+b"};
   const runtime::Recipe recipe{"13.0", "sm_90", {"-x"}, "b"};
   const std::string base = key(source, recipe);
-  CHECK(base == key({"k", "another", "a+b", {}, {"scan", "named"}}, recipe));
+  CHECK(base == key({"k", "another", "a+b", {"scan", "named"}}, recipe));
   std::set keys{base};
   for (const std::string& other :
        {key({"k", "", "a*b"}, recipe), key({"ka", "", "+b"}, recipe), key(source, recipe, "2")}) {

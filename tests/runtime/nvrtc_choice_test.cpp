@@ -42,17 +42,14 @@ TEST_CASE("WARPFOLD_NVRTC is obeyed, and a wrong one is named") {
 
 TEST_CASE("the recipe is known before NVRTC is loaded") {
   const runtime::NvrtcCompiler compiler(std::nullopt);
-  for (const runtime::Effort effort : {runtime::Effort::kFull, runtime::Effort::kQuick}) {
-    CHECK((compiler.likely_recipe(90, effort) == compiler.recipe(90, effort)));
-  }
+  CHECK((compiler.likely_recipe(90) == compiler.recipe(90)));
   CHECK(compiler.library().build != runtime::build_of("/proc/self/exe"));
   CHECK(compiler.library().build != runtime::build_of("/missing"));
 }
 
 TEST_CASE("another NVRTC's binary suits if the driver can load it and its options are ours") {
   const auto rank = [](int version, runtime::Target target, int gpu, int driver) {
-    return runtime::nvrtc_suitability(runtime::nvrtc_recipe(version, "x", target, {}), gpu, {},
-                                      driver);
+    return runtime::nvrtc_suitability(runtime::nvrtc_recipe(version, "x", target), gpu, driver);
   };
   CHECK(rank(12080, {true, 90}, 90, 12020) > 0);
   CHECK(rank(13000, {true, 90}, 90, 12080) == 0);
@@ -63,9 +60,9 @@ TEST_CASE("another NVRTC's binary suits if the driver can load it and its option
   CHECK(rank(12000, {true, 80}, 89, 13000) > rank(13000, {false, 89}, 89, 13000));
   CHECK(rank(13000, {true, 90}, 90, 13000) > rank(12080, {true, 90}, 90, 13000));
 
-  runtime::Recipe contracted = runtime::nvrtc_recipe(13000, "x", {true, 90}, {});
+  runtime::Recipe contracted = runtime::nvrtc_recipe(13000, "x", {true, 90});
   std::ranges::replace(contracted.options, std::string("--fmad=false"), std::string("--fmad=true"));
-  CHECK(runtime::nvrtc_suitability(contracted, 90, {}, 13000) == 0);
+  CHECK(runtime::nvrtc_suitability(contracted, 90, 13000) == 0);
 }
 
 TEST_CASE("NVRTC works from a private directory, and a missing builtins library is named") {

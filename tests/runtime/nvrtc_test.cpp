@@ -27,7 +27,7 @@ std::string ptx_of(const Request& request, int architecture) {
 }
 
 TEST_CASE("every built-in compiles, with no directory to include from") {
-  for (const std::string& option : runtime::NvrtcCompiler(std::nullopt).recipe(90, {}).options) {
+  for (const std::string& option : runtime::NvrtcCompiler(std::nullopt).recipe(90).options) {
     CHECK((!option.starts_with("-I") && !contains(option, "include")));
   }
   const std::vector<std::string> names{"sum",
@@ -79,7 +79,7 @@ TEST_CASE("a cubin comes with its PTX and its use of registers and memory") {
     __syncthreads();
     *x = shared[3];
   })"};
-  const runtime::Binary binary = compiler.compile(source, compiler.recipe(80, source.effort));
+  const runtime::Binary binary = compiler.compile(source, compiler.recipe(80));
   const runtime::Resources used = binary.resources.value_or(runtime::Resources{});
   CHECK(contains(binary.ptx, ".entry k("));
   CHECK((used.registers >= 8 && used.registers <= 255));
@@ -195,9 +195,8 @@ TEST_CASE("each architecture polls at device scope, and uses bulk copies only if
 TEST_CASE("a compile error carries the compiler's log") {
   const runtime::NvrtcCompiler compiler(std::nullopt);
   const runtime::KernelSource broken{"kernel", "a broken kernel", "int x = no_such_name;"};
-  check_error(
-      [&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90, broken.effort))); },
-      ErrorCode::kCompileFailed, "no_such_name");
+  check_error([&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90))); },
+              ErrorCode::kCompileFailed, "no_such_name");
 }
 
 }  // namespace

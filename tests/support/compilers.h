@@ -13,7 +13,6 @@ inline runtime::KernelSource tiny_kernel(int number) {
   return {"tiny",
           fmt::format("tiny kernel {}", number),
           fmt::format("extern \"C\" __global__ void tiny(int* x) {{ *x = {}; }}", number),
-          runtime::Effort::kFull,
           {"launch", "tiny", {"i32"}}};
 }
 
@@ -23,16 +22,14 @@ class HookedCompiler final : public runtime::Compiler {
   HookedCompiler(const Compiler& real, std::function<void()> before)
       : real_(real), before_(std::move(before)) {}
 
-  [[nodiscard]] runtime::Recipe recipe(int architecture, runtime::Effort effort) const override {
-    return real_.recipe(architecture, effort);
+  [[nodiscard]] runtime::Recipe recipe(int architecture) const override {
+    return real_.recipe(architecture);
   }
-  [[nodiscard]] std::optional<runtime::Recipe> likely_recipe(
-      int architecture, runtime::Effort effort) const override {
-    return real_.likely_recipe(architecture, effort);
+  [[nodiscard]] std::optional<runtime::Recipe> likely_recipe(int architecture) const override {
+    return real_.likely_recipe(architecture);
   }
-  [[nodiscard]] int suitability(const runtime::Recipe& other, int architecture,
-                                runtime::Effort effort) const override {
-    return real_.suitability(other, architecture, effort);
+  [[nodiscard]] int suitability(const runtime::Recipe& other, int architecture) const override {
+    return real_.suitability(other, architecture);
   }
   [[nodiscard]] runtime::Binary compile(const runtime::KernelSource& source,
                                         const runtime::Recipe& recipe) const override {

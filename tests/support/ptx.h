@@ -14,7 +14,7 @@ inline constexpr std::array kArchitectures{75, 80, 90, 120};
 // Even though NVRTC could make a cubin for it.
 inline std::string compile_to_ptx(const runtime::KernelSource& source, int architecture) {
   const runtime::NvrtcCompiler compiler(std::nullopt);
-  runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
+  runtime::Recipe recipe = compiler.recipe(architecture);
   recipe.target = "compute_" + std::to_string(architecture);
   recipe.options[0] = "--gpu-architecture=" + recipe.target;
   return compiler.compile(source, recipe).code;
@@ -22,7 +22,7 @@ inline std::string compile_to_ptx(const runtime::KernelSource& source, int archi
 
 inline void compile_without_spills(const runtime::KernelSource& source, int architecture) {
   const runtime::NvrtcCompiler compiler(std::nullopt);
-  runtime::Recipe recipe = compiler.recipe(architecture, source.effort);
+  runtime::Recipe recipe = compiler.recipe(architecture);
   recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
   recipe.options.emplace_back("--ptxas-options=--warning-as-error");
   const std::string cubin = compiler.compile(source, recipe).code;

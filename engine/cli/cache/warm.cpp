@@ -101,12 +101,12 @@ std::vector<Job> distinct_jobs(const std::vector<WantedCall>& calls,
                                const std::vector<Destination>& destinations, bool portable) {
   std::vector<Job> jobs;
   for (const Destination& destination : destinations) {
-    std::set<std::pair<std::string, runtime::Effort>> seen;
+    std::set<std::string> seen;
     for (const WantedCall& wanted : calls) {
       try {
         auto source =
             wanted.call->source(destination.architecture, portable || wanted.portable, {});
-        if (source && seen.emplace(runtime::digest_of(source->text), source->effort).second) {
+        if (source && seen.emplace(runtime::digest_of(source->text)).second) {
           jobs.push_back({&wanted, &destination, std::move(*source)});
         }
       } catch (const Error& error) {
