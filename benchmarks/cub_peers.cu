@@ -105,7 +105,8 @@ std::vector<Peer> cub_peers(const Job& job) {
   if (work.columns != 1 || work.strides != Strides::kRowMajor) return {};
   const bool is_sum = work.task == Task::kSum || work.task == Task::kUserSum;
   if (!is_sum || work.ragged != Ragged::kNo) return cub_task_peers(job);
-  return with_peer_types(job, [&](auto* input, auto* output) { return peers_for(job, input, output); });
+  return with_peer_types(job,
+                         [&](auto* input, auto* output) { return peers_for(job, input, output); });
 }
 
 std::string cub_version() {

@@ -37,6 +37,8 @@ Tuning parse_tuning(const std::string& text) {
       {"short_columns_bytes", &Tuning::short_columns_bytes},
       {"segment_prefetch_bytes", &Tuning::segment_prefetch_bytes},
       {"short_rows_warp_bytes", &Tuning::short_rows_warp_bytes},
+      {"loading_tiles", &Tuning::loading_tiles},
+      {"paced_tiles", &Tuning::paced_tiles},
       {"prefetch_bytes", &Tuning::prefetch_bytes},
   };
   Tuning tuning;

@@ -19,6 +19,7 @@ namespace warpfold::runtime {
 struct DeviceProperties {
   int architecture = 0;  // 90 for sm_90
   std::size_t l2_bytes = 0;
+  std::uint32_t multiprocessors = 0;
 };
 
 // A stream, with the context that a call on it runs in.

@@ -12,26 +12,35 @@
 #define WF_UNROLL(count)
 #endif
 
+// NVRTC gives each constant a place in global memory unless it is marked as built in, and sixty of
+// them make a kernel take ten times as long to load. A marked one has no address, which the source
+// of a user's kernel might take.
+#if defined(__CUDACC_RTC__) && !defined(WF_BLOCK_SHAPE)
+#define WF_CONSTANT __attribute__((device_builtin)) constexpr
+#else
+#define WF_CONSTANT constexpr
+#endif
+
 namespace warpfold::device {
 
-inline constexpr u32 kWarpSize = 32;
-inline constexpr u32 kAllLanes = 0xffffffffU;
-inline constexpr u32 kVectorBytes = 16;  // the widest access, and the bulk copy engine's unit
+inline WF_CONSTANT u32 kWarpSize = 32;
+inline WF_CONSTANT u32 kAllLanes = 0xffffffffU;
+inline WF_CONSTANT u32 kVectorBytes = 16;  // the widest access, and the bulk copy engine's unit
 
 // Strided items are found by their distance from an origin, which must be less than this. Below it
 // a division is one 32-bit multiplication, however large the array.
-inline constexpr u32 kMaxDistance = 1 << 15;
+inline WF_CONSTANT u32 kMaxDistance = 1 << 15;
 
 template <class A, class B>
-inline constexpr bool kIsSame = false;
+inline WF_CONSTANT bool kIsSame = false;
 template <class A>
-inline constexpr bool kIsSame<A, A> = true;
+inline WF_CONSTANT bool kIsSame<A, A> = true;
 
 template <class T>
-inline constexpr bool kIsFloat = kIsSame<T, f32> || kIsSame<T, f64>;
+inline WF_CONSTANT bool kIsFloat = kIsSame<T, f32> || kIsSame<T, f64>;
 
 template <class T>
-inline constexpr bool kIsComplex = kIsSame<T, complex64> || kIsSame<T, complex128>;
+inline WF_CONSTANT bool kIsComplex = kIsSame<T, complex64> || kIsSame<T, complex128>;
 
 template <class... Types>
 struct List {};
@@ -58,7 +67,7 @@ struct alignas(sizeof(T) * Count) Pack {
 // A value as 32-bit words. That is how it crosses lanes and blocks.
 template <class T>
 struct Words {
-  static constexpr u32 kCount = (sizeof(T) + 3) / 4;
+  static WF_CONSTANT u32 kCount = (sizeof(T) + 3) / 4;
   u32 word[kCount];
 };
 

@@ -54,6 +54,7 @@ set(suites
   runtime/ptx_gpu_test.cpp
   runtime/scratch_gpu_test.cpp
   runtime/units_test.cpp
+  templates/column_runs_test.cpp
   templates/convert_test.cpp
   templates/groups_test.cpp
   templates/kernels_test.cpp

@@ -16,6 +16,7 @@ using std::uint64_t;
 
 constexpr uint32_t kSectorBytes = 32;  // the least that memory moves
 constexpr uint32_t kManyColumnsBytes = 2048;
+constexpr uint32_t kLeastLineRunBytes = 64;  // a shorter line is mostly ends
 // Rounds save a slot for each column, so with few columns they cost more than they save.
 constexpr uint32_t kColumnsForARound = 8;
 
@@ -53,6 +54,63 @@ bool can_copy_vectors(const Problem& problem, const Operand& array, const Schedu
   return (items * array.item_bytes() | reinterpret_cast<std::uintptr_t>(array.data)) %
              kVectorBytes ==
          0;
+}
+
+// Whether `holds(array)` for each array that is staged.
+template <class Test>
+bool all_staged(const Problem& problem, Test holds) {
+  return std::ranges::all_of(problem.inputs, holds) && std::ranges::all_of(problem.outputs, holds);
+}
+
+// What would be runs, were the arrays' pointers aligned alike. It shapes the tile, so it must not
+// look at them.
+device::Runs runs_in_layout(const Problem& problem, uint32_t width) {
+  const Operand& first = problem.inputs[0];
+  const auto is_like_first = [&](const Operand& array) {
+    std::int64_t differences =
+        problem.items.inner_stride(array) - problem.items.inner_stride(first);
+    for (std::size_t dim = 0; dim < problem.columns.rank; ++dim) {
+      differences |= problem.columns.stride(array, dim) - problem.columns.stride(first, dim);
+    }
+    return array.item_bytes() == first.item_bytes() && problem.columns.inner_stride(array) == 1 &&
+           differences * array.item_bytes() % kVectorBytes == 0;
+  };
+  const auto has_no_gaps = [&](const Operand& array) {
+    return problem.items.inner_stride(array) == std::int64_t{width};
+  };
+  const uint64_t inner = problem.columns.inner_extent();
+  if (problem.items.rank != 1 || width > inner || !problem.op->fetch.empty() ||
+      !all_staged(problem, is_like_first)) {
+    return device::Runs::kNone;
+  }
+  if (width == inner && all_staged(problem, has_no_gaps)) return device::Runs::kWhole;
+  // A scan would write the ends of its lines apart, which costs more than the vectors gain.
+  return !problem.operation.is_scan() && width * first.item_bytes() >= kLeastLineRunBytes
+             ? device::Runs::kLines
+             : device::Runs::kNone;
+}
+
+// The least room for a line that keeps the next as misaligned as it is in the arrays.
+uint32_t pitch_of_runs(uint32_t width, const Problem& problem) {
+  const Operand& first = problem.inputs[0];
+  const auto stride = static_cast<uint32_t>(problem.items.inner_stride(first));
+  return width + (stride - width) % (kVectorBytes / first.item_bytes());
+}
+
+device::Runs runs_to_copy(const Problem& problem, const Schedule& schedule,
+                          device::Runs in_layout) {
+  const auto is_aligned_like_first = [&](const Operand& array) {
+    return (reinterpret_cast<std::uintptr_t>(array.data) ^
+            reinterpret_cast<std::uintptr_t>(problem.inputs[0].data)) %
+               kVectorBytes ==
+           0;
+  };
+  const auto has_no_ends = [&](const Operand& array) {
+    return can_copy_vectors(problem, array, schedule);
+  };
+  if (in_layout == device::Runs::kLines && all_staged(problem, has_no_ends))
+    return device::Runs::kNone;
+  return all_staged(problem, is_aligned_like_first) ? in_layout : device::Runs::kNone;
 }
 
 // Neighbouring threads go to neighbouring memory.
@@ -95,7 +153,7 @@ bool plan_short_columns(Schedule& schedule, const Problem& problem, const ItemBy
   const uint32_t wanted = divide_up(tuning.short_columns_bytes, length * item.staged());
   const uint32_t width = std::min(most, round_up(at_most(columns, wanted), kThreads));
   schedule.spec.row_class = RowClass::kThread;
-  schedule.arguments.columns = {width, width + padding, 1, 0, 0, 1};
+  schedule.arguments.columns = {width, width + padding, 1, 0, 0, 1, 1, 1, {}};
   schedule.blocks = checked_blocks(divide_up(columns, width));
   finish_tile(schedule, problem, item, 0, length);
   return true;
@@ -126,7 +184,11 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   const uint64_t length = problem.rows.length;
   uint32_t width = choose_width(problem, item, tuning, capacity);
   while (pitch_for(width, problem, item) > capacity) width /= 2;
-  const uint32_t pitch = pitch_for(width, problem, item);
+  const device::Runs runs = pitch_of_runs(width, problem) <= capacity
+                                ? runs_in_layout(problem, width)
+                                : device::Runs::kNone;
+  const uint32_t pitch =
+      runs == device::Runs::kNone ? pitch_for(width, problem, item) : pitch_of_runs(width, problem);
   const uint32_t lines = capacity / pitch;
   const uint32_t pieces = at_most(divide_up(length, 4), std::min(kThreads / width, lines));
 
@@ -146,11 +208,23 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
           : at_most(uint64_t{stages} * strips / tuning.least_column_tiles,
                     std::min(tuning.column_rounds, width / kColumnsForARound));
   const uint32_t tiles = divide_up(stages, std::max(most_rounds, 1U));
+  const uint32_t rounds = divide_up(stages, tiles);
+  // Where order is free the tiles take turns, so that those which run together read together.
+  const bool takes_turns = problem.op->source.commutative;
 
   const auto levels = divide_up<uint32_t>(std::bit_width(tiles - 1), device::kColumnRadixBits);
   schedule.arguments.piece = piece;
   schedule.arguments.tiles_per_row = tiles;
-  schedule.arguments.columns = {width, pitch, pieces, strips, levels, divide_up(stages, tiles)};
+  schedule.arguments.columns = {width,
+                                pitch,
+                                pieces,
+                                strips,
+                                levels,
+                                rounds,
+                                takes_turns ? 1 : rounds,
+                                takes_turns ? tiles : 1,
+                                {}};
+  schedule.arguments.columns.runs = runs_to_copy(problem, schedule, runs);
   schedule.blocks = checked_blocks(uint64_t{tiles} * strips);
   schedule.spec.row_class = RowClass::kBlock;
   if (tiles > 1) {

@@ -47,6 +47,20 @@ void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& 
   }
 }
 
+// Tiles that all load at once also all wait at once, while memory stands idle. Later tiles start as
+// others end, and so are spread out by themselves.
+void plan_pace(Schedule& schedule, const Problem& problem, const runtime::DeviceProperties& device,
+               const Tuning& tuning) {
+  const Operation& operation = problem.operation;
+  const uint32_t paced = tuning.paced_tiles * device.multiprocessors;
+  if (tuning.loading_tiles == 0 || operation.arrangement != Arrangement::kRows ||
+      operation.primitive == Primitive::kReduce || schedule.blocks < paced) {
+    return;
+  }
+  schedule.arguments.long_rows.paced_tiles = paced;
+  schedule.arguments.long_rows.pace = tuning.loading_tiles * device.multiprocessors;
+}
+
 }  // namespace
 
 std::uint8_t feature_level(int architecture, bool portable) {
@@ -66,6 +80,7 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
   schedule.arguments.rows = problem.rows.count;
   schedule.arguments.row_length = problem.rows.length;
   schedule.arguments.seeded = problem.seeded ? 1 : 0;
+  schedule.arguments.outgrows_l2 = problem.rows.size * item.moved > 2 * device.l2_bytes ? 1 : 0;
 
   switch (problem.operation.arrangement) {
     case Arrangement::kRows: plan_rows(schedule, problem, item, tuning); break;
@@ -74,6 +89,7 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
   }
   if (schedule.spec.row_class == RowClass::kLookBack) {
     plan_prefetch(schedule, problem, item, device, tuning);
+    plan_pace(schedule, problem, device, tuning);
   }
   return schedule;
 }

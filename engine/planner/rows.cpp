@@ -99,7 +99,7 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
   const uint64_t fewest_tiles = divide_up(row_packs, uint64_t{most_packs} * most_rounds);
   const auto tile_packs = static_cast<uint32_t>(divide_up(row_packs, fewest_tiles));
   const uint32_t rounds = divide_up(tile_packs, most_packs);
-  arguments.long_rows = {rounds, problem.capacity};
+  arguments.long_rows = {problem.capacity, rounds, 0, 0};
   arguments.piece = (divide_up(tile_packs, rounds) | 1) * pack;
   const uint64_t tile_items = uint64_t{kThreads} * arguments.piece * rounds;
   const uint64_t full_rows = arguments.rows - 1;

@@ -72,15 +72,18 @@ ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operat
 
 uint32_t ItemBytes::room(uint32_t header, uint32_t parts) const {
   return kSharedBytes - header -
-         parts * (areas * (2 * kVectorBytes + kBarrierBytes) + kBankRowBytes);
+         parts * (areas * (device::skew_room(areas) + 2 * kVectorBytes + kBarrierBytes) +
+                  kBankRowBytes);
 }
 
-// Each area has the spare vector that staging needs. The inputs' barriers come last.
+// Each area has room for its skew, and the spare vector that staging needs. The inputs' barriers
+// come last.
 uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                        uint32_t input_items, uint32_t own_items) {
   uint32_t bytes = 0;
   const auto place = [&](uint32_t item_bytes, uint32_t items) {
-    return std::exchange(bytes, bytes + round_up(items * item_bytes, kVectorBytes) + kVectorBytes);
+    return std::exchange(bytes, bytes + round_up(items * item_bytes, kVectorBytes) +
+                                    device::skew_room(item.areas) + kVectorBytes);
   };
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
     schedule.inputs[i].offset = place(problem.inputs[i].item_bytes(), input_items);

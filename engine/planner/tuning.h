@@ -50,6 +50,9 @@ struct Tuning {
   // costs a flat scan 2%, and 6 MB costs it 1%.
   std::uint32_t prefetch_bytes = 4 << 20;
   std::uint32_t segment_prefetch_bytes = 4 << 20;
+  // Of a scan's first tiles, for each SM: how many load at a time, and how many are held to that.
+  std::uint32_t loading_tiles = 2;
+  std::uint32_t paced_tiles = 6;
 };
 
 }  // namespace warpfold::detail

@@ -214,7 +214,7 @@ using _Result = _Outputs<T>;
     });
     write_state();
     text_.members += fmt::format(
-        "  static constexpr bool kExact = {};\n  static constexpr bool kHasEmpty = {};\n",
+        "  static WF_CONSTANT bool kExact = {};\n  static WF_CONSTANT bool kHasEmpty = {};\n",
         source_.exact || !rounds, !source_.empty.empty());
     member("State identity", {},
            make_state("identity", fmt::format("return {}\n;", source_.identity), {}, {}));
@@ -296,7 +296,7 @@ using _Result = _Outputs<T>;
   }
 
   void write_predicate() {
-    text_.members += "  using State = u64;\n  static constexpr bool kHasEmpty = false;\n";
+    text_.members += "  using State = u64;\n  static WF_CONSTANT bool kHasEmpty = false;\n";
     member("State identity", {}, "return 0;");
     member("State combine", {"State l", "State r"}, "return l + r;");
     const Variables item = with_item({}, true);

@@ -40,18 +40,18 @@ struct Spec {{
   using Totals = List<{totals}>;
   using Seeds = List<{seeds}>;
   using Offset = {offset};
-  static constexpr bool kScan = {scan};
-  static constexpr bool kExclusive = {exclusive};
-  static constexpr bool kReverse = {reverse};
-  static constexpr bool kFlagged = {flagged};
-  static constexpr bool kSharesRows = {shares_rows};
-  static constexpr bool kLooksBack = {looks_back};
-  static constexpr bool kPrefetches = {prefetches};
-  static constexpr u32 kPack = {pack};
-  static constexpr u32 kItemDims = {item_dims};
-  static constexpr u32 kColumnDims = {column_dims};
-  static constexpr u32 kRowDims = {row_dims};
-  static constexpr u32 kWords = {words};
+  static WF_CONSTANT bool kScan = {scan};
+  static WF_CONSTANT bool kExclusive = {exclusive};
+  static WF_CONSTANT bool kReverse = {reverse};
+  static WF_CONSTANT bool kFlagged = {flagged};
+  static WF_CONSTANT bool kSharesRows = {shares_rows};
+  static WF_CONSTANT bool kLooksBack = {looks_back};
+  static WF_CONSTANT bool kPrefetches = {prefetches};
+  static WF_CONSTANT u32 kPack = {pack};
+  static WF_CONSTANT u32 kItemDims = {item_dims};
+  static WF_CONSTANT u32 kColumnDims = {column_dims};
+  static WF_CONSTANT u32 kRowDims = {row_dims};
+  static WF_CONSTANT u32 kWords = {words};
 }};
 
 WF_KERNEL(kThreads, {least_blocks}) void {symbol}(Arguments arguments, Operands<{words}> operands) {{

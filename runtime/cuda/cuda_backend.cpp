@@ -72,7 +72,8 @@ class CudaBackend final : public Backend {
 
   Queue queue(Stream stream) override {
     Context& context = is_default_stream(stream) ? default_context() : stream_context(stream);
-    return {stream, &context, {context.gpu().architecture, context.gpu().l2_bytes}};
+    const Gpu& gpu = context.gpu();
+    return {stream, &context, {gpu.architecture, gpu.l2_bytes, gpu.multiprocessors}};
   }
 
   std::string device_name(const Queue& queue) override { return context_of(queue).gpu().name; }

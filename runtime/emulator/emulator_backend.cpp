@@ -20,7 +20,6 @@ namespace {
 constexpr int kMaxResidentBlocks = 64;
 
 // A default grid is made from these, so that no result depends on how many blocks are resident.
-constexpr std::uint32_t kMultiprocessors = 4;
 constexpr std::uint32_t kBlocksPerMultiprocessor = 2;
 constexpr std::uint32_t kMaxSharedBytes = 227 << 10;
 
@@ -69,8 +68,8 @@ class EmulatorBackend final : public Backend {
   Residency residency(const Queue& /*queue*/, Kernel /*kernel*/, std::uint32_t /*threads*/,
                       std::uint32_t shared_bytes) override {
     const std::uint32_t fitting = kMaxSharedBytes / std::max(shared_bytes, 1U);
-    return {kMultiprocessors, std::min(kBlocksPerMultiprocessor, fitting), resident_blocks_,
-            kMaxSharedBytes};
+    return {kEmulatedDevice.multiprocessors, std::min(kBlocksPerMultiprocessor, fitting),
+            resident_blocks_, kMaxSharedBytes};
   }
 
   std::shared_ptr<void> prepare(const Queue& /*queue*/, Kernel /*kernel*/, ScratchKind scratch_kind,

@@ -10,7 +10,7 @@
 namespace warpfold::runtime {
 
 // An sm_90, so that the tuned path runs. Its L2 is small, so that small inputs prefetch too.
-inline constexpr DeviceProperties kEmulatedDevice{90, 512 << 10};
+inline constexpr DeviceProperties kEmulatedDevice{90, 512 << 10, 4};
 
 std::unique_ptr<Backend> make_emulator_backend(const EmulatorOptions& options);
 

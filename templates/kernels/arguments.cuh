@@ -5,18 +5,28 @@
 
 namespace warpfold::device {
 
-inline constexpr u32 kWarps = 4;
-inline constexpr u32 kThreads = kWarps * kWarpSize;
+inline WF_CONSTANT u32 kWarps = 4;
+inline WF_CONSTANT u32 kThreads = kWarps * kWarpSize;
 
 // Shared memory starts with a header: a ticket and some words, and `states` states.
 constexpr u32 header_bytes(u32 state_bytes, u32 states) {
   return (64 + states * state_bytes + 127) / 128 * 128;
 }
 
-inline constexpr u32 kTileHeaderStates = kWarps + kMaxLevels;
+inline WF_CONSTANT u32 kTileHeaderStates = kWarps + kMaxLevels;
+
+// The bulk copy engine is up to a sixth slower unless its two addresses are equal modulo this.
+inline WF_CONSTANT u32 kCacheLineBytes = 128;
+
+// How far past the start of its area a run may be staged, to that end. Many areas have no room.
+constexpr u32 skew_room(u32 areas) { return areas <= 4 ? kCacheLineBytes - kVectorBytes : 0; }
 
 // A span of segments is staged from a multiple of this many items, so that it needs no shift.
-inline constexpr u32 kSpanAlignment = 16;
+inline WF_CONSTANT u32 kSpanAlignment = 16;
+
+// What of a tile of columns is consecutive in every array, and as misaligned in each as in the
+// others. Such runs are staged with that misalignment, so that they move as vectors.
+enum class Runs : u32 { kNone, kLines, kWhole };
 
 // The items are `rows` rows of `row_length`, of which the last may be short. A segment or a column
 // counts as a row.
@@ -29,6 +39,7 @@ struct Arguments {
   u32 warp_bytes;  // shared memory for each warp
   u32 seeded;
   u32 prefetch_distance;  // in items; 0 for none
+  u32 outgrows_l2;        // so that no result can be expected to stay there
 
   // Rows of one or more tiles.
   u32 tiles_per_row;
@@ -40,8 +51,11 @@ struct Arguments {
       u32 rows_per_warp;
     } short_rows;
     struct {
-      u32 rounds;    // a warp's part of a tile is this many times 32 pieces
       u64 capacity;  // of a select's outputs
+      u32 rounds;    // a warp's part of a tile is this many times 32 pieces
+      // Each of the first `paced_tiles` loads only once the tile `pace` before it has its total.
+      u32 paced_tiles;
+      u32 pace;
     } long_rows;
     struct {
       u32 width;   // columns in a tile
@@ -50,6 +64,10 @@ struct Arguments {
       u32 strips;  // tiles side by side
       u32 levels;  // of the look-back
       u32 rounds;  // in which a tile is staged; more than one only for a reduce
+      // Round r of tile t takes stage t * tile_stride + r * round_stride along the axis.
+      u32 tile_stride;
+      u32 round_stride;
+      Runs runs;
     } columns;
     struct {
       const void* offsets;
@@ -69,7 +87,7 @@ struct CopyPattern {
 };
 
 // Said of an output that is not staged in place of an input.
-inline constexpr u32 kOwnArea = 255;
+inline WF_CONSTANT u32 kOwnArea = 255;
 
 // What is staged for each item of an input. The operators of gradients need the last two.
 enum class Fetch : u8 {

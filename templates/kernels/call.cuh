@@ -17,12 +17,12 @@ namespace warpfold::device {
 template <class T, u32 Word, bool Dense, u32 Number, Fetch Which = Fetch::kOwn>
 struct ItemArray {
   using Item = T;
-  static constexpr u32 kWord = Word;
-  static constexpr bool kDense = Dense;
+  static WF_CONSTANT u32 kWord = Word;
+  static WF_CONSTANT bool kDense = Dense;
   // The input whose area it is staged in, which for an input is itself.
-  static constexpr u32 kInput = Number;
-  static constexpr Fetch kFetch = Which;
-  static constexpr bool kStreams = Dense && Which != Fetch::kNothing;
+  static WF_CONSTANT u32 kInput = Number;
+  static WF_CONSTANT Fetch kFetch = Which;
+  static WF_CONSTANT bool kStreams = Dense && Which != Fetch::kNothing;
 };
 
 // What is loaded for some neighbouring places: `count` items from `first` on, after `skipped`
@@ -68,7 +68,7 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
   using Op = typename Spec::Op;
   using State = typename Op::State;
   using Rows = Origin<Spec::kRowDims>;
-  static constexpr bool kHasTotals = sizeof...(Totals) != 0;
+  static WF_CONSTANT bool kHasTotals = sizeof...(Totals) != 0;
 
   WF_DEVICE Call(const Arguments& given, const Operands<Spec::kWords>& words)
       : arguments(given), operands(words), op{words} {

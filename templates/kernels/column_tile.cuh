@@ -2,22 +2,23 @@
 #pragma once
 
 #include "kernels/staged.cuh"
-#include "tile/staging.cuh"
+#include "tile/block_runs.cuh"
 
 namespace warpfold::device {
 
 template <class Spec>
-class ColumnTile : public Staged<Spec> {
+class ColumnTile : public Staged<Spec, false> {
  public:
   // Starts to load. wait() must follow.
   WF_DEVICE ColumnTile(const Call<Spec>& call, u32 header_bytes, u64 first_column, u32 columns,
                        u64 first_step, u32 steps)
-      : Staged<Spec>(call, shared_memory() + header_bytes),
+      : Staged<Spec, false>(call, shared_memory() + header_bytes),
         first_column_(call.operands.word + Spec::kItemDims, first_column),
         first_step_(call.items_from(first_step)),
         step_(first_step),
         columns_(columns),
         steps_(steps) {
+    if constexpr (kMayHaveRuns) find_runs(typename Spec::Inputs{});
     copy_all<true>(typename Spec::Inputs{});
   }
 
@@ -27,11 +28,38 @@ class ColumnTile : public Staged<Spec> {
   }
 
   WF_DEVICE void store() const {
+    if constexpr (kHasBulkCopy) {
+      if (runs_ != Runs::kNone) fence_for_bulk_copy();
+    }
     sync_block();
     copy_all<false>(typename Spec::Outputs{});
   }
 
  private:
+  static WF_CONSTANT bool kMayHaveRuns = Spec::kSharesRows && Spec::kItemDims == 1;
+
+  // A tile whose columns wrap into an outer dimension has no runs.
+  template <class First, class... Others>
+  WF_DEVICE void find_runs(List<First, Others...> /*inputs*/) {
+    if constexpr (constexpr u32 kInner = Spec::kColumnDims - 1; kInner != 0) {
+      if (first_column_.digit[kInner] + columns_ > first_column_.extent[kInner]) return;
+    }
+    runs_ = this->call_.arguments.columns.runs;
+    if (runs_ != Runs::kNone)
+      this->bytes_ += low_bits(corner<First>()) % (this->kSkewRoom + kVectorBytes);
+  }
+
+  template <class Array>
+  [[nodiscard]] WF_DEVICE auto column_cursor() const {
+    return first_column_.cursor(this->call_.template strides<Array>() + Spec::kItemDims);
+  }
+
+  template <class Array>
+  [[nodiscard]] WF_DEVICE typename Array::Item* corner() const {
+    const u64 line = first_step_.cursor(this->call_.template strides<Array>())(0);
+    return this->call_.template data<Array>(line + column_cursor<Array>()(0));
+  }
+
   template <bool Loads, class... Arrays>
   WF_DEVICE void copy_all(List<Arrays...> /*arrays*/) const {
     (copy<Loads, Arrays>(), ...);
@@ -40,10 +68,24 @@ class ColumnTile : public Staged<Spec> {
   template <bool Loads, class Array>
   WF_DEVICE void copy() const {
     if constexpr (Array::kFetch == Fetch::kOwn) {
+      if constexpr (kMayHaveRuns) {
+        if (runs_ != Runs::kNone) return copy_runs<Loads, Array>();
+      }
       copy_lines<Loads, Array>(first_step_, steps_, 0);
     } else if constexpr (Array::kFetch == Fetch::kNext) {
       const Fetched next = next_items<Spec>(step_, steps_, this->call_.arguments.row_length);
       copy_lines<Loads, Array>(this->call_.items_from(next.first), next.count, next.skipped);
+    }
+  }
+
+  template <bool Loads, class Array>
+  WF_DEVICE void copy_runs() const {
+    auto* staged = this->template area<Array>();
+    if (Spec::kScan || runs_ == Runs::kWhole) {
+      copy_run<kThreads, Loads>(staged, corner<Array>(), steps_ * columns_);
+    } else if constexpr (!Spec::kScan) {
+      load_lines<kThreads>(staged, corner<Array>(), this->call_.arguments.columns.pitch,
+                           *this->call_.template strides<Array>(), columns_, steps_);
     }
   }
 
@@ -65,7 +107,7 @@ class ColumnTile : public Staged<Spec> {
     constexpr u32 kItems = sizeof(Unit) / kItemBytes;
     const u64* strides = this->call_.template strides<Array>();
     const auto step_at = origin.cursor(strides);
-    const auto column_at = first_column_.cursor(strides + Spec::kItemDims);
+    const auto column_at = column_cursor<Array>();
     const u32 pitch = this->call_.arguments.columns.pitch / kItems;
     const u32 across = pattern.across;
     const u32 down = pattern.down;
@@ -82,11 +124,7 @@ class ColumnTile : public Staged<Spec> {
       const auto global = [&](u32 step) {
         return this->call_.template data<Array, Unit>(offset + step_at(step));
       };
-      if constexpr (Loads) {
-        gather<Unit>(first, steps, down, staged, global);
-      } else {
-        scatter<Unit>(first, steps, down, global, staged);
-      }
+      copy_units<Loads, Unit>(first, steps, down, staged, global);
     }
   }
 
@@ -95,6 +133,7 @@ class ColumnTile : public Staged<Spec> {
   u64 step_;
   u32 columns_;
   u32 steps_;
+  Runs runs_ = Runs::kNone;
 };
 
 }  // namespace warpfold::device

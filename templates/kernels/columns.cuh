@@ -38,7 +38,7 @@ WF_DEVICE void short_columns(const Call<Spec>& call) {
 // share a column, a piece each.
 template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
 struct ColumnShare {
-  static constexpr u32 kHeaderBytes = header_bytes(sizeof(State), kThreads);
+  static WF_CONSTANT u32 kHeaderBytes = header_bytes(sizeof(State), kThreads);
 
   // Every thread of the block makes one.
   WF_DEVICE explicit ColumnShare(const Call<Spec>& given) : call(given) {
@@ -96,9 +96,15 @@ struct ColumnShare {
     const u32 share = (shape.levels + shape.pieces - 1) / shape.pieces;
     State total = call.op.identity();
     if (is_active) {
+      // Low levels are published first, and high ones mostly long before. So a thread that has
+      // several fills the wait for the low ones with the others.
+      const bool descends = share > 2;
+      const u32 count = items_before(shape.levels, rank * share, share);
       WF_UNROLL(1)
-      for (u32 level = rank * share; level < smaller((rank + 1) * share, shape.levels); ++level) {
-        total = call.op.combine(look_back().total_at(level), total);
+      for (u32 step = 0; step < count; ++step) {
+        const State found =
+            look_back().total_at(rank * share + (descends ? count - 1 - step : step));
+        total = call.op.combine(descends ? total : found, descends ? found : total);
       }
     }
     sync_block();
@@ -168,11 +174,13 @@ WF_DEVICE void reduce_long_columns(const Call<Spec>& call) {
   const Arguments& arguments = call.arguments;
   const auto& op = call.op;
   const ColumnShare<Spec> share(call);
-  u32 rounds = arguments.columns.rounds;
-  u64 first_step = static_cast<u64>(share.position) * rounds * share.height;
+  const auto& shape = arguments.columns;
+  u32 rounds = shape.rounds;
+  u64 first_step = static_cast<u64>(share.position) * shape.tile_stride * share.height;
+  const u64 jump = static_cast<u64>(shape.round_stride) * share.height;
   State total = op.identity();
   WF_UNROLL(1)
-  for (; rounds != 0 && first_step < arguments.row_length; --rounds, first_step += share.height) {
+  for (; rounds != 0 && first_step < arguments.row_length; --rounds, first_step += jump) {
     const u32 steps = items_before(arguments.row_length, first_step, share.height);
     const ColumnTile<Spec> tile(call, share.kHeaderBytes, share.first_column, share.columns,
                                 first_step, steps);

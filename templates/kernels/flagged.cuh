@@ -15,10 +15,10 @@ struct Flagged {
     Value value;  // of the segment that is open at the end
     Marks marks;
   };
-  static constexpr Marks kRestarts = 1;  // so nothing on its left counts
-  static constexpr Marks kFilled = 2;    // that segment has an item or a seed
-  static constexpr bool kExact = Inner::kExact;
-  static constexpr bool kHasEmpty = Inner::kHasEmpty;
+  static WF_CONSTANT Marks kRestarts = 1;  // so nothing on its left counts
+  static WF_CONSTANT Marks kFilled = 2;    // that segment has an item or a seed
+  static WF_CONSTANT bool kExact = Inner::kExact;
+  static WF_CONSTANT bool kHasEmpty = Inner::kHasEmpty;
 
   template <u32 Count>
   WF_DEVICE Flagged(const Operands<Count>& operands) : inner{operands} {}

@@ -23,6 +23,13 @@ struct Span {
   u64 rest;  // items from `first` to the end of the row, if `count` is not 0
 };
 
+template <class Spec>
+WF_DEVICE LookBack<typename Spec::Op> look_back_of(const Call<Spec>& call, const Span& span) {
+  return {
+      call.op,  call.arguments.scratch, static_cast<u64>(span.row) * call.arguments.slots_per_row,
+      span.tag, span.position,          span.tiles};
+}
+
 // `capacity` is the most items in a span.
 template <class Spec>
 WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
@@ -43,14 +50,20 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
   const u64 index =
       (static_cast<u64>(in_row) * kWarps + in_scan_order<Spec>(warp_index(), kWarps)) * capacity;
   const u64 first = row_first + index;
-  return {row,
-          tiles,
-          in_scan_order<Spec>(in_row, tiles),
-          ticket.tag,
-          first,
-          static_cast<i64>(index),
-          items_before(row_end, first, capacity),
-          row_end - first};
+  const Span span{row,
+                  tiles,
+                  in_scan_order<Spec>(in_row, tiles),
+                  ticket.tag,
+                  first,
+                  static_cast<i64>(index),
+                  items_before(row_end, first, capacity),
+                  row_end - first};
+  if constexpr (Spec::kPrefetches) {
+    if (ticket.tile < arguments.long_rows.paced_tiles) {
+      look_back_of(call, span).await_tile_before(arguments.long_rows.pace);
+    }
+  }
+  return span;
 }
 
 template <class Spec>
@@ -59,13 +72,6 @@ WF_DEVICE void await_span(const Call<Spec>& call, const Span& span,
   if (Spec::kPrefetches && lane_index() == 0)
     prefetch_ahead_of(call, typename Spec::Inputs{}, span.first, span.count);
   buffer.wait();
-}
-
-template <class Spec>
-WF_DEVICE LookBack<typename Spec::Op> look_back_of(const Call<Spec>& call, const Span& span) {
-  return {
-      call.op,  call.arguments.scratch, static_cast<u64>(span.row) * call.arguments.slots_per_row,
-      span.tag, span.position,          span.tiles};
 }
 
 // The total of the tile's spans, and in `before` that of those before this warp's.
@@ -86,7 +92,10 @@ WF_DEVICE State total_before(const Call<Spec>& call, const Span& span) {
   State local;
   [[maybe_unused]] const State whole = total_of_tile(call.op, local);
   if constexpr (Spec::kLooksBack) {
-    return prepend_earlier_tiles(call.op, look_back_of(call, span), true, whole, local);
+    const auto look_back = look_back_of(call, span);
+    if (call.arguments.tiles_per_row <= kThreads)
+      return prepend_few_tiles(call.op, look_back, whole, local);
+    return prepend_earlier_tiles(call.op, look_back, true, whole, local);
   } else {
     return local;
   }
@@ -98,7 +107,7 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
   const u32 piece_items = call.arguments.piece;
   // Results that replace no input are staged a round at a time, so that they do not shrink the
   // tile.
-  constexpr bool kHasRounds = Staged<Spec>::kHasOwnAreas;
+  constexpr bool kHasRounds = WarpBuffer<Spec>::kHasOwnAreas;
   const u32 rounds = kHasRounds ? call.arguments.long_rows.rounds : 1;
   const u32 round_items = kWarpSize * piece_items;
 
@@ -119,10 +128,11 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
 
   State through_lane = op.identity();
   State span_total = op.identity();
+  // The first round comes last, so that the scan can start from what that leaves.
   WF_UNROLL(1)
-  for (u32 round = 0; round < rounds; ++round) {
+  for (u32 round = rounds; round-- != 0;) {
     through_lane = warp_inclusive_scan(op, buffer.fold(piece_of(round)));
-    if (lane_index() == kWarpSize - 1) span_total = op.combine(span_total, through_lane);
+    if (lane_index() == kWarpSize - 1) span_total = op.combine(through_lane, span_total);
     if constexpr (!kHasRounds) break;  // spares the compiler a loop of one turn
   }
   if (lane_index() == kWarpSize - 1) TileHeader<State>::get().warp_total[warp_index()] = span_total;
@@ -134,7 +144,7 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
     for (u32 round = 0; round < rounds; ++round) {
       const Stretch<true> piece = piece_of(round);
       if constexpr (kHasRounds) {
-        through_lane = warp_inclusive_scan(op, buffer.fold(piece));
+        if (round != 0) through_lane = warp_inclusive_scan(op, buffer.fold(piece));
         warp_store_wait();
       }
       const u32 start = round_start(round);

@@ -4,11 +4,12 @@
 // before item offsets[b], and so at place b + offsets[b]. Each warp takes an equal span of that
 // sequence, whether it holds part of one huge segment or thousands of empty ones.
 //
-// The offsets are not trusted: each is clamped before it is used, and so is each search's result.
+// The offsets are not trusted: each is clamped before it leads to an item, and so is each search's
+// result.
 #pragma once
 
+#include "arithmetic.cuh"
 #include "kernels/arguments.cuh"
-#include "thread/thread.cuh"
 
 namespace warpfold::device {
 
@@ -36,6 +37,41 @@ class Boundaries {
     u32 items;
   };
 
+  // The segments around a span that has a boundary, numbered from the one that starts at its first.
+  // There are many, so all arithmetic here is as narrow as it can be.
+  class Nearby {
+   public:
+    WF_DEVICE Nearby(const Boundaries& all, const Span& span)
+        : offsets_(all.offsets_ + span.first_boundary),
+          first_(span.first_boundary == 0 ? 0 : -1),
+          end_(
+              static_cast<i32>(items_before(all.count_ - 1, span.first_boundary, span.boundaries))),
+          low_(static_cast<Offset>(smaller<u64>(span.first_item, highest<Offset>()))),
+          high_(
+              static_cast<Offset>(smaller<u64>(span.first_item + span.items, highest<Offset>()))) {}
+
+    [[nodiscard]] WF_DEVICE bool has(i32 segment) const {
+      return segment >= first_ && segment < end_;
+    }
+
+    // Where the segment starts. For one that is not there, where some other does.
+    [[nodiscard]] WF_DEVICE Offset offset(i32 segment) const {
+      return offsets_[clamped(segment, first_, end_)];
+    }
+
+    // How many of the span's items come before it.
+    [[nodiscard]] WF_DEVICE u32 place(Offset offset) const {
+      return static_cast<u32>(clamped(offset, low_, high_) - low_);
+    }
+
+   private:
+    const Offset* offsets_;
+    i32 first_;
+    i32 end_;
+    Offset low_;
+    Offset high_;
+  };
+
   // What the places [first, first + length) hold. The whole warp searches, for both ends at once.
   // The probes lie on a fixed grid, so that those of the early rounds stay in the caches.
   [[nodiscard]] WF_DEVICE Span span(u64 first, u32 length, u32 top_shift) const {
@@ -60,8 +96,8 @@ class Boundaries {
 
  private:
   [[nodiscard]] WF_DEVICE bool precedes(u64 boundary, u64 place) const {
-    const u64 own_place = boundary + item(boundary);
-    return boundary < count_ && own_place < place;
+    const i64 offset = boundary < count_ ? offsets_[boundary] : 0;
+    return boundary < count_ && offset < static_cast<i64>(place - boundary);
   }
 
   const Offset* offsets_;

@@ -78,22 +78,29 @@ class SegmentSpan {
   // The segments that start in this span, in the order of the scan, 32 at a time. A reduce leaves
   // out the one that does not end here too.
   WF_DEVICE void run_own_segments() const {
-    const u64 first = span_.first_boundary - (Spec::kReverse ? 1 : 0);
-    const u32 count = span_.boundaries - (Spec::kScan ? 0 : 1);
-    const u32 leaving = Spec::kReverse ? 0 : span_.boundaries - 1;
-    u64 next_first = offsets_.item(first + lane_index());
-    u64 next_end = offsets_.item(first + lane_index() + 1);
+    constexpr i32 kFirst = Spec::kReverse ? -1 : 0;
+    constexpr i32 kBatch = kWarpSize;
+    const typename Offsets::Nearby nearby(offsets_, span_);
+    const i32 last = kFirst + static_cast<i32>(span_.boundaries) - 1;
+    const i32 end = Spec::kScan ? last + 1 : last;
+    const i32 lane = static_cast<i32>(lane_index());
+    auto next_first = nearby.offset(kFirst + lane);
+    auto next_end = nearby.offset(kFirst + lane + 1);
     WF_UNROLL(1)
-    for (u32 done = 0; done < count; done += kWarpSize) {
-      const u32 number = done + lane_index();
-      const u64 segment = first + number;
-      const bool is_mine = number < count && exists(segment);
-      const SegmentPart mine = is_mine ? part(next_first, next_end) : SegmentPart{};
-      next_first = offsets_.item(segment + kWarpSize);
-      next_end = offsets_.item(segment + kWarpSize + 1);
-      const auto row = call_.rows_from(segment);
+    for (i32 done = kFirst; done < end; done += kBatch) {
+      const i32 segment = done + lane;
+      const bool is_mine = segment < end && nearby.has(segment);
+      const u32 from = nearby.place(next_first);
+      const u32 to = is_mine ? larger(from, nearby.place(next_end)) : from;
+      // Going forwards, each of them starts here.
+      const u64 index = Spec::kReverse ? span_.first_item + from - larger<i64>(next_first, 0) : 0;
+      const SegmentPart mine{begin_ + from, begin_ + to, static_cast<i64>(index)};
+      next_first = nearby.offset(segment + kBatch);
+      next_end = nearby.offset(segment + kBatch + 1);
+      const auto row = call_.rows_from(span_.first_boundary + segment);
       const State total = run_batch(mine, is_mine ? call_.seed(row, 0) : call_.op.identity());
-      if (is_mine && number != leaving) call_.finish(row, 0, total, mine.begin == mine.end);
+      if (is_mine && segment != (Spec::kReverse ? kFirst : last))
+        call_.finish(row, 0, total, from == to);
     }
   }
 

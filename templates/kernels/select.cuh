@@ -33,7 +33,7 @@ class Compactor<Spec, List<In...>, List<Out...>> {
   WF_DEVICE void write([[maybe_unused]] u64 before) const { (write<Out>(before), ...); }
 
  private:
-  static constexpr u32 kBatch = Spec::kPack < 4 ? Spec::kPack : 4;
+  static WF_CONSTANT u32 kBatch = Spec::kPack < 4 ? Spec::kPack : 8;
 
   // A lane past the end reads the last item again.
   template <class Array>

@@ -6,24 +6,35 @@
 
 namespace warpfold::device {
 
-template <class Spec, class Inputs = typename Spec::Inputs, class Outputs = typename Spec::Outputs>
+// If it `Skews`, the areas hold runs of the dense arrays.
+template <class Spec, bool Skews, class Inputs = typename Spec::Inputs,
+          class Outputs = typename Spec::Outputs>
 class Staged;
 
-template <class Spec, class... In, class... Out>
-class Staged<Spec, List<In...>, List<Out...>> {
+template <class Spec, bool Skews, class... In, class... Out>
+class Staged<Spec, Skews, List<In...>, List<Out...>> {
  public:
   using Op = typename Spec::Op;
   using State = typename Op::State;
 
-  static constexpr bool kHasOwnAreas = ((Out::kInput == kOwnArea) || ...);
+  static WF_CONSTANT u32 kOwnAreas = (0 + ... + (Out::kInput == kOwnArea ? 1 : 0));
+  static WF_CONSTANT bool kHasOwnAreas = kOwnAreas != 0;
+  static WF_CONSTANT u32 kSkewRoom = skew_room(sizeof...(In) + kOwnAreas);
 
-  WF_DEVICE Staged(const Call<Spec>& call, u8* bytes) : call_(call), bytes_(bytes) {}
+  // `bytes` starts a cache line, and those runs start at item `first`.
+  WF_DEVICE Staged(const Call<Spec>& call, u8* bytes, u64 first = 0)
+      : call_(call), bytes_(bytes), first_(first) {}
 
   // An output that does not replace an input holds only the items from `window` on.
   template <class Array>
   [[nodiscard]] WF_DEVICE typename Array::Item* area(u32 window = 0) const {
-    auto* first =
-        reinterpret_cast<typename Array::Item*>(bytes_ + call_.template staging<Array>().offset);
+    u32 offset = call_.template staging<Array>().offset;
+    if constexpr (Array::kInput != kOwnArea) {
+      offset += (0 + ... + (In::kInput == Array::kInput ? skew<In>(0) : 0));
+    } else if constexpr (Spec::kScan) {
+      offset += skew<Array>(window);
+    }
+    auto* first = reinterpret_cast<typename Array::Item*>(bytes_ + offset);
     return Array::kInput == kOwnArea ? first - window : first;
   }
 
@@ -67,8 +78,20 @@ class Staged<Spec, List<In...>, List<Out...>> {
  protected:
   const Call<Spec>& call_;
   u8* bytes_;
+  u64 first_;
 
  private:
+  // The whole vectors that put an array's run in the same place of a line as in global memory.
+  template <class Array>
+  [[nodiscard]] WF_DEVICE u32 skew([[maybe_unused]] u32 window) const {
+    if constexpr (Skews && kHasBulkCopy && Array::kStreams) {
+      const u32 global = low_bits(call_.template data<Array>() + first_ + window);
+      return (global - call_.template staging<Array>().offset) & kSkewRoom;
+    } else {
+      return 0;
+    }
+  }
+
   struct Progress {
     State prefix;
     State running;

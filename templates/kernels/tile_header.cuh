@@ -8,7 +8,7 @@ namespace warpfold::device {
 
 template <class State>
 struct TileHeader {
-  static constexpr u32 kBytes = header_bytes(sizeof(State), kTileHeaderStates);
+  static WF_CONSTANT u32 kBytes = header_bytes(sizeof(State), kTileHeaderStates);
 
   WF_DEVICE static TileHeader& get() {
     static_assert(sizeof(TileHeader) <= kBytes);
@@ -46,6 +46,22 @@ WF_DEVICE State prepend_earlier_tiles(const Op& op, const LookBack<Op>& look_bac
   for (u32 level = 0; node > since; ++level, node >>= kRadixBits, since >>= kRadixBits) {
     local = op.combine(header.level_total[level], local);
   }
+  return local;
+}
+
+// The same where there is a thread for each tile. All tiles of such a row end at about the same
+// time, and the total of a group would come a trip to L2 later than those of its tiles.
+template <class Op, class State>
+WF_DEVICE State prepend_few_tiles(const Op& op, const LookBack<Op>& look_back,
+                                  const State& tile_total, State local) {
+  auto& header = TileHeader<State>::get();
+  if (thread_index() == kThreads - 1) look_back.publish_own(tile_total);
+  const State group = look_back.total_of_tiles(warp_index() * kWarpSize);
+  if (lane_index() == 0) header.level_total[warp_index()] = group;
+  sync_block();
+  WF_UNROLL(kWarps)
+  for (u32 warp = 1; warp <= kWarps; ++warp)
+    local = op.combine(header.level_total[kWarps - warp], local);
   return local;
 }
 

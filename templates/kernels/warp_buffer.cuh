@@ -10,14 +10,13 @@ template <class Spec, class Inputs = typename Spec::Inputs, class Outputs = type
 class WarpBuffer;
 
 template <class Spec, class... In, class... Out>
-class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
+class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
  public:
   // Starts to load the `count` items from item `first` on. wait() must follow.
   WF_DEVICE WarpBuffer(const Call<Spec>& call, u32 header_bytes, u64 first, u32 count)
-      : Staged<Spec>(call,
-                     shared_memory() + header_bytes + warp_index() * call.arguments.warp_bytes),
+      : Staged<Spec, true>(
+            call, shared_memory() + header_bytes + warp_index() * call.arguments.warp_bytes, first),
         origin_(call.items_from(first)),
-        first_(first),
         count_(count) {
     (load<In>(), ...);
   }
@@ -37,6 +36,13 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
   }
 
  private:
+  using Staged<Spec, true>::first_;
+
+  // Results that L2 drops first leave it to the input that was prefetched.
+  [[nodiscard]] WF_DEVICE bool evicts_first() const {
+    return Spec::kLooksBack && this->call_.arguments.outgrows_l2 != 0;
+  }
+
   template <class Array, class Item = typename Array::Item>
   WF_DEVICE void load() const {
     Item* staged = this->template area<Array>();
@@ -86,7 +92,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
         from = smaller(from + (0 - from) % kSpanAlignment, end);
         if (item < from) run<Array>()[item] = staged[item];
       }
-      warp_store(run<Array>() + from, staged + from, end - from);
+      warp_store(run<Array>() + from, staged + from, end - from, evicts_first());
     } else {
       scatter<Item>(from + lane_index(), end, kWarpSize, finder<Array>(origin_),
                     [=](u32 i) { return staged + i; });
@@ -113,7 +119,6 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec> {
   }
 
   Origin<Spec::kItemDims> origin_;
-  u64 first_;
   u32 count_;
 };
 

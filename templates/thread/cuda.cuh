@@ -150,10 +150,17 @@ WF_DEVICE void bulk_load_wait(u64* barrier) {
   } while (done == 0);
 }
 
-WF_DEVICE void bulk_store(void* global, const void* shared, u32 bytes) {
-  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(global),
-               "r"(shared_address(shared)), "r"(bytes)
-               : "memory");
+// L2 is to drop the bytes before any others if it `evicts_first`.
+WF_DEVICE void bulk_store(void* global, const void* shared, u32 bytes, bool evicts_first = false) {
+  u64 first;
+  u64 normal;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+  asm volatile(
+      "cp.async.bulk.global.shared::cta.bulk_group.L2::cache_hint [%0], [%1], %2, %3;" ::"l"(
+          global),
+      "r"(shared_address(shared)), "r"(bytes), "l"(evicts_first ? first : normal)
+      : "memory");
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
 

@@ -15,8 +15,8 @@
 
 namespace warpfold::device {
 
-inline constexpr bool kHasAsyncCopy = WF_FEATURE_LEVEL >= 80;
-inline constexpr bool kHasBulkCopy = WF_FEATURE_LEVEL >= 90;
+inline WF_CONSTANT bool kHasAsyncCopy = WF_FEATURE_LEVEL >= 80;
+inline WF_CONSTANT bool kHasBulkCopy = WF_FEATURE_LEVEL >= 90;
 
 #ifdef WF_BLOCK_SHAPE
 WF_DEVICE u32 thread_index();
@@ -25,9 +25,11 @@ WF_DEVICE u32 thread_index();
 WF_DEVICE u32 lane_index() { return thread_index() % kWarpSize; }
 WF_DEVICE u32 warp_index() { return thread_index() / kWarpSize; }
 
-// The distance in bytes from the 16-byte boundary at or below `pointer`.
-WF_DEVICE u32 misalignment(const void* pointer) {
-  return static_cast<u32>(reinterpret_cast<u64>(pointer)) % kVectorBytes;
+WF_DEVICE u32 low_bits(const void* pointer) {
+  return static_cast<u32>(reinterpret_cast<u64>(pointer));
 }
+
+// The distance in bytes from the 16-byte boundary at or below `pointer`.
+WF_DEVICE u32 misalignment(const void* pointer) { return low_bits(pointer) % kVectorBytes; }
 
 }  // namespace warpfold::device

@@ -14,7 +14,7 @@ namespace warpfold::device {
 
 // A whole warp, a node for each lane.
 struct WarpReader {
-  static constexpr u32 kBits = kRadixBits;
+  static WF_CONSTANT u32 kBits = kRadixBits;
 
   [[nodiscard]] WF_DEVICE static bool leads() { return lane_index() == 0; }
 
@@ -30,7 +30,7 @@ struct WarpReader {
 
 // One thread, for one of `pitch` columns whose slots lie side by side.
 struct ColumnReader {
-  static constexpr u32 kBits = kColumnRadixBits;
+  static WF_CONSTANT u32 kBits = kColumnRadixBits;
 
   [[nodiscard]] WF_DEVICE static bool leads() { return true; }
 
@@ -80,6 +80,12 @@ class LookBack {
   [[nodiscard]] WF_DEVICE u32 position() const { return position_; }
   [[nodiscard]] WF_DEVICE bool is_last() const { return position_ == tiles_ - 1; }
 
+  // Waits until the tile that far before this one, if there is one, has published its total.
+  WF_DEVICE void await_tile_before(u32 distance) const {
+    if (position_ >= distance)
+      static_cast<void>(slots_[(position_ - distance) * pitch_].await(tag_));
+  }
+
   // Goes up the levels. At each that `wants(level)` picks, it waits for the nodes before this tile
   // in its group, and calls `use(level, their total)`.
   //
@@ -117,6 +123,16 @@ class LookBack {
         since);
   }
 
+  // For a row that leaves its upper levels unused: one thread posts the tile's total, and a reader
+  // totals the earlier tiles of the group that starts at `first`.
+  WF_DEVICE void publish_own(const State& total) const {
+    if (!is_last()) slots_[position_ * pitch_].post(total, tag_);
+  }
+  [[nodiscard]] WF_DEVICE State total_of_tiles(u32 first) const {
+    return Reader::total(op_, slots_, pitch_, first, smaller(first + kLastDigit + 1, position_),
+                         tag_);
+  }
+
   // What climb gives at one level. Lanes that ask for different levels wait side by side.
   [[nodiscard]] WF_DEVICE State total_at(u32 level) const {
     u32 slots_below = 0;
@@ -132,7 +148,7 @@ class LookBack {
   }
 
  private:
-  static constexpr u32 kLastDigit = (1 << Reader::kBits) - 1;
+  static WF_CONSTANT u32 kLastDigit = (1 << Reader::kBits) - 1;
 
   const Op& op_;
   Slot<State>* slots_;

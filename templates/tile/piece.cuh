@@ -50,7 +50,7 @@ WF_DEVICE void write_pack(T* first, const Pack<T, Count>& pack) {
 // Neighbouring items. If `Aligned`, the first is on a pack boundary.
 template <bool Aligned>
 struct Stretch {
-  static constexpr bool kStartsPack = Aligned;
+  static WF_CONSTANT bool kStartsPack = Aligned;
 
   [[nodiscard]] WF_DEVICE u32 place(u32 item) const { return first + item; }
 
@@ -71,7 +71,7 @@ struct Stretch {
 
 // Items that lie `pitch` apart.
 struct Column {
-  static constexpr bool kStartsPack = true;
+  static WF_CONSTANT bool kStartsPack = true;
 
   [[nodiscard]] WF_DEVICE u32 place(u32 item) const { return first + item * pitch; }
 
@@ -97,8 +97,24 @@ struct Column {
 
 template <u32 Count>
 struct Width {
-  static constexpr u32 kItems = Count;
+  static WF_CONSTANT u32 kItems = Count;
 };
+
+// The items [first, end), which are fewer than a pack.
+template <class Spec, class Piece, class Visitor>
+WF_DEVICE void for_each_item(u32 first, u32 end, Visitor visit) {
+  // Where nearly every piece has such ends, a loop takes longer to turn than to do a small step.
+  if constexpr (!Piece::kStartsPack && sizeof(typename Spec::Op::State) <= 8) {
+    WF_UNROLL(Spec::kPack)
+    for (u32 step = 0; step + 1 < Spec::kPack; ++step) {
+      if (first + step < end) visit(Width<1>{}, Spec::kReverse ? end - 1 - step : first + step);
+    }
+  } else if constexpr (Spec::kPack > 1) {
+    WF_UNROLL(1)
+    for (; first < end; Spec::kReverse ? --end : ++first)
+      visit(Width<1>{}, Spec::kReverse ? end - 1 : first);
+  }
+}
 
 // Calls `visit(Width<n>, item)` on whole packs where it can, and on single items at either end, in
 // the order of the scan.
@@ -106,26 +122,22 @@ template <class Spec, class Piece, class Visitor>
 WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
   constexpr u32 kPack = Spec::kPack;
   constexpr bool kHasHead = kPack > 1 && !Piece::kStartsPack;
+  // Other tiles wait for such pieces, and their code is short.
+  constexpr bool kIsUrgent = Spec::kScan && Spec::kLooksBack && Piece::kStartsPack && kPack <= 4 &&
+                             sizeof(typename Spec::Op::State) <= 4;
+  [[maybe_unused]] constexpr u32 kUnroll = kIsUrgent ? 4 : 2;
   const u32 head = kHasHead ? smaller((0 - piece.first) % kPack, piece.count) : 0;
   const u32 tail = piece.count - (piece.count - head) % kPack;
   if constexpr (Spec::kReverse) {
-    WF_UNROLL(1)
-    for (u32 end = piece.count; kPack > 1 && end > tail; --end) visit(Width<1>{}, end - 1);
-    WF_UNROLL(2)
+    for_each_item<Spec, Piece>(tail, piece.count, visit);
+    WF_UNROLL(kUnroll)
     for (u32 end = tail; end > head; end -= kPack) visit(Width<kPack>{}, end - kPack);
-    if constexpr (kHasHead) {
-      WF_UNROLL(1)
-      for (u32 end = head; end > 0; --end) visit(Width<1>{}, end - 1);
-    }
+    if constexpr (kHasHead) for_each_item<Spec, Piece>(0, head, visit);
   } else {
-    if constexpr (kHasHead) {
-      WF_UNROLL(1)
-      for (u32 item = 0; item < head; ++item) visit(Width<1>{}, item);
-    }
-    WF_UNROLL(2)
+    if constexpr (kHasHead) for_each_item<Spec, Piece>(0, head, visit);
+    WF_UNROLL(kUnroll)
     for (u32 item = head; item < tail; item += kPack) visit(Width<kPack>{}, item);
-    WF_UNROLL(1)
-    for (u32 item = tail; kPack > 1 && item < piece.count; ++item) visit(Width<1>{}, item);
+    for_each_item<Spec, Piece>(tail, piece.count, visit);
   }
 }
 

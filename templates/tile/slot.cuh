@@ -56,8 +56,8 @@ class Slot {
   }
 
  private:
-  static constexpr u32 kWords = slot_words(sizeof(State));
-  static constexpr u32 kWidth = kWords == 1 ? 1 : 2;
+  static WF_CONSTANT u32 kWords = slot_words(sizeof(State));
+  static WF_CONSTANT u32 kWidth = kWords == 1 ? 1 : 2;
 
   struct Bits {
     u32 word[kWords];

@@ -128,7 +128,7 @@ WF_DEVICE void warp_store_fence() {
 
 // The lanes may not write to `staged` again, nor end, before warp_store_wait.
 template <class T>
-WF_DEVICE void warp_store(T* global, const T* staged, u32 count) {
+WF_DEVICE void warp_store(T* global, const T* staged, u32 count, bool evicts_first) {
   const Run run(global, count * sizeof(T));
   auto* to = reinterpret_cast<u8*>(global);
   copy_edges(to, reinterpret_cast<const u8*>(staged), run);
@@ -140,7 +140,7 @@ WF_DEVICE void warp_store(T* global, const T* staged, u32 count) {
           read_shifted<sizeof(T)>(vectors + index, run.head);
     }
   } else if constexpr (kHasBulkCopy) {
-    if (run.body != 0 && lane_index() == 0) bulk_store(to, staged, run.body);
+    if (run.body != 0 && lane_index() == 0) bulk_store(to, staged, run.body, evicts_first);
   }
 }
 

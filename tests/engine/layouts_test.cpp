@@ -60,6 +60,11 @@ std::map<std::string, Branch> choices() {
   using S = const Schedule&;
   return {
       {"rounds", [=](S s) { return is_long(s) && s.arguments.long_rows.rounds > 1; }},
+      {"paced",
+       [=](S s) {
+         return is_long(s) && s.arguments.long_rows.paced_tiles != 0 &&
+                s.arguments.tiles_per_row > s.arguments.long_rows.pace;
+       }},
       {"dense in, strided out",
        [=](S s) {
          return is_long(s) && s.spec.operation.inputs[0].form == Form::kDense &&

@@ -2,6 +2,7 @@
 #include "runtime/files.h"
 #include "tests/support/arrays.h"
 #include "tests/support/cases.h"
+#include "tests/support/small_tiles.h"
 
 namespace warpfold::test {
 namespace {
@@ -72,6 +73,15 @@ TEST_CASE("a row's bits are the same alone and in a batch") {
               "the batch", length);
     }
   });
+}
+
+TEST_CASE("a short last block is grouped as a full one is") {
+  constexpr std::size_t kBlock = 140 * kSmallTileBytes / 4;
+  const std::string block = rough_input(f32, kBlock, 3);
+  const std::string results =
+      run_bytes({.input = f32, .block = kBlock}, block + block.substr(0, 3 * kBlock), {},
+                small_tile_engine());
+  CHECK((results.substr(4 * kBlock) == results.substr(0, 3 * kBlock)));
 }
 
 TEST_CASE("columns and segments give the same bits at any alignment, on either path and emulated") {

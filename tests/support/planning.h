@@ -6,7 +6,7 @@
 
 namespace warpfold::test {
 
-inline constexpr runtime::DeviceProperties kH100{90, 50 << 20};
+inline constexpr runtime::DeviceProperties kH100{90, 50 << 20, 132};
 
 inline detail::Schedule schedule_of(const detail::Request& request,
                                     const runtime::DeviceProperties& on = kH100,

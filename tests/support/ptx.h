@@ -25,7 +25,13 @@ inline void compile_without_spills(const runtime::KernelSource& source, int arch
   runtime::Recipe recipe = compiler.recipe(architecture);
   recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
   recipe.options.emplace_back("--ptxas-options=--warning-as-error");
-  const std::string cubin = compiler.compile(source, recipe).code;
+  const runtime::Binary binary = compiler.compile(source, recipe);
+  const std::string& cubin = binary.code;
+  // types.cuh says why.
+  if (source.text.find("#define WF_BLOCK_SHAPE") == std::string::npos &&
+      binary.ptx.find("\n.global ") != std::string::npos) {
+    throw std::runtime_error(source.description + " has a global variable, and so is slow to load");
+  }
   if (recipe.target != "sm_" + std::to_string(architecture) || !cubin.starts_with("\177ELF")) {
     throw std::runtime_error("no cubin for " + recipe.target);
   }

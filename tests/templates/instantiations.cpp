@@ -58,6 +58,11 @@ struct FlaggedSample : Sample<f32, f32, f32, true> {
   static constexpr bool kFlagged = true;
 };
 
+template <bool Scan>
+struct PlainColumns : Sample<f32, f32, f32, Scan> {
+  static constexpr u32 kItemDims = 1;
+};
+
 WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWords> operands) {
   long_rows(Call<Sample<f16, f64, bf16, true>>(arguments, operands));
   long_rows(Call<Sample<bool8, u64, f16, false, false>>(arguments, operands));
@@ -66,6 +71,8 @@ WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWor
   short_rows(Call<Sample<u8, u8, bool8, false>>(arguments, operands));
   columns(Call<Sample<f32, i8, i8, true>>(arguments, operands));
   columns(Call<Sample<f32, f32, f32, false, false, false>>(arguments, operands));
+  columns(Call<PlainColumns<true>>(arguments, operands));
+  columns(Call<PlainColumns<false>>(arguments, operands));
   segments(Call<Sample<f32, f32, f32, true>>(arguments, operands));
   segments(Call<Sample<f32, f32, f32, false>>(arguments, operands));
   select(Call<Sample<f32, u64, i64, false>>(arguments, operands));

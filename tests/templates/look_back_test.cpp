@@ -13,7 +13,8 @@ constexpr Request kReduce{.is_scan = false, .op = kAffine, .input = u64};
 TEST_CASE("tile counts around the first two levels") {
   const Engine small = small_tile_engine();
   std::vector<Case> cases;
-  for (const std::size_t tiles : {2, 31, 32, 33, 34, 64, 65, 1024, 1025, 1057}) {
+  for (const std::size_t tiles :
+       {2, 31, 32, 33, 34, 65, 127, 128, 129, 160, 161, 1024, 1025, 1057}) {
     for (const Request& request : {kForward, kBackward, kReduce}) {
       cases.push_back({request, tiles * kTile - tiles % 3, {}, &small});
     }
@@ -34,6 +35,9 @@ TEST_CASE("rows of many tiles keep apart, with a short last one") {
       request.block = 35 * kTile + 3;
       cases.push_back({request, 3 * static_cast<std::size_t>(request.block) + last, {}, &small});
     }
+    request.block = 131 * kTile + 3;
+    cases.push_back(
+        {request, 2 * static_cast<std::size_t>(request.block) + 40 * kTile, {}, &small});
   }
   check_cases(cases);
 }
@@ -46,7 +50,7 @@ TEST_CASE("any block order terminates, with few blocks resident or many") {
           small_tile_engine({.device = Device::emulator(),
                              .emulator = {static_cast<std::uint64_t>(resident), resident, order}});
       check_cases({{kForward, 100 * kTile, {}, &small},
-                   {kBackward, 100 * kTile + 1, {.in_place = true}, &small},
+                   {kBackward, 140 * kTile + 1, {.in_place = true}, &small},
                    {kReduce, 100 * kTile - 1, {}, &small}});
     }
   }
@@ -59,7 +63,7 @@ TEST_CASE("what earlier launches left in scratch is never read") {
   for (int launch = 0; launch < 40; ++launch) {
     // States of one and two words lay the same slots out differently.
     const Request request = launch % 3 == 0 ? Request{} : (launch % 3 == 1 ? kBackward : kReduce);
-    const Values input = exact_input(request, 3 * kTile + random() % (80 * kTile), random);
+    const Values input = exact_input(request, 3 * kTile + random() % (190 * kTile), random);
     CHECK_NOTHROW(require_same(request, run(request, input, {}, small), reference(request, input)));
   }
   CHECK(small.stats().scratch_allocations == 1);
