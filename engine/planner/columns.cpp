@@ -210,7 +210,8 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   const uint32_t tiles = divide_up(stages, std::max(most_rounds, 1U));
   const uint32_t rounds = divide_up(stages, tiles);
   // Where order is free the tiles take turns, so that those which run together read together.
-  const bool takes_turns = problem.op->source.commutative;
+  // Tiles side by side do so anyway, and turns would cost them 1%.
+  const bool takes_turns = problem.op->source.commutative && strips == 1;
 
   const auto levels = divide_up<uint32_t>(std::bit_width(tiles - 1), device::kColumnRadixBits);
   schedule.arguments.piece = piece;
