@@ -49,7 +49,9 @@ WF_DEVICE void load_lines(T* staged, const T* global, u32 pitch, u64 stride, u32
   const auto copy_down = [&]<class Unit>(List<Unit>, u32 first, u32 step, u32 byte) {
     gather<Unit>(
         first, lines, step,
-        [&](u32 line) { return reinterpret_cast<Unit*>(staged + line * pitch + byte / sizeof(T)); },
+        [&](u32 line) {
+          return reinterpret_cast<Unit*>(reinterpret_cast<u8*>(staged + line * pitch) + byte);
+        },
         [&](u32 line) { return reinterpret_cast<const Unit*>(in_global(line) + byte); });
   };
 

@@ -99,19 +99,19 @@ TEST_CASE("an operator is not taken for an earlier one with the same text") {
 
 TEST_CASE("a repeated call is refused once its memory is out of reach") {
   struct Forgetful final : ForwardingBackend {
-    explicit Forgetful(const bool& flag)
-        : ForwardingBackend(runtime::make_emulator_backend({})), is_gone(flag) {}
+    Forgetful() : ForwardingBackend(runtime::make_emulator_backend({})) {}
     std::optional<std::string> out_of_reach(const Queue& /*queue*/, const void* /*data*/) override {
       return is_gone ? std::optional<std::string>("gone") : std::nullopt;
     }
-    const bool& is_gone;
+    bool is_gone = false;
   };
-  bool is_gone = false;
-  const Engine forgetful = engine_over(std::make_unique<Forgetful>(is_gone));
+  auto backend = std::make_unique<Forgetful>();
+  Forgetful& memory = *backend;
+  const Engine forgetful = engine_over(std::move(backend));
   std::array<std::int32_t, 3> items{1, 1, 1};
   const View x{items.data(), i32, {3}};
   forgetful.scan(x, x, ops::sum);
-  is_gone = true;
+  memory.is_gone = true;
   check_error([&] { forgetful.scan(x, x, ops::sum); }, ErrorCode::kInvalidArgument, "is gone");
   CHECK((items == std::array{1, 2, 3}));
 }
