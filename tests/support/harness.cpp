@@ -64,6 +64,8 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task
                  std::size_t threads) {
   std::vector<std::string> failures(count);
   std::atomic<std::size_t> next = 0;
+  if (threads == 0)
+    threads = std::stoul(runtime::environment("WARPFOLD_TEST_THREADS").value_or("0"));
   std::vector<std::thread> workers(
       threads != 0 ? threads : std::max(2U, std::thread::hardware_concurrency()));
   for (std::thread& worker : workers) {

@@ -34,7 +34,7 @@ void check_error(const std::function<void()>& call, ErrorCode code, std::string_
 bool contains(std::string_view text, std::string_view part);
 
 // Runs `task(0)` to `task(count - 1)`, and fails the test for each that throws. With no number of
-// threads it uses every core, so that kernels compile side by side.
+// threads it uses WARPFOLD_TEST_THREADS or else every core, so that kernels compile side by side.
 void in_parallel(std::size_t count, const std::function<void(std::size_t)>& task,
                  std::size_t threads = 0);
 
