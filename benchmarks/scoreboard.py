@@ -17,7 +17,7 @@ FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 
 EMBED_ROWS = ("recurrence-backward", "cumprod-backward", "torch-call")
 
-SWEEP_FLOOR = 0.6
+SWEEP_FLOOR = 0.6  # for an H100
 NEIGHBOUR_SHARE = 0.9
 
 Json = dict[str, Any]
@@ -158,6 +158,7 @@ def main() -> int:
     if "neighbours" in result:
         print_neighbours(result["neighbours"], arguments.tune)
     holds = "sweep" not in result or print_sweep(result["sweep"], arguments.tune)
+    holds = holds or "H100" not in result["gpu"]
     # Lists of numbers stay on one line.
     text = re.sub(r"\[[\d\s.,]+\]", lambda m: str(json.loads(m[0])), json.dumps(result, indent=1))
     arguments.output.write_text(text + "\n")
