@@ -104,8 +104,7 @@ struct OpSource {
   std::string helpers = {};  // functions and constants
 
   Domain domain = Domain::kAny;
-  // Lets a reduce take the items in the order in which they lie in memory. `load` then has no
-  // `index`.
+  // Lets a reduce take the items in whatever order suits their layout. `load` then has no `index`.
   bool commutative = false;
   bool exact = false;  // no grouping changes a result, though the state has floats; saves work
 };
