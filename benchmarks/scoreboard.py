@@ -17,7 +17,8 @@ FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 
 EMBED_ROWS = ("recurrence-backward", "cumprod-backward", "torch-call")
 
-SWEEP_FLOOR = 0.6  # for an H100
+SWEEP_FLOOR = 0.4
+H100_SWEEP_FLOOR = 0.6
 NEIGHBOUR_SHARE = 0.9
 
 Json = dict[str, Any]
@@ -96,7 +97,7 @@ def print_neighbours(rows: Json, tunings: list[str]) -> None:
             print(f"{row_id:20}{' '.join(cells)} {tuning}")
 
 
-def print_sweep(shapes: list[Json], tunings: list[str]) -> bool:
+def print_sweep(shapes: list[Json], tunings: list[str], floor: float) -> bool:
     """Returns whether every shape reaches the floor, with the default tuning."""
     print(f"sweep of {len(shapes)} shapes, as shares of copy speed")
     cases = [key for key in shapes[0] if key != "shape"]
@@ -105,7 +106,7 @@ def print_sweep(shapes: list[Json], tunings: list[str]) -> bool:
             shares = sorted((shape[case][which], tuple(shape["shape"])) for shape in shapes)
             worst = ", ".join(f"{share:.2f} {shape}" for share, shape in shares[:3])
             print(f"{case:14}median {shares[len(shares) // 2][0]:.2f}, worst {worst}  {tuning}")
-    return all(shape[case][0] >= SWEEP_FLOOR for shape in shapes for case in cases)
+    return all(shape[case][0] >= floor for shape in shapes for case in cases)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -157,14 +158,14 @@ def main() -> int:
     print_table(result)
     if "neighbours" in result:
         print_neighbours(result["neighbours"], arguments.tune)
-    holds = "sweep" not in result or print_sweep(result["sweep"], arguments.tune)
-    holds = holds or "H100" not in result["gpu"]
+    floor = H100_SWEEP_FLOOR if "H100" in result["gpu"] else SWEEP_FLOOR
+    holds = "sweep" not in result or print_sweep(result["sweep"], arguments.tune, floor)
     # Lists of numbers stay on one line.
     text = re.sub(r"\[[\d\s.,]+\]", lambda m: str(json.loads(m[0])), json.dumps(result, indent=1))
     arguments.output.write_text(text + "\n")
     print(f"wrote {arguments.output}", file=sys.stderr)
     if not holds:
-        print(f"a shape of the sweep is below {SWEEP_FLOOR} of copy speed", file=sys.stderr)
+        print(f"a shape of the sweep is below {floor} of copy speed", file=sys.stderr)
     return 0 if holds else 1
 
 
