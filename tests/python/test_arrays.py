@@ -53,7 +53,7 @@ def test_a_scan_gives_the_callers_kind_of_array(make):
 
 def test_every_partition_and_option(make):
     x = make([1, 2, 3, 4, 5], "int32")
-    y, total = wf.scan(x, blocks=2, exclusive=True, init=10, return_total=True)
+    y, total = wf.scan(x, block_size=2, exclusive=True, init=10, return_total=True)
     assert (y.tolist(), total.tolist()) == ([10, 11, 10, 13, 10], [13, 17, 15])
     offsets = make([1, 3, 3, 4], "int32")
     assert wf.scan(x, offsets=offsets, reverse=True).tolist() == [0, 5, 3, 4, 0]
@@ -139,7 +139,8 @@ def test_what_is_refused_is_named(device):
         (lambda: wf.scan(x.cfloat().conj()), "x is a lazy view"),
         (lambda: wf.scan(x.to("meta")), "x is a .* tensor on meta"),
         (lambda: wf.scan(x.view(4, *[1] * 8)), "x has 9 dimensions"),
-        (lambda: wf.scan(x, axis=0, blocks=2), "only one of axis and blocks"),
+        (lambda: wf.scan(x, axis=0, block_size=2), "only one of axis and block_size"),
+        (lambda: wf.reduce(x, block_size=2, keepdims=True), "not for block_size or offsets"),
         (lambda: wf.scan(x, axis=1), "axis 1 is out of range"),
         (lambda: wf.scan(x, axis=2**70), "not a 64-bit integer"),
         (lambda: wf.scan(x, "summ"), "unknown operator 'summ'"),

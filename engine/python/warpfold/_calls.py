@@ -25,16 +25,16 @@ def _axes(axis: int | Sequence[int]) -> tuple[int, ...]:
 
 
 def _partition(
-    arrays: Arrays, axis: Axis, blocks: int | None, offsets: Any, flags: Any, check: bool
+    arrays: Arrays, axis: Axis, block_size: int | None, offsets: Any, flags: Any, check: bool
 ) -> _native.Partition:
-    given = {"axis": axis, "blocks": blocks, "offsets": offsets, "flags": flags}
+    given = {"axis": axis, "block_size": block_size, "offsets": offsets, "flags": flags}
     names = [name for name, value in given.items() if value is not None]
     if len(names) > 1:
         raise InvalidArgumentError(f"give only one of {' and '.join(names)}")
     if axis is not None:
         return _native.axes(_axes(axis))
-    if blocks is not None:
-        return _native.blocks(operator.index(blocks))
+    if block_size is not None:
+        return _native.blocks(operator.index(block_size))
     if offsets is not None:
         return _native.segments(arrays.read(offsets, "offsets"), bool(check))
     return _native.Partition() if flags is None else _native.head_flags(arrays.read(flags, "flags"))
@@ -77,7 +77,7 @@ def scan(
     op: Op | str = "sum",
     *,
     axis: Axis = None,
-    blocks: int | None = None,
+    block_size: int | None = None,
     offsets: Any = None,
     flags: Any = None,
     check_offsets: bool = False,
@@ -94,8 +94,8 @@ def scan(
 ) -> Any:
     """The running results of `op`, in the shape of `x`, which is an array or a tuple of them.
 
-    With no axis, blocks, offsets or flags, all items are taken in row-major order. An operator with
-    several outputs gives a tuple. With `return_total` the result is a pair: those, and what
+    With no axis, block_size, offsets or flags, all items are taken in row-major order. An operator
+    with several outputs gives a tuple. With `return_total` the result is a pair: those, and what
     `reduce` would give. In a new array the items that are in no segment are zero.
     """
     with telling_the_other_ranks(shards, engine):
@@ -103,7 +103,7 @@ def scan(
         arrays = Arrays(engine, given)
         inputs = tuple(arrays.read(array, name) for name, array in given)
         native = native_op(op)
-        over = _partition(arrays, axis, blocks, offsets, flags, check_offsets)
+        over = _partition(arrays, axis, block_size, offsets, flags, check_offsets)
         usual = _usual_types(op, inputs)
         shape = inputs[0][2]
         results, outputs = _outputs(arrays, usual, shape, dtype, out, zeroed=offsets is not None)
@@ -139,7 +139,7 @@ def reduce(
     op: Op | str = "sum",
     *,
     axis: Axis = None,
-    blocks: int | None = None,
+    block_size: int | None = None,
     offsets: Any = None,
     check_offsets: bool = False,
     keepdims: bool = False,
@@ -161,12 +161,12 @@ def reduce(
         arrays = Arrays(engine, given)
         inputs = tuple(arrays.read(array, name) for name, array in given)
         native = native_op(op)
-        over = _partition(arrays, axis, blocks, offsets, None, check_offsets)
+        over = _partition(arrays, axis, block_size, offsets, None, check_offsets)
         full = inputs[0][2]
         shape = tuple(_native.reduced_shape(full, over))
         if keepdims:
-            if blocks is not None or offsets is not None:
-                raise InvalidArgumentError("keepdims is for axes, not for blocks or offsets")
+            if block_size is not None or offsets is not None:
+                raise InvalidArgumentError("keepdims is for axes, not for block_size or offsets")
             gone = (
                 range(len(full)) if axis is None else [index % len(full) for index in _axes(axis)]
             )
