@@ -61,7 +61,8 @@ enum {
   WF_COMPLEX128 = 15
 };
 
-/* All zeros stand for an output that is not wanted. */
+/* All zeros stand for an output that is not wanted. `data` is written only if the view is passed as
+   an output, so an input's const may be cast away. */
 typedef struct wf_view {
   void* data;
   wf_dtype dtype;
@@ -202,8 +203,9 @@ WARPFOLD_API wf_status wf_reduce(const wf_engine* engine, const wf_view* inputs,
                                  const wf_view* outputs, size_t output_count, const wf_op* op,
                                  const wf_options* options);
 
-/* These compile and load the kernel of such a call, and follow no pointer to device memory. Unless
-   `scratch_bytes` is null it takes what the call needs. */
+/* These compile and load the kernel of such a call, and follow no pointer to device memory. With
+   `scratch_bytes` null they reserve the engine's scratch for it. Otherwise they reserve none, and
+   give the size that the caller is to bring. So does wf_prepare_loop. */
 WARPFOLD_API wf_status wf_prepare_scan(const wf_engine* engine, const wf_view* inputs,
                                        size_t input_count, const wf_view* outputs,
                                        size_t output_count, const wf_op* op,
