@@ -48,6 +48,7 @@ set(suites
   runtime/emulator_test.cpp
   runtime/entry_test.cpp
   runtime/kernel_store_test.cpp
+  runtime/leak_check_test.cpp
   runtime/nvrtc_choice_test.cpp
   runtime/nvrtc_programs_test.cpp
   runtime/nvrtc_test.cpp
@@ -84,6 +85,8 @@ set_target_properties(warpfold_driver_tripwire PROPERTIES OUTPUT_NAME cuda SUFFI
 add_library(warpfold_range_printer MODULE child/range_printer.cpp)
 target_include_directories(warpfold_range_printer SYSTEM PRIVATE "${WARPFOLD_NVTX_INCLUDE_DIR}")
 
+add_library(warpfold_thread_locals MODULE child/thread_locals.cpp)
+
 add_executable(warpfold_tests ${suites}
   support/arrays.cpp support/cases.cpp support/child.cpp support/gpu.cpp support/harness.cpp
   support/main.cpp support/model.cpp support/programs.cpp support/random_scenario.cpp
@@ -95,9 +98,11 @@ target_compile_definitions(warpfold_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSE
   "WF_COMMAND=\"$<TARGET_FILE:warpfold_cli>\""
   "WF_CHILD=\"$<TARGET_FILE:warpfold_test_child>\""
   "WF_RANGE_PRINTER=\"$<TARGET_FILE:warpfold_range_printer>\""
+  "WF_THREAD_LOCALS=\"$<TARGET_FILE:warpfold_thread_locals>\""
   "WF_TRIPWIRE=\"$<TARGET_FILE_DIR:warpfold_driver_tripwire>\"")
 target_include_directories(warpfold_tests SYSTEM PRIVATE "${WARPFOLD_DLPACK_INCLUDE_DIR}")
 target_compile_options(warpfold_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+add_dependencies(warpfold_tests warpfold_thread_locals)
 if(suites MATCHES "cli|guest|nvrtc_choice|processes")
   add_dependencies(warpfold_tests warpfold_cli warpfold_test_child warpfold_driver_tripwire
     warpfold_range_printer)
