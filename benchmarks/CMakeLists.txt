@@ -2,7 +2,6 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 90)
 endif()
 enable_language(CUDA)
-find_package(CLI11 2.1 REQUIRED)
 
 add_library(warpfold_bench_kernels STATIC cub_peers.cu cub_task_peers.cu device_data.cu
   loop_peers.cu)
@@ -12,13 +11,12 @@ target_include_directories(warpfold_bench_kernels PRIVATE .. ../engine/include)
 
 add_executable(warpfold_bench
   compile_time.cpp job_memory.cpp loops.cpp main.cpp measure.cpp timing.cpp workloads.cpp)
-target_link_libraries(warpfold_bench PRIVATE
-  warpfold_core warpfold_bench_kernels CLI11::CLI11)
+target_link_libraries(warpfold_bench PRIVATE warpfold_core warpfold_bench_kernels)
 target_compile_definitions(warpfold_bench PRIVATE
   "WF_CUDA_INCLUDE_DIR=\"${WARPFOLD_CUDA_INCLUDE_DIR}\"")
 
 add_executable(warpfold_soak soak.cpp soak_jobs.cpp workloads.cpp)
-target_link_libraries(warpfold_soak PRIVATE warpfold_core warpfold_bench_kernels CLI11::CLI11)
+target_link_libraries(warpfold_soak PRIVATE warpfold_core warpfold_bench_kernels)
 
 add_executable(warpfold_cache_bench cache_scaling.cpp)
 target_link_libraries(warpfold_cache_bench PRIVATE warpfold_core)

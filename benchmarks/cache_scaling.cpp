@@ -1,6 +1,6 @@
 // How the time of `warpfold cache list` and `prune` grows with the number of entries. It needs
 // NVRTC, but no GPU.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

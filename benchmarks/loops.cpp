@@ -1,6 +1,6 @@
 #include "benchmarks/loops.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <warpfold/warpfold.h>
 
 #include <algorithm>

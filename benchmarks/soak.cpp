@@ -1,6 +1,6 @@
 // Many threads run mixed calls on one engine beside a competing kernel. It fails on a hang, on a
 // result with other bits than a quiet run's, and on growth in memory.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>

@@ -15,7 +15,12 @@ if(BUILD_SHARED_LIBS)
     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map" "LINKER:-z,nodelete")
   set_property(TARGET warpfold PROPERTY LINK_DEPENDS "${PROJECT_SOURCE_DIR}/cmake/exports.map")
 else()
-  target_link_libraries(warpfold INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
+  # A C compiler does not link the C++ runtime by itself.
+  set(WARPFOLD_CXX_RUNTIME ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(FILTER WARPFOLD_CXX_RUNTIME INCLUDE REGEX "^((std)?c\\+\\+|m)$")
+  foreach(library IN LISTS WARPFOLD_CXX_RUNTIME)
+    target_link_libraries(warpfold INTERFACE $<$<LINK_LANGUAGE:C>:${library}>)
+  endforeach()
 endif()
 
 # What the project's own programs link, since they use more than the API.

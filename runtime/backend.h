@@ -33,12 +33,20 @@ struct Queue {
 // outlive every engine.
 using Kernel = void*;
 
+struct BlockNeeds {
+  device::Dim3 threads;
+  std::uint32_t shared_bytes = 0;
+  std::uint32_t cluster_blocks = 1;
+};
+
 // How much of a kernel a queue's context can run at once.
 struct Residency {
   std::uint32_t multiprocessors = 0;
   std::uint32_t blocks_per_multiprocessor = 0;  // 0 if not even one fits
   std::uint32_t cooperative_blocks = 0;         // 0 if there is no such launch
   std::uint32_t max_shared_bytes = 0;           // that a launch may ask for
+  // A cluster must fit in one group of SMs, which can leave some of each group unused.
+  std::uint32_t most_clusters = UINT32_MAX;
 };
 
 // Kernels that leave scratch in different states cannot share it.
@@ -95,8 +103,7 @@ class Backend {
   virtual Kernel load(const std::string& binary, const std::string& symbol) = 0;
 
   // Asked of the loaded kernel each time, since it depends on the context and not on the binary.
-  virtual Residency residency(const Queue& queue, Kernel kernel, std::uint32_t threads,
-                              std::uint32_t shared_bytes) = 0;
+  virtual Residency residency(const Queue& queue, Kernel kernel, const BlockNeeds& needs) = 0;
 
   // Does ahead of time whatever the first such launch on `queue` would have to. The stream keeps
   // its scratch while the result is held, which must end before the backend does.

@@ -1,7 +1,7 @@
 // Throws an Error with a formatted message.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <warpfold/error.h>
 
 #include <exception>
@@ -9,11 +9,10 @@
 
 namespace warpfold::runtime {
 
-[[noreturn]] void throw_formatted(ErrorCode code, fmt::string_view format, fmt::format_args values);
-
 template <class... Values>
-[[noreturn]] void fail(ErrorCode code, fmt::format_string<Values...> format, Values&&... values) {
-  throw_formatted(code, format, fmt::make_format_args(values...));
+[[noreturn, gnu::cold]] void fail(ErrorCode code, fmt::format_string<Values...> format,
+                                  Values&&... values) {
+  throw Error(code, fmt::format(format, std::forward<Values>(values)...));
 }
 
 // For a `catch (...)` that goes on. A thread that exits or is cancelled, as Python's are at its

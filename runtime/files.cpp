@@ -25,6 +25,27 @@ void write_all(const FileDescriptor& file, const fs::path& path, std::string_vie
   }
 }
 
+struct stat status_of_regular(const FileDescriptor& file, const fs::path& path) {
+  struct stat status {};
+  if (file.get() < 0 || ::fstat(file.get(), &status) != 0) fail_with_errno("open", path);
+  if (!S_ISREG(status.st_mode)) {
+    fail(ErrorCode::kIo, "cannot read {}: it is not a regular file", path.string());
+  }
+  return status;
+}
+
+void fill(const FileDescriptor& file, const fs::path& path, std::uint64_t offset,
+          std::span<char> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t got = ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail_with_errno("read", path);
+    if (got == 0) fail(ErrorCode::kIo, "{} is truncated", path.string());
+    offset += static_cast<std::uint64_t>(got);
+    bytes = bytes.subspan(static_cast<std::size_t>(got));
+  }
+}
+
 // Random, because processes on several machines may share the directory and a process id.
 fs::path temporary_beside(const fs::path& path) {
   std::random_device random;
@@ -63,27 +84,12 @@ void share_as_directory_is(const FileDescriptor& file, const fs::path& path) {
 
 // O_NONBLOCK, because opening a pipe that has no writer would otherwise hang.
 InputFile::InputFile(const fs::path& path)
-    : path_(path), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (file_.get() < 0 || ::fstat(file_.get(), &status_) != 0) fail_with_errno("open", path);
-  if (!S_ISREG(status_.st_mode)) {
-    fail(ErrorCode::kIo, "cannot read {}: it is not a regular file", path.string());
-  }
-}
-
-void InputFile::fill(std::uint64_t offset, std::span<char> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t got =
-        ::pread(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) fail_with_errno("read", path_);
-    if (got == 0) fail(ErrorCode::kIo, "{} is truncated", path_.string());
-    offset += static_cast<std::uint64_t>(got);
-    bytes = bytes.subspan(static_cast<std::size_t>(got));
-  }
-}
+    : path_(path),
+      file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)),
+      status_(status_of_regular(file_, path)) {}
 
 void InputFile::read_into(std::span<char> bytes) {
-  fill(position_, bytes);
+  fill(file_, path_, position_, bytes);
   position_ += bytes.size();
 }
 
@@ -98,7 +104,17 @@ std::string InputFile::read_at(std::uint64_t offset, std::uint64_t bytes) const 
     fail(ErrorCode::kIo, "{} is truncated", path_.string());
   }
   std::string contents(bytes, '\0');
-  fill(offset, contents);
+  fill(file_, path_, offset, contents);
+  return contents;
+}
+
+std::string read_whole(const FileDescriptor& file, const fs::path& path, std::uint64_t most) {
+  const auto size = static_cast<std::uint64_t>(status_of_regular(file, path).st_size);
+  if (size > most) {
+    fail(ErrorCode::kIo, "{} is past the limit of {} MiB", path.string(), most >> 20);
+  }
+  std::string contents(size, '\0');
+  fill(file, path, 0, contents);
   return contents;
 }
 

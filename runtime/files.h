@@ -67,13 +67,16 @@ class InputFile {
   }
 
  private:
-  void fill(std::uint64_t offset, std::span<char> bytes) const;
-
   std::filesystem::path path_;
   FileDescriptor file_;
   struct stat status_ {};
   std::uint64_t position_ = 0;
 };
+
+// All that an open file holds now. Throws if it is not a regular one, or has more than `most`
+// bytes.
+std::string read_whole(const FileDescriptor& file, const std::filesystem::path& path,
+                       std::uint64_t most);
 
 // Writes `bytes` where the file stands, which is at `offset`. Past the process's limit on file
 // sizes it throws, where the system would send a fatal signal.

@@ -40,9 +40,19 @@ bool has_line_for(std::string_view text, const CallRecord& record) {
   return text.find(record.id + "\"}") != text.npos;
 }
 
+// It needs no lock and no right to write. On SMB it fails while another process holds the lock.
+bool is_known_to_have(const fs::path& manifest, const CallRecord& record) {
+  try {
+    return has_line_for(read_text(manifest), record);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 void append_line(const runtime::FileDescriptor& file, const fs::path& manifest,
                  const CallRecord& record, bool is_locked) {
-  const std::string text = read_text(manifest);
+  // On SMB a locked file can be read only through the descriptor that holds the lock.
+  const std::string text = runtime::read_whole(file, manifest, kMaxManifestBytes);
   if (has_line_for(text, record)) return;
   if (!is_blank(text) && text.find('"' + std::string(kManifestMark) + '"') == text.npos) {
     fail(ErrorCode::kIo, "{} is not a manifest, so nothing is added to it", manifest.string());
@@ -63,11 +73,10 @@ void append_line(const runtime::FileDescriptor& file, const fs::path& manifest,
 }  // namespace
 
 void ManifestRecorder::append(const CallRecord& record) {
-  if (std::error_code ignored; fs::exists(path_, ignored) && has_line_for(read_text(path_), record))
-    return;
+  if (is_known_to_have(path_, record)) return;
   runtime::make_directories(path_.parent_path());
   runtime::FileDescriptor file(
-      ::open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+      ::open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
   if (file.get() < 0) runtime::fail_with_errno("write", path_);
   // Appending alone keeps lines whole on a local disk, but not on NFS.
   runtime::Lock lock{};

@@ -1,5 +1,5 @@
 // warpfold doctor: what is there, and what to do about what is not.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <set>

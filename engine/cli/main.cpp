@@ -1,5 +1,5 @@
 // The warpfold command's flags, environment and exit codes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "engine/cli/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "engine/operators/names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -127,8 +127,13 @@ Grid plan_grid(const Variant& variant, const KernelOptions& options,
     if (together == 0) fail(ErrorCode::kUnsupported, "launch: this GPU has no cooperative launch");
     resident = std::min(resident, together);
   }
-  const Dim3 blocks = options.fill_device ? Dim3{std::max(resident / cluster, 1U) * cluster}
-                                          : given_blocks(options);
+  const uint32_t clusters = std::min(resident / cluster, residency.most_clusters);
+  if (needs_residency(options) && clusters == 0) {
+    fail(ErrorCode::kUnsupported,
+         "launch: not one cluster of {} blocks fits; use fewer blocks, threads or shared bytes",
+         cluster);
+  }
+  const Dim3 blocks = options.fill_device ? Dim3{clusters * cluster} : given_blocks(options);
   const uint32_t count = device::volume(blocks);
   if (options.cooperative && count > together) {
     fail(ErrorCode::kInvalidArgument,

@@ -46,8 +46,10 @@ class ProgramCall {
     const detail::Variant& variant = bound_.variant;
     kernel_ = engine_.kernel_for(variant, request_, queue_);
     const auto residency = [&] {
-      return engine_.backend().residency(queue_, kernel_, device::volume(variant.block_shape()),
-                                         static_cast<std::uint32_t>(options.shared_bytes));
+      return engine_.backend().residency(
+          queue_, kernel_,
+          {variant.block_shape(), static_cast<std::uint32_t>(options.shared_bytes),
+           variant.cluster_blocks});
     };
     if constexpr (std::is_same_v<Options, LoopOptions>) {
       return plan_grid(detail::LoopBytes(program_, variant), options, residency());

@@ -1,12 +1,15 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  OPTIONAL_COMPONENTS ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(warpfold_python NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN warpfold
+# nanobind uses the stable ABI from Python 3.12 on.
+nanobind_add_module(warpfold_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN warpfold
   convert.cpp engine.cpp module.cpp sources.cpp)
 set_target_properties(warpfold_python PROPERTIES OUTPUT_NAME _native)
 target_link_libraries(warpfold_python PRIVATE warpfold_core)
+warpfold_compile_by_folder(warpfold_python)
 # Another module of the process may hold another release of the library.
 target_link_options(warpfold_python PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

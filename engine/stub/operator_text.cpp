@@ -28,10 +28,10 @@ struct Variables {
   Texts passed;
 };
 
-class Writer {
+class OperatorWriter {
  public:
-  Writer(const OpDefinition& op, const Operation& operation, std::uint32_t first_parameter,
-         std::string_view scope)
+  OperatorWriter(const OpDefinition& op, const Operation& operation, std::uint32_t first_parameter,
+                 std::string_view scope)
       : op_(op),
         source_(op.source),
         operation_(operation),
@@ -323,7 +323,7 @@ using _Result = _Outputs<T>;
 
 OperatorText operator_text(const OpDefinition& op, const Operation& operation,
                            std::uint32_t first_parameter, std::string_view scope) {
-  return Writer(op, operation, first_parameter, scope).write();
+  return OperatorWriter(op, operation, first_parameter, scope).write();
 }
 
 }  // namespace warpfold::detail

@@ -1,6 +1,6 @@
 #include "engine/stub/program_stub.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -17,7 +17,7 @@ using fmt::arg;
 // As in an operator's stub, the user's names appear only before the templates and after the kernel.
 // CUDA's own indices are redefined because a loop's blocks stand in for others, and the emulator
 // has none.
-constexpr std::string_view kStub = R"(#include "elements.cuh"
+constexpr std::string_view kProgramStub = R"(#include "elements.cuh"
 {structs}
 #define WF_FEATURE_LEVEL {feature_level}
 #define WF_BLOCK_SHAPE {threads}
@@ -99,9 +99,10 @@ struct Passed {
   bool is_mutable = false;  // a change to any other would be lost
 };
 
-class Writer {
+class ProgramWriter {
  public:
-  Writer(const Program& program, const Variant& variant) : program_(program), variant_(variant) {}
+  ProgramWriter(const Program& program, const Variant& variant)
+      : program_(program), variant_(variant) {}
 
   runtime::KernelSource write() && {
     write_template_parameters();
@@ -114,7 +115,8 @@ class Writer {
     const std::string_view grid = variant_.is_cooperative != 0 ? "kCooperative" : "kOrdinary";
     return {
         symbol, describe(),
-        fmt::format(kStub, arg("structs", structs_), arg("feature_level", variant_.feature_level),
+        fmt::format(kProgramStub, arg("structs", structs_),
+                    arg("feature_level", variant_.feature_level),
                     arg("threads", fmt::format("{}", fmt::join(variant_.threads, ", "))),
                     arg("grid", program_.is_loop ? "kLoop" : grid),
                     arg("cluster_blocks", variant_.cluster_blocks), arg("header", kind),
@@ -324,7 +326,7 @@ class Writer {
 }  // namespace
 
 runtime::KernelSource generate_source(const Variant& variant, const Program& program) {
-  return Writer(program, variant).write();
+  return ProgramWriter(program, variant).write();
 }
 
 }  // namespace warpfold::detail

@@ -1,6 +1,6 @@
 #include "engine/stub/user_text.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

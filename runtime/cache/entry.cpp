@@ -1,6 +1,6 @@
 #include "runtime/cache/entry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <map>

@@ -1,6 +1,6 @@
 #include "runtime/cache/kernel_store.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <chrono>
 

@@ -1,6 +1,6 @@
 #include "runtime/cache/lookup.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

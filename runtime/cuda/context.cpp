@@ -1,8 +1,24 @@
 #include "runtime/cuda/context.h"
 
+#include "runtime/cuda/launch_config.h"
 #include "runtime/cuda/memory.h"
 
 namespace warpfold::runtime {
+namespace {
+
+std::uint32_t most_clusters(CUfunction function, const BlockNeeds& needs) {
+  const LaunchConfig one_cluster({.blocks = {needs.cluster_blocks},
+                                  .threads = needs.threads,
+                                  .shared_bytes = needs.shared_bytes,
+                                  .cluster_blocks = needs.cluster_blocks},
+                                 nullptr, false);
+  int count = 0;
+  driver().check(driver().cluster_occupancy(&count, function, one_cluster.get()),
+                 "find how many of the kernel's clusters fit");
+  return static_cast<std::uint32_t>(count);
+}
+
+}  // namespace
 
 Context::Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchCounters& counters)
     : handle_(handle),
@@ -41,17 +57,20 @@ std::uint32_t Context::allow_most_shared(CUfunction function) {
   return max_shared_bytes_[function] = most;
 }
 
-Residency Context::residency(Kernel kernel, std::uint32_t threads, std::uint32_t shared_bytes) {
+Residency Context::residency(Kernel kernel, const BlockNeeds& needs) {
   CUfunction loaded = function(kernel);
-  const std::uint32_t max_shared_bytes = allow_most_shared(loaded);
+  Residency found{.multiprocessors = multiprocessors_,
+                  .max_shared_bytes = allow_most_shared(loaded)};
+  if (needs.shared_bytes > found.max_shared_bytes) return found;
   int fitting = 0;
-  if (shared_bytes <= max_shared_bytes) {
-    driver().check(driver().occupancy(&fitting, loaded, static_cast<int>(threads), shared_bytes),
-                   "find the kernel's occupancy");
-  }
-  const auto each = static_cast<std::uint32_t>(fitting);
-  return {multiprocessors_, each, gpu_.launches_cooperatively ? multiprocessors_ * each : 0,
-          max_shared_bytes};
+  driver().check(
+      driver().occupancy(&fitting, loaded, static_cast<int>(device::volume(needs.threads)),
+                         needs.shared_bytes),
+      "find the kernel's occupancy");
+  found.blocks_per_multiprocessor = static_cast<std::uint32_t>(fitting);
+  if (gpu_.launches_cooperatively) found.cooperative_blocks = multiprocessors_ * fitting;
+  if (needs.cluster_blocks != 1 && fitting != 0) found.most_clusters = most_clusters(loaded, needs);
+  return found;
 }
 
 }  // namespace warpfold::runtime

@@ -40,7 +40,7 @@ class Context {
   // Loads the kernel into this context the first time.
   CUfunction function(Kernel kernel);
 
-  Residency residency(Kernel kernel, std::uint32_t threads, std::uint32_t shared_bytes);
+  Residency residency(Kernel kernel, const BlockNeeds& needs);
 
   KnownAddresses& reachable() { return reachable_; }
 

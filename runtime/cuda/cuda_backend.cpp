@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "runtime/cuda/context.h"
+#include "runtime/cuda/launch_config.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/fail.h"
@@ -12,8 +13,7 @@
 namespace warpfold::runtime {
 namespace {
 
-Gpu supported_gpu(CUdevice handle) {
-  Gpu gpu = describe_gpu(handle);
+const Gpu& supported(const Gpu& gpu) {
   if (gpu.architecture < kOldestArchitecture) {
     fail(ErrorCode::kNoDevice, "{} is too old; Warpfold needs sm_{} or later", gpu.name,
          kOldestArchitecture);
@@ -40,23 +40,6 @@ bool is_being_captured(const Driver& cuda, CUstream stream) {
   return status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
 }
 
-// No launch has two.
-CUlaunchAttribute attribute_of(const Launch& launch, bool capturing) {
-  CUlaunchAttribute attribute{};
-  if (launch.cooperative) {
-    attribute.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
-    attribute.value.cooperative = 1;
-  } else if (launch.cluster_blocks != 1) {
-    attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-    attribute.value.clusterDim = {launch.cluster_blocks, 1, 1};
-  } else if (launch.may_start_early && !capturing) {
-    // In a graph it would make a kind of edge that older drivers and graph queries refuse.
-    attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-    attribute.value.programmaticStreamSerializationAllowed = 1;
-  }
-  return attribute;
-}
-
 Context& context_of(const Queue& queue) { return *static_cast<Context*>(queue.context); }
 
 class CudaBackend final : public Backend {
@@ -72,7 +55,7 @@ class CudaBackend final : public Backend {
 
   Queue queue(Stream stream) override {
     Context& context = is_default_stream(stream) ? default_context() : stream_context(stream);
-    const Gpu& gpu = context.gpu();
+    const Gpu& gpu = supported(context.gpu());
     return {stream, &context, {gpu.architecture, gpu.l2_bytes, gpu.multiprocessors}};
   }
 
@@ -119,10 +102,9 @@ class CudaBackend final : public Backend {
     return kernel;
   }
 
-  Residency residency(const Queue& queue, Kernel kernel, std::uint32_t threads,
-                      std::uint32_t shared_bytes) override {
+  Residency residency(const Queue& queue, Kernel kernel, const BlockNeeds& needs) override {
     const ContextScope scope(context_of(queue).handle());
-    return context_of(queue).residency(kernel, threads, shared_bytes);
+    return context_of(queue).residency(kernel, needs);
   }
 
   std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel, ScratchKind scratch_kind,
@@ -152,19 +134,8 @@ class CudaBackend final : public Backend {
       *launch.scratch = held.get();
     }
 
-    CUlaunchAttribute attribute = attribute_of(launch, capturing);
-    CUlaunchConfig config{};
-    config.gridDimX = launch.blocks.x;
-    config.gridDimY = launch.blocks.y;
-    config.gridDimZ = launch.blocks.z;
-    config.blockDimX = launch.threads.x;
-    config.blockDimY = launch.threads.y;
-    config.blockDimZ = launch.threads.z;
-    config.sharedMemBytes = launch.shared_bytes;
-    config.hStream = queue.stream;
-    config.attrs = &attribute;
-    config.numAttrs = attribute.id == CU_LAUNCH_ATTRIBUTE_IGNORE ? 0 : 1;
-    const CUresult result = cuda.launch_kernel(&config, function, launch.arguments, nullptr);
+    const LaunchConfig config(launch, queue.stream, capturing);
+    const CUresult result = cuda.launch_kernel(config.get(), function, launch.arguments, nullptr);
     if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) {
       fail(ErrorCode::kUnsupported, "the driver cannot make {} blocks resident in this context",
            device::volume(launch.blocks));
@@ -215,9 +186,7 @@ class CudaBackend final : public Backend {
 
  private:
   Context& stream_context(CUstream stream) {
-    CUcontext handle = nullptr;
-    driver().check(driver().stream_context(stream, &handle), "find the stream's context");
-    Context& context = record_of(handle);
+    Context& context = record_of(context_of_stream(stream));
     if (!is_on_own_gpu(context)) {
       fail(ErrorCode::kInvalidArgument, "the stream is on GPU {}, but the engine is for GPU {}",
            context.gpu().handle, ordinal_.value_or(0));
@@ -228,8 +197,8 @@ class CudaBackend final : public Backend {
   Context& default_context() {
     CUcontext handle = nullptr;
     driver().check(driver().context_current(&handle), "find the current context");
-    if (handle != nullptr) {
-      // A reset leaves the primary context current, but stopped.
+    // A reset leaves a primary context current, but stopped. It may be another GPU's.
+    if (handle != nullptr && (is_running(handle) || !ordinal_)) {
       if (!is_running(handle)) primary_context();
       Context& context = record_of(handle);
       if (is_on_own_gpu(context)) return context;
@@ -262,7 +231,7 @@ class CudaBackend final : public Backend {
     const ContextScope scope(handle);
     CUdevice device = 0;
     cuda.check(cuda.context_device(&device), "find the context's GPU");
-    return contexts_.try_emplace(id, handle, id, supported_gpu(device), scratch_counters())
+    return contexts_.try_emplace(id, handle, id, describe_gpu(device), scratch_counters())
         .first->second;
   }
 
@@ -286,7 +255,18 @@ std::unique_ptr<Backend> make_cuda_backend(std::optional<int> ordinal) {
   return std::make_unique<CudaBackend>(ordinal);
 }
 
-int architecture_of_gpu(int ordinal) { return supported_gpu(gpu_handle(ordinal)).architecture; }
+int architecture_of_gpu(int ordinal) {
+  return supported(describe_gpu(gpu_handle(ordinal))).architecture;
+}
+
+std::set<int> architectures_of_gpus() {
+  std::set<int> found;
+  for (int ordinal = 0; ordinal < gpu_count(); ++ordinal) {
+    const int architecture = describe_gpu(gpu_handle(ordinal)).architecture;
+    if (architecture >= kOldestArchitecture) found.insert(architecture);
+  }
+  return found.empty() ? std::set{architecture_of_gpu(0)} : found;
+}
 
 void check_cuda_usable(int ordinal) {
   const int architecture = architecture_of_gpu(ordinal);

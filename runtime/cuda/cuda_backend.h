@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "runtime/backend.h"
 
@@ -17,5 +18,8 @@ std::unique_ptr<Backend> make_cuda_backend(std::optional<int> ordinal);
 // is for a kernel that is cached, and the second for one that must be compiled.
 int architecture_of_gpu(int ordinal);
 void check_cuda_usable(int ordinal);
+
+// Of the GPUs that are not too old. If all are, it throws as architecture_of_gpu does.
+std::set<int> architectures_of_gpus();
 
 }  // namespace warpfold::runtime

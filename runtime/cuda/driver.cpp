@@ -31,6 +31,12 @@ Driver load_driver() {
   WF_DRIVER_FUNCTIONS(WF_RESOLVE)
 #undef WF_RESOLVE
   loaded.check(loaded.get_version(&loaded.version), "read the driver's version");
+  if (loaded.version >= 12050) {
+    loaded.stream_contexts =
+        reinterpret_cast<decltype(Driver::stream_contexts)>(loaded.find("cuStreamGetCtx", 12050));
+    loaded.context_of_green = reinterpret_cast<decltype(Driver::context_of_green)>(
+        loaded.find("cuCtxFromGreenCtx", 12040));
+  }
   return loaded;
 }
 
@@ -131,6 +137,19 @@ Gpu describe_gpu(CUdevice handle) {
       static_cast<std::uint32_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
       attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH) != 0,
       fmt::format("{} (sm_{})", name.data(), architecture)};
+}
+
+// From CUDA 12.5 to 12.9 the first version of cuStreamGetCtx refuses a green context's stream.
+CUcontext context_of_stream(CUstream stream) {
+  constexpr std::string_view kAction = "find the stream's context";
+  const Driver& cuda = driver();
+  CUcontext context = nullptr;
+  void* green = nullptr;
+  cuda.check(cuda.stream_contexts != nullptr ? cuda.stream_contexts(stream, &context, &green)
+                                             : cuda.stream_context(stream, &context),
+             kAction);
+  if (green != nullptr) cuda.check(cuda.context_of_green(&context, green), kAction);
+  return context;
 }
 
 std::uint32_t multiprocessors_of([[maybe_unused]] CUcontext context, const Gpu& gpu) {

@@ -48,6 +48,7 @@
   X(function_attribute, cuFuncGetAttribute, 2020)                    \
   X(set_function_attribute, cuFuncSetAttribute, 9000)                \
   X(occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050)    \
+  X(cluster_occupancy, cuOccupancyMaxActiveClusters, 11070)          \
   X(launch_kernel, cuLaunchKernelEx, 11060)
 
 namespace warpfold::runtime {
@@ -56,6 +57,10 @@ struct Driver {
 #define WF_DECLARE(member, symbol, version) PFN_##symbol##_v##version member = nullptr;
   WF_DRIVER_FUNCTIONS(WF_DECLARE)
 #undef WF_DECLARE
+
+  // Null before CUDA 12.5. Their types are spelled out because older headers lack them.
+  CUresult (*stream_contexts)(CUstream, CUcontext*, void** green) = nullptr;
+  CUresult (*context_of_green)(CUcontext*, void* green) = nullptr;
 
   PFN_cuGetProcAddress_v12000 get_address = nullptr;
   int version = 0;  // 13000 for CUDA 13.0
@@ -91,6 +96,9 @@ struct Gpu {
 int gpu_count();
 CUdevice gpu_handle(int ordinal);
 Gpu describe_gpu(CUdevice handle);
+
+// For a green context's stream, that context as an ordinary one.
+CUcontext context_of_stream(CUstream stream);
 
 // A green context, or one under MPS, owns only some of its GPU's.
 std::uint32_t multiprocessors_of(CUcontext context, const Gpu& gpu);

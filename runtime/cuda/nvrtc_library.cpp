@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "runtime/cuda/nvrtc_guards.h"
+#include "runtime/cuda/nvrtc_recipe.h"
 #include "runtime/cuda/nvrtc_search.h"
 #include "runtime/environment.h"
 #include "runtime/fail.h"
@@ -27,11 +28,9 @@ SharedLibrary open_nvrtc(std::optional<int> driver_version) {
          "no NVRTC at WARPFOLD_NVRTC ({}); set it to libnvrtc.so or its directory, or unset it",
          error.empty() ? *chosen + " is not a file" : error);
   }
-  fail(ErrorCode::kNoCompiler,
-       "no NVRTC found (tried {}{}); install the CUDA toolkit or the nvidia-cuda-nvrtc wheel and "
-       "set WARPFOLD_NVRTC to its libnvrtc.so, or import a kernel bundle",
+  fail(ErrorCode::kNoCompiler, "no NVRTC found (tried {}{}); {}, or import a kernel bundle",
        chosen ? "WARPFOLD_NVRTC=" + *chosen : "the loader path, CUDA_HOME, /usr/local/cuda",
-       error.empty() ? "" : "; " + error);
+       error.empty() ? "" : "; " + error, how_to_get_nvrtc(driver_version));
 }
 
 // NVRTC opens this by its bare name, which off the loader path works only if it is loaded already.

@@ -11,9 +11,18 @@ namespace {
 
 constexpr std::string_view kCompilerPrefix = "NVRTC ";
 
+// These are numbered among a family's chips but are not of it, so their code serves no other GPU.
+bool stands_apart(int architecture) {
+  return architecture == 87 || architecture == 88 || architecture == 101;
+}
+
 bool can_load(Target target, int architecture, int nvrtc_version, std::optional<int> driver) {
   const int driver_version = driver.value_or(nvrtc_version);
   if (target.architecture == 0 || target.architecture > architecture) return false;
+  if (target.architecture != architecture && stands_apart(target.architecture)) return false;
+  if (target.is_cubin && target.architecture != architecture && stands_apart(architecture)) {
+    return false;
+  }
   return target.is_cubin ? target.architecture / 10 == architecture / 10 &&
                                driver_version / 1000 >= nvrtc_version / 1000
                          : driver_version >= nvrtc_version;
@@ -42,18 +51,33 @@ std::optional<Target> parse_target(std::string_view name) {
 
 Target choose_target(int architecture, std::span<const int> supported, int nvrtc_version,
                      std::optional<int> driver_version) {
-  int best = 0;
-  for (const int candidate : supported) {
-    if (candidate <= architecture) best = std::max(best, candidate);
+  for (const bool is_cubin : {true, false}) {
+    int best = 0;
+    for (const int candidate : supported) {
+      if (can_load({is_cubin, candidate}, architecture, nvrtc_version, driver_version)) {
+        best = std::max(best, candidate);
+      }
+    }
+    if (best != 0) return {is_cubin, best};
   }
-  for (const Target target : {Target{true, best}, Target{false, best}}) {
-    if (can_load(target, architecture, nvrtc_version, driver_version)) return target;
+  fail(
+      ErrorCode::kNoCompiler,
+      "NVRTC {} cannot build for an sm_{} GPU under a CUDA {} driver; it takes an NVRTC that knows "
+      "the GPU and is no newer than the driver, so {}",
+      cuda_version_text(nvrtc_version), architecture,
+      cuda_version_text(driver_version.value_or(nvrtc_version)), how_to_get_nvrtc(driver_version));
+}
+
+std::string how_to_get_nvrtc(std::optional<int> driver_version) {
+  std::string package = "nvidia-cuda-nvrtc";
+  if (driver_version) {
+    package = fmt::format("'{}{}=={}.*'", package, *driver_version < 13000 ? "-cu12" : "",
+                          cuda_version_text(*driver_version));
   }
-  fail(ErrorCode::kNoCompiler,
-       "NVRTC {} cannot build for an sm_{} GPU under a CUDA {} driver; set WARPFOLD_NVRTC to an "
-       "NVRTC that knows the GPU and is no newer than the driver",
-       cuda_version_text(nvrtc_version), architecture,
-       cuda_version_text(driver_version.value_or(nvrtc_version)));
+  return fmt::format(
+      "run `pip install {}` or install the CUDA toolkit, and outside Python set WARPFOLD_NVRTC to "
+      "its libnvrtc.so",
+      package);
 }
 
 Recipe nvrtc_recipe(int nvrtc_version, const std::string& build, Target target) {

@@ -19,10 +19,13 @@ struct Target {
 // From "sm_90" or "compute_90".
 std::optional<Target> parse_target(std::string_view name);
 
-// An exact cubin, else one for a lower minor version, else PTX. Throws kNoCompiler if the driver
-// could load none of them.
+// An exact cubin, else one for an earlier GPU of the same family, else PTX. Throws kNoCompiler if
+// the driver could load none of them.
 Target choose_target(int architecture, std::span<const int> supported, int nvrtc_version,
                      std::optional<int> driver_version);
+
+// For a message. It names the package that suits the driver.
+std::string how_to_get_nvrtc(std::optional<int> driver_version);
 
 Recipe nvrtc_recipe(int nvrtc_version, const std::string& build, Target target);
 

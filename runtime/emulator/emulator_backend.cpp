@@ -65,9 +65,8 @@ class EmulatorBackend final : public Backend {
   }
 
   // An ordinary launch may be larger than what is resident, as on a GPU that others use too.
-  Residency residency(const Queue& /*queue*/, Kernel /*kernel*/, std::uint32_t /*threads*/,
-                      std::uint32_t shared_bytes) override {
-    const std::uint32_t fitting = kMaxSharedBytes / std::max(shared_bytes, 1U);
+  Residency residency(const Queue& /*queue*/, Kernel /*kernel*/, const BlockNeeds& needs) override {
+    const std::uint32_t fitting = kMaxSharedBytes / std::max(needs.shared_bytes, 1U);
     return {kEmulatedDevice.multiprocessors, std::min(kBlocksPerMultiprocessor, fitting),
             resident_blocks_, kMaxSharedBytes};
   }

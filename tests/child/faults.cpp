@@ -1,6 +1,7 @@
 // The linker sends the library's file calls through here.
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -32,11 +33,21 @@ bool fails(std::string_view call, const char* path) {
   return fails(call, [&] { return path; });
 }
 
+std::string path_of(int file) {
+  std::error_code ignored;
+  return std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file), ignored);
+}
+
 bool fails(std::string_view call, int file) {
-  return fails(call, [&] {
-    std::error_code ignored;
-    return std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", file), ignored).string();
-  });
+  return fails(call, [&] { return path_of(file); });
+}
+
+thread_local int locked_file = -1;
+
+bool is_locked_against(int file) {
+  if (runtime::environment("CHILD_FAULT") != "smb" || file == locked_file) return false;
+  errno = EACCES;
+  return path_of(file) == path_of(locked_file);
 }
 
 }  // namespace
@@ -62,7 +73,8 @@ int __wrap_open(const char* path, int flags, ...) {
 }
 
 ssize_t __wrap_pread(int file, void* bytes, size_t count, off_t offset) {
-  return fails("read", file) ? -1 : __real_pread(file, bytes, count, offset);
+  return fails("read", file) || is_locked_against(file) ? -1
+                                                        : __real_pread(file, bytes, count, offset);
 }
 
 // As on a disk that fills up, some of it is written first.
@@ -81,6 +93,7 @@ int __wrap_rename(const char* from, const char* to) {
 }
 
 int __wrap_flock(int file, int operation) {
+  locked_file = (operation & LOCK_EX) != 0 ? file : -1;
   return fails("flock", file) ? -1 : __real_flock(file, operation);
 }
 }

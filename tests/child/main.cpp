@@ -19,6 +19,7 @@ Json play(const std::vector<std::string>& words) {
   if (role == "exit-without-context") return exit_with_work_queued(true);
   if (role == "exit-compiling") return exit_while_compiling();
   if (role == "signals") return compile_under_signals();
+  if (role == "fill") return fill_device(words.size() > 2 ? words[2] : "");
   if (role == "locale") return use_locale();
   throw std::invalid_argument("no role " + role);
 }

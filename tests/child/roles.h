@@ -22,7 +22,11 @@ Json exit_while_compiling();
 Json compile_under_signals();
 Json use_locale();
 
-// faults.cpp. CHILD_FAULT="CALL ERRNO" makes that call fail on files in WARPFOLD_CACHE_DIR.
+// driver_roles.cpp, for the stand-in driver. The blocks that fill a GPU.
+Json fill_device(const std::string& manner);
+
+// faults.cpp. CHILD_FAULT="CALL ERRNO" makes that call fail on files in WARPFOLD_CACHE_DIR. With
+// CHILD_FAULT="smb", a locked file can be read only through the descriptor that holds the lock.
 int injected_faults();
 
 bool has_loaded_nvrtc();

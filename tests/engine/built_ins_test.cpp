@@ -9,7 +9,6 @@ namespace warpfold::test {
 namespace {
 
 constexpr std::size_t kLong = 3 * 10'752 + 1;  // several tiles of 4-byte items
-constexpr Value kInf = INFINITY;
 
 // The result for each row of `length` items.
 Array reduced(const Op& op, DType type, const Values& input, DType output, std::size_t length,

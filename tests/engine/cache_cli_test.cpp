@@ -12,14 +12,14 @@ using runtime::Entry;
 using runtime::write_file_atomically;
 
 // Three entries, 0, 1 and 2, and a stranger's file.
-struct Fixture : CacheCommand {
+struct FilledCache : CacheCommand {
   std::vector<Entry> entries{sample_entry(0, 3000, "compute_120"),
                              sample_entry(1, 1000, "compute_80"),
                              sample_entry(2, 2000, "emulator")};
   std::string bundle = parent.path() / "a \"bundle\" $(x).wfb";
   std::string other = parent.path() / "other";
 
-  Fixture() {
+  FilledCache() {
     entries[0].labels = {"scan", "sum", {"u8", "i64"}};
     entries[1].labels = {"reduce", "max", {"f32"}};
     entries[0].binary.resources = {30, 1, 2};
@@ -75,7 +75,7 @@ TEST_CASE_FIXTURE(CacheCommand, "each has help, and wrong usage exits with 2") {
   check_fails({"prune"}, 2, "WARPFOLD_CACHE_MAX_SIZE: '1,5G'");
 }
 
-TEST_CASE_FIXTURE(Fixture, "list filters and sorts") {
+TEST_CASE_FIXTURE(FilledCache, "list filters and sorts") {
   CHECK(listed() == "012");
   CHECK(listed({"--sort", "size"}) == "021");
   CHECK(listed({"--sort", "registers"}) == "102");
@@ -95,7 +95,7 @@ TEST_CASE_FIXTURE(Fixture, "list filters and sorts") {
   CHECK(contains(table, "?[31m\"odd\"?"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "stats") {
+TEST_CASE_FIXTURE(FilledCache, "stats") {
   environment = {"WARPFOLD_CACHE_MAX_SIZE=500m"};
   const json stats = json_of({"stats"});
   CHECK(stats["entries"] == 3);
@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(Fixture, "stats") {
   CHECK(contains(text_of({"stats"}), "of at most 500.0 MiB"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "show") {
+TEST_CASE_FIXTURE(FilledCache, "show") {
   const std::string key = entries[0].key.substr(0, 6);
   CHECK(contains(text_of({"show", key}), "tiny kernel 0"));
   CHECK(json_of({"show", path_of(0)})["local_bytes"] == 2);
@@ -124,7 +124,7 @@ TEST_CASE_FIXTURE(Fixture, "show") {
   CHECK((read_file(other) == entry.binary.code));
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(FilledCache,
                   "verify names each damaged entry and fails, until it has repaired them") {
   write_file_atomically(cache.path_of(sample_entry(3).key), {newer_entry()});
   CHECK(contains(text_of({"verify"}), "3 valid, 0 bad, 1 in a newer format"));
@@ -142,7 +142,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(json_of({"verify"})["problems"].empty());
 }
 
-TEST_CASE_FIXTURE(Fixture, "prune") {
+TEST_CASE_FIXTURE(FilledCache, "prune") {
   CHECK(json_of({"prune"})["removed"] == 0);
   CHECK(json_of({"prune", "--max-size", "4k", "--dry-run"})["removed_keys"] ==
         json{entries[2].key, entries[1].key});
@@ -154,7 +154,7 @@ TEST_CASE_FIXTURE(Fixture, "prune") {
   CHECK(listed() == "0");
 }
 
-TEST_CASE_FIXTURE(Fixture, "clear leaves strangers' files and newer formats alone") {
+TEST_CASE_FIXTURE(FilledCache, "clear leaves strangers' files and newer formats alone") {
   CHECK(json_of({"clear", "--dry-run"})["removed"] == 3);
   CHECK(json_of({"clear", "--arch", "emulator"})["kept"] == 2);
   CHECK(listed() == "01");
@@ -166,7 +166,7 @@ TEST_CASE_FIXTURE(Fixture, "clear leaves strangers' files and newer formats alon
   CHECK(names() == std::set<std::string>{"notes.wfk", entries[0].key + ".wfk"});
 }
 
-TEST_CASE_FIXTURE(Fixture, "export and import carry the GPU's kernels, and no others") {
+TEST_CASE_FIXTURE(FilledCache, "export and import carry the GPU's kernels, and no others") {
   CHECK(json_of({"export", bundle, "--op", "max"})["entries"] == 1);
   CHECK(json_of({"export", bundle})["left_out"] == 1);
   CHECK(json_of({"import", bundle, "--dir", other, "--dry-run"})["added"] == 2);
@@ -189,7 +189,7 @@ TEST_CASE_FIXTURE(Fixture, "export and import carry the GPU's kernels, and no ot
   CHECK(json_of({"clear", "--other-releases"})["removed"] == 2);
 }
 
-TEST_CASE_FIXTURE(Fixture, "export makes no bundle with a gap, and replaces only a bundle") {
+TEST_CASE_FIXTURE(FilledCache, "export makes no bundle with a gap, and replaces only a bundle") {
   check_fails({"export", bundle, "--op", "sum,summ"}, 1, "no kernel to export for --op summ");
   check_fails({"export", "/dev/null"}, 1, "not a regular file");
   check_fails({"export", cache.directory() / "notes.wfk"}, 1, "exists and is not a bundle");
@@ -200,7 +200,7 @@ TEST_CASE_FIXTURE(Fixture, "export makes no bundle with a gap, and replaces only
   CHECK(!fs::exists(bundle));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a bundle that is refused changes nothing") {
+TEST_CASE_FIXTURE(FilledCache, "a bundle that is refused changes nothing") {
   const std::set<std::string> before = names();
   const auto check_refused = [&](const std::string& bytes, std::string_view reason) {
     write_file_atomically(bundle, {bytes});

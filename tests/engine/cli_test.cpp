@@ -1,5 +1,6 @@
 // The warpfold command, as a real process.
 #include "runtime/process.h"
+#include "tests/support/child.h"
 #include "tests/support/harness.h"
 #include "tests/support/npy_files.h"
 
@@ -7,7 +8,6 @@ namespace warpfold::test {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
 
 runtime::ProcessResult command(Words words) {
   words.insert(words.begin(), WF_COMMAND);
@@ -20,12 +20,12 @@ std::string output_of(const Words& words) {
   return result.output;
 }
 
-struct Fixture {
+struct CommandFiles {
   runtime::TemporaryDirectory directory;
   std::string in = directory.path() / "in put $(x) {}.npy";
   std::string out = directory.path() / "out.npy";
 
-  Fixture() { cli::NpyWriter(in, i32, {5}).write(encode({1, 2, 3, 4, 5}, i32)); }
+  CommandFiles() { cli::NpyWriter(in, i32, {5}).write(encode({1, 2, 3, 4, 5}, i32)); }
 
   [[nodiscard]] NpyArray scan(const std::string& input, Words flags) const {
     flags.insert(flags.begin(), {"scan", input, "-o", out});
@@ -43,7 +43,7 @@ struct Fixture {
   }
 };
 
-TEST_CASE_FIXTURE(Fixture, "scan") {
+TEST_CASE_FIXTURE(CommandFiles, "scan") {
   CHECK(scan(in, {}) == NpyArray{i32, {5}, {1, 3, 6, 10, 15}});
   CHECK(scan(in, {"--block", "3", "--reverse"}) == NpyArray{i32, {5}, {6, 5, 3, 9, 5}});
   CHECK(scan(in, {"--op", "prod", "--exclusive", "--init", "-0.5", "--dtype", "float64"}) ==
@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(Fixture, "scan") {
   CHECK(scan(fixture("empty"), {"--axis", "1"}) == NpyArray{f32, {4, 0}, {}});
 }
 
-TEST_CASE_FIXTURE(Fixture, "an array is flat, in C order, unless an axis is given") {
+TEST_CASE_FIXTURE(CommandFiles, "an array is flat, in C order, unless an axis is given") {
   const NpyArray flat = scan(fixture("fortran"), {});
   CHECK(flat.shape == std::vector<std::int64_t>{24});
   CHECK(flat.values.at(4) == 10);
@@ -63,12 +63,12 @@ TEST_CASE_FIXTURE(Fixture, "an array is flat, in C order, unless an axis is give
   CHECK(rows.values.at(5) == 9);
 }
 
-TEST_CASE_FIXTURE(Fixture, "every axis") {
+TEST_CASE_FIXTURE(CommandFiles, "every axis") {
   CHECK(scan(fixture("version1"), {"--axis", "0"}).values.at(13) == 14);
   CHECK(output_of({"reduce", fixture("fortran"), "--axis", "0,-1"}) == "60\n92\n124\n");
 }
 
-TEST_CASE_FIXTURE(Fixture, "operators whose results have a type of their own") {
+TEST_CASE_FIXTURE(CommandFiles, "operators whose results have a type of their own") {
   CHECK(output_of({"reduce", in, "--op", "argmax", "--block", "3"}) == "2\n1\n");
   CHECK(output_of({"reduce", in, "--op", "var"}) == "2\n");
   CHECK(scan(in, {"--op", "mean"}) == NpyArray{f64, {5}, {1, 1.5, 2, 2.5, 3}});
@@ -79,7 +79,7 @@ TEST_CASE_FIXTURE(Fixture, "operators whose results have a type of their own") {
   check_fails({"reduce", in, "--op", "dot"}, 2, "has several arrays");
 }
 
-TEST_CASE_FIXTURE(Fixture, "offsets are always checked") {
+TEST_CASE_FIXTURE(CommandFiles, "offsets are always checked") {
   const std::string path = directory.path() / "offsets.npy";
   const auto save = [&](DType type, const Values& offsets) {
     cli::NpyWriter(path, type, {std::ssize(offsets)}).write(encode(offsets, type));
@@ -101,7 +101,7 @@ TEST_CASE_FIXTURE(Fixture, "offsets are always checked") {
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "reduce") {
+TEST_CASE_FIXTURE(CommandFiles, "reduce") {
   CHECK(output_of({"reduce", in}) == "15\n");
   CHECK(output_of({"reduce", in, "--block", "02", "--init", "-4"}) == "-1\n3\n1\n");
   CHECK(output_of({"reduce", in, "--op", "and", "--dtype", "u64", "--init", "0xff", "--block",
@@ -116,7 +116,7 @@ TEST_CASE_FIXTURE(Fixture, "reduce") {
   CHECK(load(out) == NpyArray{i32, {}, {15}});
 }
 
-TEST_CASE_FIXTURE(Fixture, "wrong usage exits with 2") {
+TEST_CASE_FIXTURE(CommandFiles, "wrong usage exits with 2") {
   check_fails({}, 2, "scan");
   check_fails({"sacn"}, 2, "sacn");
   check_fails({"cache"}, 2, "path, stats, list");
@@ -135,7 +135,7 @@ TEST_CASE_FIXTURE(Fixture, "wrong usage exits with 2") {
   check_fails({"reduce", in}, 2, "WARPFOLD_LOG");
 }
 
-TEST_CASE_FIXTURE(Fixture, "a failure exits with 1 and writes nothing") {
+TEST_CASE_FIXTURE(CommandFiles, "a failure exits with 1 and writes nothing") {
   check_fails({"scan", in + "x", "-o", out}, 1, "No such file");
   check_fails({"scan", in, "-o", out + "/missing/out.npy"}, 1, "cannot write");
   check_fails({"scan", in, "-o", directory.path()}, 1, "Is a directory");
@@ -146,7 +146,7 @@ TEST_CASE_FIXTURE(Fixture, "a failure exits with 1 and writes nothing") {
   check_fails({"scan", in, "-o", out, "--device", "cuda"}, 1, "NVIDIA driver");
 }
 
-TEST_CASE_FIXTURE(Fixture, "a write that fails half way leaves the old file") {
+TEST_CASE_FIXTURE(CommandFiles, "a write that fails half way leaves the old file") {
   cli::NpyWriter(in, u8, {300'000}).write(std::string(300'000, '\1'));
   runtime::write_file_atomically(out, {"old"});
   const ScopedVariable small_kernel("WARPFOLD_CXXFLAGS", std::nullopt);
@@ -158,7 +158,7 @@ TEST_CASE_FIXTURE(Fixture, "a write that fails half way leaves the old file") {
   CHECK(std::distance(fs::directory_iterator(directory.path()), {}) == 2);
 }
 
-TEST_CASE_FIXTURE(Fixture, "with no GPU, auto says that it uses the emulator") {
+TEST_CASE_FIXTURE(CommandFiles, "with no GPU, auto says that it uses the emulator") {
   const ScopedVariable hidden("CUDA_VISIBLE_DEVICES", "-1");
   const runtime::ProcessResult automatic = command({"reduce", in, "--device", "auto"});
   CHECK(automatic.output == "15\n");
@@ -167,14 +167,14 @@ TEST_CASE_FIXTURE(Fixture, "with no GPU, auto says that it uses the emulator") {
   CHECK(command({"reduce", in}).errors.empty());
 }
 
-TEST_CASE_FIXTURE(Fixture, "--device wins over WARPFOLD_DEVICE") {
+TEST_CASE_FIXTURE(CommandFiles, "--device wins over WARPFOLD_DEVICE") {
   const ScopedVariable chosen("WARPFOLD_DEVICE", "tpu");
   CHECK(output_of({"reduce", in, "--device", "emulator"}) == "15\n");
   CHECK(!output_of({"cache", "path"}).empty());
   check_fails({"reduce", in}, 2, "WARPFOLD_DEVICE: unknown device 'tpu'");
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(CommandFiles,
                   "WARPFOLD_LOG shows compiles and hits, and WARPFOLD_NO_COMPILE forbids one") {
   const ScopedVariable location("WARPFOLD_CACHE_DIR", directory.path() / "cache");
   const ScopedVariable level("WARPFOLD_LOG", "info");
@@ -184,7 +184,7 @@ TEST_CASE_FIXTURE(Fixture,
   check_fails({"scan", in, "-o", out, "--op", "max"}, 1, "the kernel scan max i32");
 }
 
-TEST_CASE_FIXTURE(Fixture, "doctor says what to do about what is missing") {
+TEST_CASE_FIXTURE(CommandFiles, "doctor says what to do about what is missing") {
   CHECK(contains(output_of({"doctor"}), "NVRTC     ok"));
   const ScopedVariable nvrtc("WARPFOLD_NVRTC", directory.path());
   const ScopedVariable cache("WARPFOLD_CACHE_DIR", in + "/cache");

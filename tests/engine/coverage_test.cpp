@@ -1,7 +1,7 @@
 // `warpfold cache warm --ops` must leave no contiguous call to compile.
 #include "engine/cli/cache/coverage.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <random>
 #include <set>

@@ -6,7 +6,7 @@
 namespace warpfold::test {
 namespace {
 
-struct Fixture {
+struct SmallArrays {
   Engine fresh{{.device = device()}};
   Buffer memory = fresh.allocate(1024);
   char* base = static_cast<char*>(memory.data());
@@ -36,7 +36,7 @@ struct Fixture {
   }
 };
 
-TEST_CASE_FIXTURE(Fixture, "a type that the operator does not take") {
+TEST_CASE_FIXTURE(SmallArrays, "a type that the operator does not take") {
   scan_fails(input({4}), output({4}), {},
              "scan: operator 'xor' needs integers or bool, but the input is f32", ops::bit_xor);
   scan_fails(input({4}, i16), output({4}, f16), {}, "the output is f16", ops::bit_and);
@@ -46,7 +46,7 @@ TEST_CASE_FIXTURE(Fixture, "a type that the operator does not take") {
              "99 is not the value of any DType");
 }
 
-TEST_CASE_FIXTURE(Fixture, "shapes that do not match") {
+TEST_CASE_FIXTURE(SmallArrays, "shapes that do not match") {
   scan_fails(input({4, 8}), output({4, 7}), {},
              "scan: output shape (4, 7) differs from input shape (4, 8)");
   reduce_fails(input({4, 8}), output({8}), {.over = axis(1)}, "output shape (8,) should be (4,)");
@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(Fixture, "shapes that do not match") {
   reduce_fails(input({10}), output({2}), {}, "should be ()");
 }
 
-TEST_CASE_FIXTURE(Fixture, "bad partitions") {
+TEST_CASE_FIXTURE(SmallArrays, "bad partitions") {
   scan_fails(input({4}), output({4}), {.over = blocks(0)}, "block size is 0");
   reduce_fails(input({4}), output({4}), {.over = blocks(-2)}, "block size is -2");
   scan_fails(input({4, 8}), output({4, 8}), {.over = axis(2)},
@@ -63,7 +63,7 @@ TEST_CASE_FIXTURE(Fixture, "bad partitions") {
   reduce_fails(input({4, 8}), output({4}), {.over = axes({1, -1})}, "axis 1 is named twice");
 }
 
-TEST_CASE_FIXTURE(Fixture, "bad strides") {
+TEST_CASE_FIXTURE(SmallArrays, "bad strides") {
   scan_fails({base, f32, {4}, {INT64_MIN}}, output({4}), {}, "overflows the address space");
   scan_fails(input({4}), {base + 512, f32, {4}, {0}}, {}, "strides (0,) overlaps itself");
   check_error(
@@ -75,7 +75,7 @@ TEST_CASE_FIXTURE(Fixture, "bad strides") {
   scan_fails(input({4, 8}), {base + 512, f32, {4, 8}, {1}}, {}, "output strides (1,) do not match");
 }
 
-TEST_CASE_FIXTURE(Fixture, "bad pointers") {
+TEST_CASE_FIXTURE(SmallArrays, "bad pointers") {
   scan_fails({nullptr, f32, {4}}, output({4}), {}, "input pointer is null");
   reduce_fails(input({0}), {nullptr, f32, {}}, {}, "output pointer is null");
   scan_fails({base + 2, f32, {4}}, output({4}), {}, "is not aligned to the 4 bytes of f32");
@@ -83,7 +83,7 @@ TEST_CASE_FIXTURE(Fixture, "bad pointers") {
              "output is read-only");
 }
 
-TEST_CASE_FIXTURE(Fixture, "overlap other than exactly in place") {
+TEST_CASE_FIXTURE(SmallArrays, "overlap other than exactly in place") {
   scan_fails(input({8}), {base + 4, f32, {8}}, {}, "overlaps input");
   scan_fails({base + 28, f32, {8}}, input({8}), {}, "overlaps input");
   scan_fails(input({8}), input({8}, f64), {}, "overlaps input");
@@ -92,7 +92,7 @@ TEST_CASE_FIXTURE(Fixture, "overlap other than exactly in place") {
   CHECK_NOTHROW(fresh.scan(input({8}), {base + 32, f32, {8}}, ops::sum));
 }
 
-TEST_CASE_FIXTURE(Fixture, "sizes that overflow") {
+TEST_CASE_FIXTURE(SmallArrays, "sizes that overflow") {
   for (const Dims& shape : {Dims{kMaxItems + 1}, Dims{1LL << 32, 1LL << 32}, Dims{0, INT64_MAX, 2},
                             Dims{SIZE_MAX}, Dims{-1, -1}}) {
     scan_fails(input(shape), output(shape), {}, "overflows");
@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(Fixture, "sizes that overflow") {
               "9 dimensions are more than the limit of 8");
 }
 
-TEST_CASE_FIXTURE(Fixture, "a seed that the accumulator cannot hold") {
+TEST_CASE_FIXTURE(SmallArrays, "a seed that the accumulator cannot hold") {
   for (const auto& [type, seed] : {std::pair<DType, Seed>{u8, 256},
                                    {u8, -1},
                                    {i8, 128},
@@ -117,7 +117,7 @@ TEST_CASE_FIXTURE(Fixture, "a seed that the accumulator cannot hold") {
   }
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(SmallArrays,
                   "buffers refuse copies past their end, and survive a failed allocation") {
   std::vector<char> host(1025);
   check_error([&] { memory.upload(host.data(), 1025); }, ErrorCode::kInvalidArgument, "1025 bytes");

@@ -19,7 +19,7 @@ enum class Over { kFlat, kShortRows, kLongRows, kColumns, kBlocks, kSegments, kF
 constexpr int kOvers = 7;
 enum class Init { kNone, kNumber, kEachRow };
 
-struct Case {
+struct GradientCase {
   std::string_view op;
   bool is_scan = true;
   Over over = Over::kFlat;
@@ -108,7 +108,7 @@ Value moment(std::string_view op, const Row& row, const Values& x) {
   return op == "mean" ? mean : variance;
 }
 
-Values forward(const Case& given, const Cutting& cutting, const Point& at) {
+Values forward(const GradientCase& given, const Cutting& cutting, const Point& at) {
   Values y(given.is_scan ? at.a.size() : cutting.rows.size());
   for (std::size_t number = 0; number < cutting.rows.size(); ++number) {
     Row row = cutting.rows[number];
@@ -133,7 +133,7 @@ Values uniform(std::size_t count, double low, double high, Random& random) {
   return values;
 }
 
-Point random_point(const Case& given, const Cutting& cutting, Random& random) {
+Point random_point(const GradientCase& given, const Cutting& cutting, Random& random) {
   const std::size_t size = items_in(cutting.shape);
   const bool multiplies = given.op == "prod" || given.op == "recurrence";
   Point point{multiplies ? uniform(size, 0.97, 1.03, random) : uniform(size, -3, 3, random),
@@ -148,7 +148,7 @@ Value dot(const Values& a, const Values& b) {
 }
 
 // Of the sum of g * y, with one of the point's arrays moving along `direction`.
-Value slope(const Case& given, const Cutting& cutting, const Point& at, const Values& g,
+Value slope(const GradientCase& given, const Cutting& cutting, const Point& at, const Values& g,
             Values Point::*moving, const Values& direction) {
   constexpr Value kStep = 1e-9L;
   const auto moved = [&](Value step) {
@@ -174,7 +174,7 @@ Partition partition_of(Over over, Array& boundaries) {
 }
 
 // Throws at the first gradient that is wrong.
-void check(const Engine& on, const Case& given, std::uint64_t seed) {
+void check(const Engine& on, const GradientCase& given, std::uint64_t seed) {
   Random random(seed);
   const Cutting cutting = cut(given.over, random);
   const Point at = random_point(given, cutting, random);
@@ -234,10 +234,10 @@ void check(const Engine& on, const Case& given, std::uint64_t seed) {
 }
 
 // A GPU takes them all. The emulator, whose kernels are slow to build, takes one in `thinning`.
-void check_all(const std::vector<Case>& cases, std::size_t thinning) {
+void check_all(const std::vector<GradientCase>& cases, std::size_t thinning) {
   const Engine small_tiles = small_tile_engine();
   Random random(1);
-  std::vector<Case> chosen;
+  std::vector<GradientCase> chosen;
   std::ranges::sample(cases, std::back_inserter(chosen),
                       std::ssize(cases) / (on_gpu() ? 1 : thinning), random);
   in_parallel(chosen.size(), [&](std::size_t index) {
@@ -247,9 +247,9 @@ void check_all(const std::vector<Case>& cases, std::size_t thinning) {
   });
 }
 
-std::vector<Case> cases_of(std::initializer_list<std::string_view> ops, bool is_scan) {
+std::vector<GradientCase> cases_of(std::initializer_list<std::string_view> ops, bool is_scan) {
   Random random(2);
-  std::vector<Case> cases;
+  std::vector<GradientCase> cases;
   for (const std::string_view op : ops) {
     for (int number = 0; number < kOvers * (is_scan ? 4 : 1); ++number) {
       const auto over = static_cast<Over>(number % kOvers);

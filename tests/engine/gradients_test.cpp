@@ -7,8 +7,6 @@
 namespace warpfold::test {
 namespace {
 
-constexpr Value kInf = INFINITY;
-
 // Of the sum of the outputs.
 Array scan_gradient(const Op& op, const Values& values, DType type = f32) {
   const Shape shape{std::ssize(values)};

@@ -8,19 +8,19 @@
 namespace warpfold::test {
 namespace {
 
-using Numbers = std::vector<std::int32_t>;
+using Integers = std::vector<std::int32_t>;
 
 constexpr std::size_t kItems = 100'000;
 
-Numbers counting() {
-  Numbers numbers(kItems);
+Integers first_numbers() {
+  Integers numbers(kItems);
   std::iota(numbers.begin(), numbers.end(), 1);
   return numbers;
 }
 
 Buffer garbage(std::size_t bytes) { return to_device(std::vector<char>(bytes, '\xff')); }
 
-const Loop& counting_loop() {
+const Loop& scratch_loop() {
   static const Loop loop({.outputs = {{"x", i32}},
                           .steps = {{.body = "if (is_first_thread()) x[0] += 1;"}},
                           .condition = "return rounds == 3;"});
@@ -29,7 +29,7 @@ const Loop& counting_loop() {
 
 TEST_CASE("a plan runs in the caller's scratch, whatever that held, and reserves none") {
   const Engine fresh({.device = device()});
-  Buffer ones = to_device(Numbers(kItems, 1));
+  Buffer ones = to_device(Integers(kItems, 1));
   Buffer sums = engine().allocate(ones.size_bytes());
   const View x = view_of(ones, i32);
   const View y = view_of(sums, i32);
@@ -39,7 +39,7 @@ TEST_CASE("a plan runs in the caller's scratch, whatever that held, and reserves
   Buffer scratch = garbage(bytes + kScratchAlignment);
   for (int run = 0; run < 2; ++run) {
     plan.launch(x, y, {.scratch = Scratch{scratch.data(), bytes}});
-    CHECK((to_host<std::int32_t>(sums) == counting()));
+    CHECK((to_host<std::int32_t>(sums) == first_numbers()));
   }
   CHECK(to_host<char>(scratch)[bytes] == '\xff');
   CHECK(fresh.stats().scratch_allocations == 0);
@@ -55,12 +55,12 @@ TEST_CASE("a plan runs in the caller's scratch, whatever that held, and reserves
 
 TEST_CASE("a loop runs in the caller's scratch") {
   const Engine fresh({.device = device()});
-  Buffer x = to_device(Numbers{0});
+  Buffer x = to_device(Integers{0});
   const KernelArguments arguments{{"x", view_of(x, i32)}};
   LoopOptions options{.blocks = 3, .threads = 32, .scratch = Scratch{}};
-  Buffer scratch = garbage(fresh.prepare(counting_loop(), arguments, options).scratch_bytes);
+  Buffer scratch = garbage(fresh.prepare(scratch_loop(), arguments, options).scratch_bytes);
   options.scratch = {scratch.data(), scratch.size_bytes()};
-  fresh.iterate_until(counting_loop(), arguments, unused, options);
+  fresh.iterate_until(scratch_loop(), arguments, unused, options);
   CHECK(to_host<std::int32_t>(x)[0] == 3);
   CHECK(fresh.stats().scratch_allocations == 0);
 }
@@ -81,14 +81,14 @@ TEST_CASE("with an allocator the engine keeps no scratch, and returns all that i
     ++returned;
   };
   const Engine hosted({.device = device(), .allocator = {allocate, free}});
-  Buffer x = to_device(Numbers(kItems, 1));
+  Buffer x = to_device(Integers(kItems, 1));
   const auto scan = [&] { hosted.scan(view_of(x, i32), view_of(x, i32), ops::sum); };
   is_exhausted = true;
   check_error(scan, ErrorCode::kOutOfMemory, "the allocator has no");
   is_exhausted = false;
   scan();
-  CHECK((to_host<std::int32_t>(x) == counting()));
-  hosted.iterate_until(counting_loop(), {{"x", view_of(x, i32)}}, unused,
+  CHECK((to_host<std::int32_t>(x) == first_numbers()));
+  hosted.iterate_until(scratch_loop(), {{"x", view_of(x, i32)}}, unused,
                        {.blocks = 3, .threads = 32});
   CHECK(to_host<std::int32_t>(x)[0] == 4);
   CHECK(lent.size() == 2);
@@ -109,16 +109,16 @@ GPU_TEST_CASE("a graph takes its scratch from a stream-ordered allocator, or fro
     DRIVER_CALL(cuMemFreeAsync, 11020, std::bit_cast<CUdeviceptr>(data), on);
   };
   const Engine hosted({.allocator = {allocate, free}});
-  Buffer ones = to_device(Numbers(kItems, 1));
+  Buffer ones = to_device(Integers(kItems, 1));
   Buffer scratch = garbage(1 << 20);
   for (const auto given : {std::optional<Scratch>(), {{scratch.data(), scratch.size_bytes()}}}) {
-    Buffer sums = to_device(Numbers(kItems));
+    Buffer sums = to_device(Integers(kItems));
     const auto graph = instantiate(capture(stream.get(), [&] {
       hosted.scan(view_of(ones, i32), view_of(sums, i32), ops::sum,
                   {.stream = stream.get(), .scratch = given});
     }));
     for (int run = 0; run < 3; ++run) replay(graph, stream.get());
-    CHECK((to_host<std::int32_t>(sums, stream.get()) == counting()));
+    CHECK((to_host<std::int32_t>(sums, stream.get()) == first_numbers()));
   }
 }
 
@@ -139,7 +139,7 @@ GPU_TEST_CASE("a gradient of several kernels is captured, and replayed") {
 
 GPU_TEST_CASE("pageable host memory is refused by name, and pinned and managed memory are not") {
   const runtime::ContextScope scope(primary_context());
-  Numbers host{1, 2, 3, 4};
+  Integers host{1, 2, 3, 4};
   Buffer buffer = to_device(host);
   const View x = view_of(buffer, i32);
   const View on_host(host.data(), i32, {4});
@@ -150,7 +150,7 @@ GPU_TEST_CASE("pageable host memory is refused by name, and pinned and managed m
   refused([&] { engine().scan(on_host, x, ops::sum); }, "scan: input at");
   refused([&] { engine().scan(x, on_host, ops::sum); }, "scan: output at");
   refused([&] { engine().scan(x, x, ops::sum, {.over = segments(on_host)}); }, "scan: offsets at");
-  refused([&] { engine().iterate_until(counting_loop(), {{"x", on_host}}, unused); }, "'x'");
+  refused([&] { engine().iterate_until(scratch_loop(), {{"x", on_host}}, unused); }, "'x'");
 
   const auto stream = make_stream();
   capture(stream.get(), [&] {

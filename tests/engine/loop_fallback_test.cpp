@@ -11,9 +11,9 @@ class Boastful final : public ForwardingBackend {
  public:
   Boastful() : ForwardingBackend(runtime::make_emulator_backend({.resident_blocks = 2})) {}
 
-  runtime::Residency residency(const Queue& queue, runtime::Kernel kernel, std::uint32_t threads,
-                               std::uint32_t shared_bytes) override {
-    runtime::Residency claimed = ForwardingBackend::residency(queue, kernel, threads, shared_bytes);
+  runtime::Residency residency(const Queue& queue, runtime::Kernel kernel,
+                               const runtime::BlockNeeds& needs) override {
+    runtime::Residency claimed = ForwardingBackend::residency(queue, kernel, needs);
     claimed.cooperative_blocks = 100;
     return claimed;
   }

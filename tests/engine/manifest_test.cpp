@@ -170,7 +170,7 @@ TEST_CASE("a wrong line is refused, with its number and the cause") {
   check_error([] { sources_in({"\xff\xfe{\0", 4}); }, ErrorCode::kInvalidArgument, "UTF-8");
 }
 
-struct Fixture : TemporaryCache {
+struct Recording : TemporaryCache {
   fs::path manifest = parent.path() / "new" / "calls.jsonl";
   Texts warnings;
 
@@ -189,7 +189,7 @@ struct Fixture : TemporaryCache {
   }
 };
 
-TEST_CASE_FIXTURE(Fixture, "each kernel gets one line, which holds none of the call's values") {
+TEST_CASE_FIXTURE(Recording, "each kernel gets one line, which holds none of the call's values") {
   miss(ops::sum, 100'000);
   miss(ops::sum, 200'000);
   fs::resize_file(manifest, fs::file_size(manifest) - 1);  // as some editors save it
@@ -201,7 +201,7 @@ TEST_CASE_FIXTURE(Fixture, "each kernel gets one line, which holds none of the c
   CHECK(warnings.empty());
 }
 
-TEST_CASE_FIXTURE(Fixture, "a line that was cut short spoils no other, and is recorded again") {
+TEST_CASE_FIXTURE(Recording, "a line that was cut short spoils no other, and is recorded again") {
   miss(ops::sum, 10);
   miss(ops::max, 10);
   fs::resize_file(manifest, fs::file_size(manifest) - 2);
@@ -212,7 +212,7 @@ TEST_CASE_FIXTURE(Fixture, "a line that was cut short spoils no other, and is re
   CHECK(read.bad_lines[0].origin.ends_with("line 2"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a file that is not a manifest is left alone, with one warning") {
+TEST_CASE_FIXTURE(Recording, "a file that is not a manifest is left alone, with one warning") {
   runtime::make_directories(manifest.parent_path());
   runtime::write_file_atomically(manifest, {"my notes\n"});
   miss(ops::sum, 10);

@@ -8,7 +8,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Fixture {
+struct NpyFile {
   runtime::TemporaryDirectory directory;
   fs::path path = directory.path() / "array.npy";
 
@@ -39,7 +39,7 @@ TEST_CASE("every version, order and byte order that NumPy writes") {
   CHECK(load(fixture("empty")) == NpyArray{f32, {4, 0}, {}});
 }
 
-TEST_CASE_FIXTURE(Fixture, "what is written has the bytes that NumPy writes") {
+TEST_CASE_FIXTURE(NpyFile, "what is written has the bytes that NumPy writes") {
   for (const char* name : {"version1", "mask", "scalar", "empty"}) {
     const NpyArray array = load(fixture(name));
     cli::NpyWriter(path, array.type, array.shape).write(encode(array.values, array.type));
@@ -47,7 +47,7 @@ TEST_CASE_FIXTURE(Fixture, "what is written has the bytes that NumPy writes") {
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "headers as other writers spell them") {
+TEST_CASE_FIXTURE(NpyFile, "headers as other writers spell them") {
   for (const char* header :
        {"{'descr':'u1','fortran_order':False,'shape':(2,)}",
         "{\"shape\": (2L, ), \"fortran_order\": True, \"descr\": \"=u1\"}\r\n"}) {
@@ -55,7 +55,7 @@ TEST_CASE_FIXTURE(Fixture, "headers as other writers spell them") {
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "every truncation is refused") {
+TEST_CASE_FIXTURE(NpyFile, "every truncation is refused") {
   const std::string whole = read_file(fixture("version3"));
   for (std::size_t size = 0; size < whole.size(); ++size) {
     CHECK_THROWS_AS(static_cast<void>(load_bytes(whole.substr(0, size))), Error);
@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(Fixture, "every truncation is refused") {
               "claims u8 (2, 3, 4), which is 24 bytes, but it holds 23");
 }
 
-TEST_CASE_FIXTURE(Fixture, "bad headers are named") {
+TEST_CASE_FIXTURE(NpyFile, "bad headers are named") {
   const std::string start = "{'descr': '<f8', 'fortran_order': False, 'shape': ";
   for (const auto& [header, text] :
        {std::pair<std::string, const char*>{start + "(1000000000000,)}", "is truncated"},
@@ -85,7 +85,7 @@ TEST_CASE_FIXTURE(Fixture, "bad headers are named") {
       ErrorCode::kInvalidArgument, "the limit is 1 MiB");
 }
 
-TEST_CASE_FIXTURE(Fixture, "unsupported files are named") {
+TEST_CASE_FIXTURE(NpyFile, "unsupported files are named") {
   check_error([] { load(fixture("text")); }, ErrorCode::kUnsupported, "unsupported dtype '<U1'");
   check_error([] { load(fixture("structured")); }, ErrorCode::kUnsupported, "structured");
   check_error([&] { static_cast<void>(load_bytes("PK\3\4 and more")); }, ErrorCode::kUnsupported,
@@ -97,7 +97,7 @@ TEST_CASE_FIXTURE(Fixture, "unsupported files are named") {
   check_error([&] { load(directory.path()); }, ErrorCode::kIo, "not a regular file");
 }
 
-TEST_CASE_FIXTURE(Fixture, "writing goes through a link, and keeps a file private") {
+TEST_CASE_FIXTURE(NpyFile, "writing goes through a link, and keeps a file private") {
   runtime::write_file_atomically(path, {"old"}, 0600);
   const fs::path link = directory.path() / "link.npy";
   fs::create_symlink("array.npy", link);

@@ -3,7 +3,9 @@
 #include <cstdlib>
 #include <new>
 
+#include "runtime/emulator/emulator_backend.h"
 #include "tests/support/cases.h"
+#include "tests/support/forwarding_backend.h"
 
 namespace {
 
@@ -65,17 +67,32 @@ TEST_CASE("a plan launches once, and compiles and allocates nothing") {
       ErrorCode::kInvalidArgument, "overlaps");
 }
 
+// The emulator's scheduler uses the heap, where a GPU would not.
+class UncountedEmulator final : public ForwardingBackend {
+ public:
+  UncountedEmulator() : ForwardingBackend(runtime::make_emulator_backend({})) {}
+
+  void launch(const Queue& queue, runtime::Kernel kernel, const runtime::Launch& launch) override {
+    const std::size_t before = host_allocations;
+    ForwardingBackend::launch(queue, kernel, launch);
+    host_allocations = before;
+  }
+};
+
 TEST_CASE("a warm call allocates nothing") {
-  const Engine fresh({.device = device()});
+  const Engine fresh =
+      on_gpu() ? Engine({.device = device()}) : engine_over(std::make_unique<UncountedEmulator>());
   Buffer data = to_device(std::vector<int>(kSize, 0));
   const View x = view_of(data, i32);
-  fresh.scan(x, x, ops::sum);
-  const std::size_t before = host_allocations;
-  for (int call = 0; call < 10; ++call) fresh.scan(x, x, ops::sum, {.init = call});
-  const std::size_t after = host_allocations;
-  CHECK(fresh.stats().scratch_allocations == 1);
-  // The emulator's scheduler does use the heap.
-  if (on_gpu()) CHECK(after == before);
+  const auto allocations_of = [&](const Seed& init) {
+    const std::size_t before = host_allocations;
+    fresh.scan(x, x, ops::sum, {.init = init});
+    return host_allocations - before;
+  };
+  CHECK(allocations_of({}) > 0);
+  for (int call = 0; call < 10; ++call) CHECK(allocations_of(call) == 0);
+  CHECK(fresh.stats().launches == 11);
+  if (on_gpu()) CHECK(fresh.stats().scratch_allocations == 1);
 }
 
 TEST_CASE("a thousand lengths and seeds need few kernels, and a second pass none") {

@@ -10,7 +10,7 @@ Op named_alike(const std::string& combine) {
   return Op({.name = "mine", .state = {{"x"}}, .identity = "{0}", .combine = combine});
 }
 
-int total_of(const Engine& on, const Op& op) {
+int prepared_total(const Engine& on, const Op& op) {
   Buffer x = to_device<int>({2, 3, 4}, on);
   on.scan(view_of(x, i32), view_of(x, i32), op);
   return to_host<int>(x)[2];
@@ -69,18 +69,18 @@ TEST_CASE("a wrong call is refused when it is added, and a broken kernel spares 
               "threads is -1");
   check_error([&] { fresh.prepare(list, {.threads = 1}); }, ErrorCode::kCompileFailed,
               "combine, line 1");
-  CHECK(total_of(fresh, ops::sum) == 9);
+  CHECK(prepared_total(fresh, ops::sum) == 9);
   CHECK(fresh.stats().memory_hits == 1);
 }
 
 TEST_CASE_FIXTURE(TemporaryCache, "one name with two bodies is two kernels, on disk too") {
   for (const std::uint64_t compiles : {2, 0}) {
     const Engine fresh({.device = device(), .cache = {.directory = cache.directory()}});
-    CHECK(total_of(fresh, named_alike("return {l.x + r.x};")) == 9);
-    CHECK(total_of(fresh, Op({.name = "mine",
-                              .state = {{"x"}},
-                              .identity = "{1}",
-                              .combine = "return {l.x * r.x};"})) == 24);
+    CHECK(prepared_total(fresh, named_alike("return {l.x + r.x};")) == 9);
+    CHECK(prepared_total(fresh, Op({.name = "mine",
+                                    .state = {{"x"}},
+                                    .identity = "{1}",
+                                    .combine = "return {l.x * r.x};"})) == 24);
     CHECK(fresh.stats().compiles == compiles);
     CHECK(fresh.stats().disk_hits == 2 - compiles);
   }
@@ -90,11 +90,11 @@ TEST_CASE_FIXTURE(TemporaryCache,
                   "a syntax error is reported each time, and nothing is launched or stored") {
   const Engine fresh({.device = device(), .cache = {.directory = cache.directory()}});
   for (int time = 0; time < 3; ++time) {
-    check_error([&] { total_of(fresh, named_alike("return {l.x + };")); },
+    check_error([&] { prepared_total(fresh, named_alike("return {l.x + };")); },
                 ErrorCode::kCompileFailed, "expected");
   }
   CHECK((fresh.stats().launches == 0 && names().empty()));
-  CHECK(total_of(fresh, ops::sum) == 9);
+  CHECK(prepared_total(fresh, ops::sum) == 9);
 }
 
 TEST_CASE_FIXTURE(TemporaryCache,
@@ -102,12 +102,12 @@ TEST_CASE_FIXTURE(TemporaryCache,
   const auto fresh = [&] {
     return Engine({.device = device(), .cache = {.directory = cache.directory()}});
   };
-  total_of(fresh(), ops::sum);
+  prepared_total(fresh(), ops::sum);
   runtime::Entry entry = cache.find(cache.survey().at(0).key).value_or(runtime::Entry{});
   entry.binary.code = std::string(1000, 'x');
   cache.store(entry);
   const Engine second = fresh();
-  CHECK(total_of(second, ops::sum) == 9);
+  CHECK(prepared_total(second, ops::sum) == 9);
   CHECK(second.stats().compiles == 1);
   CHECK(cache.find(entry.key).value_or(entry).binary.code != entry.binary.code);
 }

@@ -1,4 +1,5 @@
-// The same values give the same bits. The inputs here are sensitive to grouping.
+// The same values give the same bits. The inputs here are sensitive to grouping. Another schedule
+// is the emulator's, so on a GPU those checks compare the two devices as well.
 #include "runtime/files.h"
 #include "tests/support/arrays.h"
 #include "tests/support/cases.h"
@@ -25,7 +26,7 @@ TEST_CASE("the inputs do show a change of grouping") {
   CHECK(run_bytes(kRequests[0], input) != encode(reference(kRequests[0], decode(input, f32)), f32));
 }
 
-TEST_CASE("alignment, the portable path, the schedule and the emulator change no bit") {
+TEST_CASE("alignment, the portable path and the schedule change no bit") {
   const Engine emulator(
       {.device = Device::emulator(),
        .emulator = {.seed = 9, .resident_blocks = 7, .block_order = BlockOrder::kReversed}});
@@ -38,22 +39,7 @@ TEST_CASE("alignment, the portable path, the schedule and the emulator change no
     require(run_bytes(request, input, {1, 2}) == first, "alignment", length);
     require(run_bytes(request, input, {3, 0}, portable_engine()) == first, "the portable path",
             length);
-    require(run_bytes(request, input, {}, emulator) == first, "the emulator", length);
-  });
-}
-
-TEST_CASE("the emulator gives the device's bits for each float type and operator") {
-  const Engine emulator({.device = Device::emulator(), .emulator = {.seed = 4}});
-  constexpr std::array kTypes{f16, bf16, f32, f64};
-  constexpr std::array kOps{"sum", "prod", "min", "max"};
-  in_parallel(kTypes.size() * kOps.size(), [&](std::size_t index) {
-    const Request request{.op = kOps[index / 4], .input = kTypes[index % 4]};
-    Values input = decode(rough_input(request.input, 40'001, index), request.input);
-    // Factors near 1 keep a product finite.
-    if (request.op == "prod") {
-      for (Value& item : input) item = cast(1 + item / 256, i64, request.input);
-    }
-    require_same(request, run(request, input), run(request, input, {}, emulator));
+    require(run_bytes(request, input, {}, emulator) == first, "the schedule", length);
   });
 }
 
@@ -84,7 +70,7 @@ TEST_CASE("a short last block is grouped as a full one is") {
   CHECK((results.substr(4 * kBlock) == results.substr(0, 3 * kBlock)));
 }
 
-TEST_CASE("columns and segments give the same bits at any alignment, on either path and emulated") {
+TEST_CASE("columns and segments give the same bits at any alignment, on either path and schedule") {
   const Engine emulator({.device = Device::emulator(), .emulator = {.seed = 5}});
   const Values input = decode(rough_input(f32, 48'000, 6), f32);
   const std::array<Shape, 4> shapes{{{6, 8000}, {1200, 40}, {12'000, 4}, {48'000}}};
@@ -106,7 +92,7 @@ TEST_CASE("columns and segments give the same bits at any alignment, on either p
     const Values first = results(engine(), 0);
     require_same("alignment", results(engine(), 1), first);
     require_same("the portable path", results(portable_engine(), 2), first);
-    require_same("the emulator", results(emulator, 0), first);
+    require_same("the schedule", results(emulator, 0), first);
   });
 }
 

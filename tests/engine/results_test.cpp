@@ -8,7 +8,7 @@
 namespace warpfold::test {
 namespace {
 
-constexpr std::size_t kLong = 5 * 10'752 + 3;  // several tiles of 4-byte items
+constexpr std::size_t kFiveTiles = 5 * 10'752 + 3;  // several tiles of 4-byte items
 
 Values counting(std::size_t size, Value first) {
   Values values(size);
@@ -39,8 +39,8 @@ TEST_CASE("ones around a tile's size, in buffers of their exact size") {
 }
 
 TEST_CASE("a seed is applied once to a row of many tiles") {
-  check_gives({.init = 100}, Values(kLong, 1), counting(kLong, 101));
-  check_gives({.is_scan = false, .init = 100}, Values(kLong, 1), {kLong + 100});
+  check_gives({.init = 100}, Values(kFiveTiles, 1), counting(kFiveTiles, 101));
+  check_gives({.is_scan = false, .init = 100}, Values(kFiveTiles, 1), {kFiveTiles + 100});
 }
 
 TEST_CASE("the accumulator is the wider type unless it is set") {
@@ -74,7 +74,7 @@ TEST_CASE("f16 ones at each offset") {
 
 TEST_CASE("signed zeros") {
   for (const DType type : {f32, f64}) {
-    for (const std::size_t size : {std::size_t{2}, std::size_t{500}, kLong}) {
+    for (const std::size_t size : {std::size_t{2}, std::size_t{500}, kFiveTiles}) {
       Values zeros(size, -0.0L);
       check_gives({.is_scan = false, .input = type}, zeros, {-0.0L});
       check_gives({.is_scan = false, .input = type, .init = 0}, zeros, {0});
@@ -101,7 +101,7 @@ TEST_CASE("min and max propagate NaN and order the zeros, on both paths") {
           require_same(request, run(request, pairs, {}, *on), {-0.0L, -0.0L, NAN, NAN, -INFINITY}));
     }
   }
-  Values input = counting(kLong, 0);
+  Values input = counting(kFiveTiles, 0);
   Values expected = input;
   input[9000] = NAN;
   std::fill(expected.begin() + 9000, expected.end(), NAN);

@@ -1,5 +1,5 @@
 // Operators from source text.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
@@ -9,21 +9,21 @@
 namespace warpfold::test {
 namespace {
 
-constexpr std::int64_t kLong = 3 * 10'752 + 1;
+constexpr std::int64_t kThreeTiles = 3 * 10'752 + 1;
 
 OpSource adding() {
   return {.name = "mine", .state = {{"v"}}, .identity = "{0}", .combine = "return {l.v + r.v};"};
 }
 
-Value total_of(const Op& op, const Values& input, const ReduceOptions& options = {},
-               const Engine& on = engine()) {
+Value reduced(const Op& op, const Values& input, const ReduceOptions& options = {},
+              const Engine& on = engine()) {
   Array x = array_of(i32, input);
   Array y = blank(i32, {});
   on.reduce(x.view(), y.view(), op, options);
   return y.values()[0];
 }
 
-Values counting(std::int64_t size, Value first, Value step = 1) {
+Values progression(std::int64_t size, Value first, Value step = 1) {
   Values values(size);
   for (Value& value : values) value = std::exchange(first, first + step);
   return values;
@@ -85,27 +85,27 @@ TEST_CASE("an operator meets only true neighbours, in order, on every kernel") {
                       .load = "return {index, index + 1, x != 7};",
                       .outputs = {{"end", i32}},
                       .store = "return {state.broken || state.begin != 0 ? -1 : state.end};"}};
-  Array x = array_of(i32, Values(kLong, 7));
-  Array y = blank(i32, {kLong});
+  Array x = array_of(i32, Values(kThreeTiles, 7));
+  Array y = blank(i32, {kThreeTiles});
   // Scratch and shared memory are left full of ones by a scan with another state.
-  Array stale = array_of(i64, Values(kLong, -1));
+  Array stale = array_of(i64, Values(kThreeTiles, -1));
   engine().scan(stale.view(), stale.view(), ops::bit_and);
   engine().scan(x.view(), y.view(), intervals);
-  check_values(y, counting(kLong, 1));
+  check_values(y, progression(kThreeTiles, 1));
 
-  Array offsets = array_of(i32, {0, 0, 5, 500, kLong});
+  Array offsets = array_of(i32, {0, 0, 5, 500, kThreeTiles});
   engine().scan(x.view(), y.view(), intervals, {.over = segments(offsets.view())});
-  Values expected = counting(5, 1);
-  for (const std::int64_t length : {std::int64_t{495}, kLong - 500}) {
-    const Values part = counting(length, 1);
+  Values expected = progression(5, 1);
+  for (const std::int64_t length : {std::int64_t{495}, kThreeTiles - 500}) {
+    const Values part = progression(length, 1);
     expected.insert(expected.end(), part.begin(), part.end());
   }
   check_values(y, expected);
 
   Array totals = blank(i32, {3});
-  engine().reduce({x.view().data(), i32, {kLong / 3, 3}}, totals.view(), intervals,
+  engine().reduce({x.view().data(), i32, {kThreeTiles / 3, 3}}, totals.view(), intervals,
                   {.over = axis(0)});
-  check_values(totals, Values(3, kLong / 3));  // NOLINT(bugprone-integer-division)
+  check_values(totals, Values(3, kThreeTiles / 3));  // NOLINT(bugprone-integer-division)
 }
 
 // Field n adds up n + 1 times the input. The store checks them against each other.
@@ -132,18 +132,18 @@ TEST_CASE("states of 3, 12, 24, 64 and 128 bytes") {
   in_parallel(states.size(), [&](std::size_t index) {
     const auto [type, fields] = states[index];
     const Op op = wide_sum(type, fields);
-    Values expected = counting(kLong, 2, 2);
+    Values expected = progression(kThreeTiles, 2, 2);
     for (Value& value : expected) value = cast(value, i64, type);
-    Array x = array_of(i32, Values(kLong, 2));
-    Array y = blank(i32, {kLong});
+    Array x = array_of(i32, Values(kThreeTiles, 2));
+    Array y = blank(i32, {kThreeTiles});
     engine().scan(x.view(), y.view(), op);
     require_same("a flat scan", y.values(), expected);
     if (fields < 16) return;
-    Array offsets = array_of(i64, {0, kLong});
+    Array offsets = array_of(i64, {0, kThreeTiles});
     engine().scan(x.view(), x.view(), op, {.over = segments(offsets.view())});
     require_same("a segment", x.values(), expected);
     Array totals = blank(i32, {8});
-    x.assign(Values(kLong, 1));
+    x.assign(Values(kThreeTiles, 1));
     engine().reduce({x.view().data(), i32, {4000, 8}}, totals.view(), op, {.over = axis(0)});
     require_same("columns", totals.values(), Values(8, 4000));
   });
@@ -160,14 +160,14 @@ TEST_CASE("a state with padding between and after its fields, alone and under he
                      const u64 d = state.d;
                      const bool low = state.a == u8(d) && state.b == u16(3 * d);
                      return {low && state.c == (d & 1) && state.e == u8(5 * d) ? T(d) : -1};)"}};
-  Array x = array_of(i32, Values(kLong, 1));
-  Array y = blank(i32, {kLong});
+  Array x = array_of(i32, Values(kThreeTiles, 1));
+  Array y = blank(i32, {kThreeTiles});
   engine().scan(x.view(), y.view(), padded);
-  check_values(y, counting(kLong, 1));
-  Array flags = array_of(u8, Values(kLong, 0));
+  check_values(y, progression(kThreeTiles, 1));
+  Array flags = array_of(u8, Values(kThreeTiles, 0));
   engine().scan(x.view(), y.view(), padded,
                 {.over = head_flags(flags.view()), .exclusive = true, .reverse = true});
-  check_values(y, counting(kLong, kLong - 1, -1));
+  check_values(y, progression(kThreeTiles, kThreeTiles - 1, -1));
 }
 
 TEST_CASE("sixteen inputs and sixteen outputs") {
@@ -182,7 +182,7 @@ TEST_CASE("sixteen inputs and sixteen outputs") {
   source.combine += "};";
   engine().scan(views, views, Op(source));
   for (int field = 0; field < 16; ++field)
-    check_values(arrays[field], counting(1001, field, field));
+    check_values(arrays[field], progression(1001, field, field));
 }
 
 TEST_CASE("the same source shares a kernel, whatever its name and line ends; another does not") {
@@ -190,14 +190,14 @@ TEST_CASE("the same source shares a kernel, whatever its name and line ends; ano
   const auto built = [&] { return fresh.stats().compiles + fresh.stats().disk_hits; };
   OpSource source = adding();
   source.combine = "// Adds.\nreturn {l.v + r.v};";
-  CHECK(total_of(Op(source), {2, 3, 4}, {}, fresh) == 9);
+  CHECK(reduced(Op(source), {2, 3, 4}, {}, fresh) == 9);
   source.name = "other \"*/ {}";
   source.combine = "\xef\xbb\xbf// Adds.\r\nreturn {l.v + r.v};";
-  CHECK(total_of(Op(source), {2, 3, 4}, {}, fresh) == 9);
+  CHECK(reduced(Op(source), {2, 3, 4}, {}, fresh) == 9);
   CHECK(built() == 1);
   source.identity = "{1}";
   source.combine = "return {l.v * r.v};  // ends in a backslash \\";
-  CHECK(total_of(Op(source), {2, 3, 4}, {}, fresh) == 24);
+  CHECK(reduced(Op(source), {2, 3, 4}, {}, fresh) == 24);
   CHECK(built() == 2);
 }
 
@@ -243,7 +243,7 @@ TEST_CASE("a user's names and macros do not meet the templates'") {
     struct Operator {};
     int lane_index() { return kWarpSize; }
     int combine(int a, int b) { return a + b; })";
-  CHECK(total_of(Op(source), {2, 3, 4}) == 21);
+  CHECK(reduced(Op(source), {2, 3, 4}) == 21);
 }
 
 TEST_CASE("a compile error shows the user's line, each time, and stores nothing") {
@@ -252,7 +252,7 @@ TEST_CASE("a compile error shows the user's line, each time, and stores nothing"
   source.combine = "const T sum = l.v + r.v;\n\n  return {summ};";
   for (int attempt = 0; attempt < 3; ++attempt) {
     try {
-      total_of(Op(source), {1}, {}, fresh);
+      reduced(Op(source), {1}, {}, fresh);
       FAIL_CHECK("nothing was thrown");
     } catch (const Error& error) {
       const std::string message = error.what();
@@ -265,15 +265,15 @@ TEST_CASE("a compile error shows the user's line, each time, and stores nothing"
   }
   source = adding();
   source.helpers = "int one() { return 1;";
-  check_error([&] { total_of(Op(source), {1}, {}, fresh); }, ErrorCode::kCompileFailed,
+  check_error([&] { reduced(Op(source), {1}, {}, fresh); }, ErrorCode::kCompileFailed,
               "helpers has 1 { but 0 }");
   source = adding();
   source.load = "return {v * index};";
   source.commutative = true;
-  check_error([&] { total_of(Op(source), {1}, {}, fresh); }, ErrorCode::kCompileFailed,
+  check_error([&] { reduced(Op(source), {1}, {}, fresh); }, ErrorCode::kCompileFailed,
               "load, line 1");
   CHECK(fresh.stats().launches + fresh.stats().compiles == 0);
-  CHECK(total_of(ops::sum, {1, 2}, {}, fresh) == 3);
+  CHECK(reduced(ops::sum, {1, 2}, {}, fresh) == 3);
 }
 
 TEST_CASE("a wrong definition is refused when the operator is made") {
@@ -307,17 +307,17 @@ TEST_CASE("a call that does not fit the operator is refused") {
   source.parameters = {{"gain", u8}};
   const Op op(source);
   const auto refused = [&](const ReduceOptions& options, std::string_view text) {
-    check_error([&] { total_of(op, {1}, options); }, ErrorCode::kInvalidArgument, text);
+    check_error([&] { reduced(op, {1}, options); }, ErrorCode::kInvalidArgument, text);
   };
   refused({}, "operator 'mine' needs a value for parameter 'gain'");
   refused({.parameters = {{"gian", 1}}}, "has no parameter 'gian'");
   refused({.parameters = {{"gain", 1}, {"gain", 2}}}, "parameter 'gain' is given twice");
   refused({.parameters = {{"gain", 256}}}, "gain 256 is not a value");
   refused({.init = {1, 2}}, "has 1 seed, but the call gives 2");
-  check_error([] { total_of(ops::dot, {1}); }, ErrorCode::kInvalidArgument,
+  check_error([] { reduced(ops::dot, {1}); }, ErrorCode::kInvalidArgument,
               "has 2 inputs, but the call gives 1");
-  check_error([] { total_of(ops::minmax, {1}); }, ErrorCode::kInvalidArgument, "pass `unused`");
-  check_error([] { total_of(ops::mean, {1}, {.init = 1}); }, ErrorCode::kInvalidArgument,
+  check_error([] { reduced(ops::minmax, {1}); }, ErrorCode::kInvalidArgument, "pass `unused`");
+  check_error([] { reduced(ops::mean, {1}, {.init = 1}); }, ErrorCode::kInvalidArgument,
               "has 0 seeds");
   check_error([] { const Views many(std::vector(17, View(unused))); }, ErrorCode::kInvalidArgument,
               "17 arrays are more than the limit of 16");

@@ -1,7 +1,7 @@
 // What the fuzz targets share. Each includes this once, and defines try_input.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <warpfold/error.h>

@@ -1,35 +1,55 @@
-"""The guides' code is code that works."""
+"""The guides' code is code that works. tests/docs/ runs the rest of the C++."""
 
 import re
 from pathlib import Path
 
 import pytest
+import torch
 
 ROOT = Path(__file__).parents[2]
+PAGES = [page.relative_to(ROOT) for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]]
+
+QUOTED = {
+    ("docs/embedding.md", "cpp"): "examples/embedding/main.cpp",
+    ("docs/embedding.md", "cmake"): "examples/embedding/CMakeLists.txt",
+    ("docs/c-api.md", "c"): "tests/consumer/from_c.c",
+}
+RUN = {("README.md", "python"), ("docs/python.md", "python")}
 
 
-def blocks(guide, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / guide).read_text(), re.DOTALL)
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert found
     return found
 
 
-@pytest.mark.parametrize(
-    ("guide", "language", "program"),
-    [
-        ("docs/embedding.md", "cpp", "examples/embedding/main.cpp"),
-        ("docs/embedding.md", "cmake", "examples/embedding/CMakeLists.txt"),
-        ("docs/c-api.md", "c", "tests/consumer/from_c.c"),
-    ],
-)
-def test_a_guide_quotes_the_program_that_is_built(guide, language, program):
-    source = " ".join((ROOT / program).read_text().split())
+def run(page, device, **names):
+    for block in blocks(page, "python"):
+        exec(block.replace('device="cuda"', f'device="{device}"'), names)
+    return names
+
+
+def test_no_snippet_is_left_out():
+    found = {
+        (str(page), language)
+        for page in PAGES
+        for language in re.findall(r"```(\S+)", (ROOT / page).read_text())
+    }
+    assert found > RUN
+    assert {language for _, language in found - RUN - set(QUOTED)} <= {"cpp", "json", "sh"}
+
+
+@pytest.mark.parametrize(("guide", "language"), QUOTED)
+def test_a_guide_quotes_the_program_that_is_built(guide, language):
+    source = " ".join((ROOT / QUOTED[guide, language]).read_text().split())
     for block in blocks(guide, language):
         assert " ".join(block.split()) in source
 
 
+def test_the_readme_runs(device):
+    twos = torch.full((1, 3), 2.0, device=device)
+    assert run("README.md", device, gates=twos, terms=twos)["h"].tolist() == [[2, 6, 14]]
+
+
 def test_the_python_guide_runs(device):
-    names = {}
-    for block in blocks("docs/python.md", "python"):
-        exec(block.replace('device="cuda"', f'device="{device}"'), names)
-    assert names["result"].rounds == 11
+    assert run("docs/python.md", device)["result"].rounds == 11

@@ -12,7 +12,7 @@ NAMES = ("cumsum", "cumprod", "cummax", "cummin", "logcumsumexp")
 INFOS = {info.name: info for info in op_db if info.name in NAMES}
 HALVES = (torch.float16, torch.bfloat16)
 # The emulator's kernels are slow to build.
-EMULATED = (torch.bool, torch.int8, torch.bfloat16, torch.float64, torch.complex128)
+EMULATED = (torch.bool, torch.int8, torch.bfloat16, torch.float32, torch.float64, torch.complex128)
 
 
 def cases(wanted=None):

@@ -18,6 +18,7 @@ endif()
 if(WARPFOLD_NCCL_INCLUDE_DIR AND WARPFOLD_NCCL_LIBRARY)
   add_executable(warpfold_nccl_rank nccl_rank.cpp)
   target_include_directories(warpfold_nccl_rank SYSTEM PRIVATE "${WARPFOLD_NCCL_INCLUDE_DIR}")
+  target_include_directories(warpfold_nccl_rank PRIVATE "${PROJECT_BINARY_DIR}")
   target_link_libraries(warpfold_nccl_rank PRIVATE
     warpfold_assorted_calls "${WARPFOLD_NCCL_LIBRARY}")
   add_dependencies(warpfold_tests warpfold_nccl_rank)
@@ -27,7 +28,7 @@ else()
 endif()
 
 # Open MPI would refuse root, and more ranks than cores.
-set(environment "WARPFOLD_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache"
+set(environment "WARPFOLD_CACHE_DIR=${WARPFOLD_TEST_CACHE}"
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 set_tests_properties(ranks/mpi ranks/nccl PROPERTIES

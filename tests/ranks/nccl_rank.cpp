@@ -3,10 +3,30 @@
 
 #include <iostream>
 
+#include "tests/support/buffers.h"
 #include "tests/support/shard_checks.h"
 
+namespace {
+
+using namespace warpfold;
+
+void run_the_guides_snippet(const Engine& engine, ncclComm_t comm) {
+  namespace wf = warpfold;
+  Buffer twos = test::to_device(std::vector<float>(3, 2), engine);
+  Buffer states = engine.allocate(twos.size_bytes());
+  const View a{twos.data(), f32, {1, 3}};
+  const View b = a;
+  const View h{states.data(), f32, {1, 3}};
+  Stream stream = nullptr;
+#include "snippets/sharding-1.inc"
+  if (test::to_host<float>(states) != std::vector<float>{2, 6, 14}) {
+    throw std::runtime_error("the snippet of docs/sharding.md gave other states");
+  }
+}
+
+}  // namespace
+
 int main() try {
-  using namespace warpfold;
   if (const auto why = why_unusable(Device::cuda())) {
     std::cout << *why << '\n';
     return 77;
@@ -18,6 +38,7 @@ int main() try {
   }
   const Engine engine({.device = Device::cuda(gpu)});
   test::check_sharded_calls(engine, over_nccl(comm), 10);
+  run_the_guides_snippet(engine, comm);
   std::cout << "one NCCL rank agrees on " << engine.device_name() << '\n';
   ncclCommDestroy(comm);
 } catch (const std::exception& error) {

@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 using runtime::encode_entry;
 using runtime::Entry;
 
-struct Fixture : TemporaryCache {
+struct BundleFile : TemporaryCache {
   fs::path path = parent.path() / "kernels.wfb";
 
   void read_all() const {
@@ -39,7 +39,7 @@ TEST_CASE("a bundle of version 1 opens, whole") {
   CHECK(found == std::set<std::string>{"tiny kernel 1 for sm_90", "tiny kernel 2 for compute_80"});
 }
 
-TEST_CASE_FIXTURE(Fixture, "a bundle is written as specified, and finds its entries") {
+TEST_CASE_FIXTURE(BundleFile, "a bundle is written as specified, and finds its entries") {
   std::map<std::string, std::string> entries;
   for (int number = 0; number < 5; ++number) {
     cache.store(sample_entry(number));
@@ -54,7 +54,7 @@ TEST_CASE_FIXTURE(Fixture, "a bundle is written as specified, and finds its entr
   CHECK(!bundle.find(sample_entry(5).key));
 }
 
-TEST_CASE_FIXTURE(Fixture, "every truncation, and a flipped bit in every byte, is refused") {
+TEST_CASE_FIXTURE(BundleFile, "every truncation, and a flipped bit in every byte, is refused") {
   const std::string bytes = holding(sample_entry(1, 10));
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     std::string flipped = bytes;
@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(Fixture, "every truncation, and a flipped bit in every byte, i
   check_refused(bytes + '\n', "is too long");
 }
 
-TEST_CASE_FIXTURE(Fixture, "what is foreign or oversized is refused with the reason") {
+TEST_CASE_FIXTURE(BundleFile, "what is foreign or oversized is refused with the reason") {
   const Entry entry = sample_entry(1);
   check_refused("PK\3\4", "not a Warpfold bundle");
   check_refused(encode_entry(entry), "not a Warpfold bundle");
@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(Fixture, "what is foreign or oversized is refused with the rea
   check_error([&] { read_all(); }, ErrorCode::kIo, "beyond the limits");
 }
 
-TEST_CASE_FIXTURE(Fixture, "host code does not travel, whatever it is labelled") {
+TEST_CASE_FIXTURE(BundleFile, "host code does not travel, whatever it is labelled") {
   for (const char* target : {"emulator", "sm_90", "compute_90"}) {
     Entry entry = sample_entry(1, 100, target);
     entry.binary.code = runtime::InputFile("/proc/self/exe").read(4096);

@@ -20,7 +20,7 @@ using runtime::EntryState;
 
 constexpr int kProcesses = 32;
 
-struct Fixture : TemporaryCache {
+struct SharedCache : TemporaryCache {
   [[nodiscard]] Words child(const Words& role, const Words& environment = {}) const {
     return joined(joined(joined({"WARPFOLD_CACHE_MAX_WAIT=5min"}, environment),
                          {"WARPFOLD_CACHE_DIR=" + cache.directory().string(), WF_CHILD}),
@@ -48,7 +48,7 @@ struct Fixture : TemporaryCache {
   }
 };
 
-TEST_CASE_FIXTURE(Fixture, "32 processes with one cold key compile it once") {
+TEST_CASE_FIXTURE(SharedCache, "32 processes with one cold key compile it once") {
   std::list<Child> children;
   while (children.size() < kProcesses) children.emplace_back(child({"fetch"}));
   int compiles = 0;
@@ -57,7 +57,7 @@ TEST_CASE_FIXTURE(Fixture, "32 processes with one cold key compile it once") {
   check_only_entry(children.front().report());
 }
 
-TEST_CASE_FIXTURE(Fixture, "they all succeed through ENOENT, ESTALE and EBUSY") {
+TEST_CASE_FIXTURE(SharedCache, "they all succeed through ENOENT, ESTALE and EBUSY") {
   constexpr std::array kCalls{"open", "read", "rename", "flock", "close"};
   constexpr std::array kErrors{ENOENT, ESTALE, EBUSY};
   std::list<Child> children;
@@ -74,7 +74,7 @@ TEST_CASE_FIXTURE(Fixture, "they all succeed through ENOENT, ESTALE and EBUSY") 
   check_only_entry(children.front().report());
 }
 
-TEST_CASE_FIXTURE(Fixture, "a process that is killed in its compile holds nobody up") {
+TEST_CASE_FIXTURE(SharedCache, "a process that is killed in its compile holds nobody up") {
   Child first(child({"fetch", "stop"}));
   REQUIRE(first.wait_until_stopped());
   CHECK(names().size() == 1);
@@ -85,7 +85,7 @@ TEST_CASE_FIXTURE(Fixture, "a process that is killed in its compile holds nobody
   check_only_entry(report);
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(SharedCache,
                   "one that is paused there holds others up for a bounded time, and may go on") {
   Child first(child({"fetch", "stop"}));
   REQUIRE(first.wait_until_stopped());
@@ -100,7 +100,7 @@ TEST_CASE_FIXTURE(Fixture,
   check_only_entry(second);
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(SharedCache,
                   "another install path and working directory give a hit, without loading NVRTC") {
   const json first = fetch();
   CHECK(first["nvrtc"] == true);
@@ -113,7 +113,7 @@ TEST_CASE_FIXTURE(Fixture,
 }
 
 TEST_CASE_FIXTURE(
-    Fixture,
+    SharedCache,
     "a full disk, a quota or a size limit gives one warning, and leaves no part of a file") {
   for (const std::string& each :
        {fault("write", ENOSPC), fault("close", EDQUOT), fault("open", EROFS)}) {
@@ -122,14 +122,14 @@ TEST_CASE_FIXTURE(
   check_works_in_memory(fetch({}, "small-files"), "File too large");
 }
 
-TEST_CASE_FIXTURE(Fixture, "so does a missing HOME") {
+TEST_CASE_FIXTURE(SharedCache, "so does a missing HOME") {
   check_works_in_memory(
       Child({"-u", "HOME", "-u", "XDG_CACHE_HOME", "-u", "WARPFOLD_CACHE_DIR", WF_CHILD, "fetch"})
           .report(),
       "set WARPFOLD_CACHE_DIR");
 }
 
-TEST_CASE_FIXTURE(Fixture, "so does a read-only directory, which still gives hits") {
+TEST_CASE_FIXTURE(SharedCache, "so does a read-only directory, which still gives hits") {
   const auto open_to_all = [&](int mode) {
     runtime::make_directories(cache.directory());
     fs::permissions(parent.path(), fs::perms(0755));
@@ -152,7 +152,7 @@ TEST_CASE_FIXTURE(Fixture, "so does a read-only directory, which still gives hit
   open_to_all(0755);
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(SharedCache,
                   "500 entries go through caps of 1 MiB and 50 while another process reads") {
   const runtime::Amount cap{1 << 20, 50};
   const std::set<std::string> unrelated{"notes.txt", "kernel.wfk", sample_entry(0).key};
@@ -182,7 +182,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(std::ranges::includes(names(), unrelated));
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(SharedCache,
                   "32 processes killed at random while they fill and prune leave no bad entry") {
   std::mt19937 random(7);
   std::vector<std::unique_ptr<Child>> children(kProcesses);

@@ -26,7 +26,7 @@ struct Outcome {
   std::vector<std::string> warnings;
 };
 
-struct Fixture : TemporaryCache {
+struct Store : TemporaryCache {
   runtime::DiskCache layer{parent.path() / "layer"};
 
   // As a new process would.
@@ -62,7 +62,7 @@ struct Fixture : TemporaryCache {
   }
 };
 
-TEST_CASE_FIXTURE(Fixture, "a damaged entry is a miss, never reaches the driver, and is rebuilt") {
+TEST_CASE_FIXTURE(Store, "a damaged entry is a miss, never reaches the driver, and is rebuilt") {
   const Entry good = fetch().entry;
   const fs::path path = cache.path_of(good.key);
   const std::string bytes = read_file(path);
@@ -80,7 +80,7 @@ TEST_CASE_FIXTURE(Fixture, "a damaged entry is a miss, never reaches the driver,
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "so is a sound entry that the device refuses") {
+TEST_CASE_FIXTURE(Store, "so is a sound entry that the device refuses") {
   Entry bad = fetch().entry;
   bad.binary.code = "nonsense";
   cache.store(bad);
@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(Fixture, "so is a sound entry that the device refuses") {
               "illegal address");
 }
 
-TEST_CASE_FIXTURE(Fixture, "another NVRTC's entry serves only where nothing can be compiled") {
+TEST_CASE_FIXTURE(Store, "another NVRTC's entry serves only where nothing can be compiled") {
   const Entry other = from_other_nvrtc(12040);
   cache.store(other);
   CHECK(fetch({.no_compile = true}).entry.key == other.key);
@@ -118,7 +118,7 @@ TEST_CASE_FIXTURE(Fixture, "another NVRTC's entry serves only where nothing can 
   CHECK(count(runtime::EntryState::kValid) == 2);
 }
 
-TEST_CASE_FIXTURE(Fixture, "with no compile a miss names the kernel, and what came near") {
+TEST_CASE_FIXTURE(Store, "with no compile a miss names the kernel, and what came near") {
   check_error([&] { fetch({.no_compile = true}); }, ErrorCode::kNotCached,
               "tiny kernel 1 for sm_90");
   CHECK(!fs::exists(cache.directory()));
@@ -137,7 +137,7 @@ TEST_CASE_FIXTURE(Fixture, "with no compile a miss names the kernel, and what ca
               "another release, Warpfold 0.1.0; cannot open /typo");
 }
 
-TEST_CASE_FIXTURE(Fixture,
+TEST_CASE_FIXTURE(Store,
                   "the installed NVRTC's own entry is no hit under a driver that is too old") {
   fetch();
   runtime::KernelStore store(runtime::resolve_settings({.directory = cache.directory()}), {});
@@ -148,7 +148,7 @@ TEST_CASE_FIXTURE(Fixture,
       ErrorCode::kNoCompiler, "under a CUDA 11.8 driver");
 }
 
-TEST_CASE_FIXTURE(Fixture, "a logger may end its thread, and the kernel's lock is released") {
+TEST_CASE_FIXTURE(Store, "a logger may end its thread, and the kernel's lock is released") {
   runtime::KernelStore store(runtime::resolve_settings({.directory = cache.directory()}),
                              [](LogLevel, std::string_view) { ::pthread_exit(nullptr); });
   std::thread([&] {
@@ -157,8 +157,7 @@ TEST_CASE_FIXTURE(Fixture, "a logger may end its thread, and the kernel's lock i
   CHECK((store.compiles() == 1 && names().empty()));
 }
 
-TEST_CASE_FIXTURE(Fixture,
-                  "layers are directories or bundles, of any NVRTC, and are never written") {
+TEST_CASE_FIXTURE(Store, "layers are directories or bundles, of any NVRTC, and are never written") {
   const Entry other = from_other_nvrtc(12040);
   layer.store(other);
   set_age(layer.path_of(other.key), 1h);
@@ -182,7 +181,7 @@ TEST_CASE_FIXTURE(Fixture,
   CHECK(contains(outcome.warnings[1], "typo"));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a hit counts as a use, and the caps evict what was used longest ago") {
+TEST_CASE_FIXTURE(Store, "a hit counts as a use, and the caps evict what was used longest ago") {
   std::vector<std::string> keys;
   for (int number = 0; number < 3; ++number) {
     keys.push_back(fetch({}, number).entry.key);
@@ -193,7 +192,7 @@ TEST_CASE_FIXTURE(Fixture, "a hit counts as a use, and the caps evict what was u
   CHECK(names() == std::set{keys[0] + ".wfk", keys[2] + ".wfk", keys[3] + ".wfk"});
 }
 
-TEST_CASE_FIXTURE(Fixture, "an entry that is beyond the caps by itself evicts nothing") {
+TEST_CASE_FIXTURE(Store, "an entry that is beyond the caps by itself evicts nothing") {
   fetch({}, 1);
   for (const CacheOptions& options :
        {CacheOptions{.max_bytes = 100}, CacheOptions{.max_entries = 0}}) {
@@ -202,7 +201,7 @@ TEST_CASE_FIXTURE(Fixture, "an entry that is beyond the caps by itself evicts no
   }
 }
 
-TEST_CASE_FIXTURE(Fixture, "many kernels in a cache that cannot be written give one warning") {
+TEST_CASE_FIXTURE(Store, "many kernels in a cache that cannot be written give one warning") {
   runtime::write_file_atomically(parent.path() / "not yet", {"a file in the way"});
   std::vector<std::string> warnings;
   runtime::KernelStore store(runtime::resolve_settings({.directory = cache.directory()}),
@@ -218,7 +217,7 @@ TEST_CASE_FIXTURE(Fixture, "many kernels in a cache that cannot be written give 
   CHECK(contains(warnings[0], cache.directory().string()));
 }
 
-TEST_CASE_FIXTURE(Fixture, "a syntax error gives the log each time, and stores nothing") {
+TEST_CASE_FIXTURE(Store, "a syntax error gives the log each time, and stores nothing") {
   runtime::KernelStore store(runtime::resolve_settings({.directory = cache.directory()}), {});
   const runtime::NvrtcCompiler nvrtc(std::nullopt);
   int used = 0;

@@ -20,8 +20,23 @@ TEST_CASE("the target is an exact cubin, else a lower minor's, else PTX") {
   CHECK(runtime::choose_target(120, supported, 12040, 12080).name() == "compute_90");
   check_error([&] { runtime::choose_target(90, supported, 13000, 12080); }, ErrorCode::kNoCompiler,
               "NVRTC 13.0 cannot build for an sm_90 GPU under a CUDA 12.8 driver");
+  check_error([&] { runtime::choose_target(90, supported, 13000, 12080); }, ErrorCode::kNoCompiler,
+              "nvidia-cuda-nvrtc-cu12==12.8.*");
   check_error([&] { runtime::choose_target(120, supported, 12090, 12080); }, ErrorCode::kNoCompiler,
               "sm_120");
+}
+
+TEST_CASE("code for sm_87, sm_88 or sm_101 is for that chip alone") {
+  const std::vector of_12_8{75, 80, 86, 87, 89, 90, 100, 101, 120};
+  CHECK(runtime::choose_target(103, of_12_8, 12080, 12090).name() == "sm_100");
+  CHECK(runtime::choose_target(110, of_12_8, 12080, 13000).name() == "compute_100");
+  CHECK(runtime::choose_target(101, of_12_8, 12080, 12080).name() == "sm_101");
+  CHECK(runtime::choose_target(88, of_12_8, 12080, 13000).name() == "compute_86");
+  CHECK(runtime::choose_target(89, std::vector{80, 86, 87, 88}, 12080, 13000).name() == "sm_86");
+  for (const auto& [built, gpu] : {std::pair{87, 89}, {88, 89}, {101, 103}, {100, 101}}) {
+    CHECK(runtime::nvrtc_suitability(runtime::nvrtc_recipe(13000, "x", {true, built}), gpu,
+                                     13000) == 0);
+  }
 }
 
 TEST_CASE("WARPFOLD_NVRTC is obeyed, and a wrong one is named") {

@@ -11,8 +11,9 @@ namespace warpfold::test {
 namespace {
 
 template <class Options>
-runtime::KernelSource source_for(const detail::Program& program, const KernelArguments& arguments,
-                                 const Options& options, int architecture) {
+runtime::KernelSource program_source(const detail::Program& program,
+                                     const KernelArguments& arguments, const Options& options,
+                                     int architecture) {
   detail::Variant variant = detail::bind(program, arguments).variant;
   variant.feature_level = detail::feature_level(architecture, false);
   detail::apply_options(variant, options);
@@ -24,8 +25,8 @@ TEST_CASE("a loop compiles for each architecture without spills, and syncs at de
     const int architecture = kArchitectures[index];
     for (const DType type : {f16, bf16}) {
       const runtime::KernelSource source =
-          source_for(detail::Access::program(feedback_loop()),
-                     {{"x", {nullptr, type, {9}}}, {"wanted", 1}}, LoopOptions{}, architecture);
+          program_source(detail::Access::program(feedback_loop()),
+                         {{"x", {nullptr, type, {9}}}, {"wanted", 1}}, LoopOptions{}, architecture);
       if (type == f16) {
         compile_without_spills(source, architecture);
         continue;
@@ -53,7 +54,8 @@ TEST_CASE("the library compiles for each architecture, and copies asynchronously
   in_parallel(kArchitectures.size(), [&](std::size_t index) {
     const int architecture = kArchitectures[index];
     const KernelOptions options{.blocks = 1, .threads = 64, .cooperative = true};
-    const auto source = source_for(kernel, {{"x", {nullptr, f64, {64}}}}, options, architecture);
+    const auto source =
+        program_source(kernel, {{"x", {nullptr, f64, {64}}}}, options, architecture);
     CHECK(contains(compile_to_ptx(source, architecture), "cp.async") == (architecture >= 80));
   });
 }
@@ -63,7 +65,7 @@ TEST_CASE("NVRTC's errors reach the user's line, also from inside the library") 
     const detail::Program loop =
         detail::define(LoopSource{.steps = {{"relax", body}}, .condition = "return true;"});
     try {
-      return compile_to_ptx(source_for(loop, {}, LoopOptions{}, 90), 90);
+      return compile_to_ptx(program_source(loop, {}, LoopOptions{}, 90), 90);
     } catch (const Error& error) {
       return detail::explain_failure(loop, error.what()).value_or(error.what());
     }

@@ -1,4 +1,6 @@
 // Real NVRTC, which needs no GPU.
+#include <set>
+
 #include "engine/access.h"
 #include "engine/cli/cache/coverage.h"
 #include "engine/stub/diagnostics.h"
@@ -87,6 +89,26 @@ TEST_CASE("a cubin comes with its PTX and its use of registers and memory") {
   CHECK(used.local_bytes == 400);
 }
 
+TEST_CASE("the check for spills refuses local memory, and a global variable") {
+  const auto refusal = [](const std::string& before, const std::string& body, int architecture) {
+    const std::string text =
+        before + R"(extern "C" __global__ void k(float* x, int n) {)" + body + '}';
+    try {
+      compile_without_spills({"k", "planted", text}, architecture);
+    } catch (const std::exception& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  const std::string indexed = "float a[99]; for (int i = 0; i < 99; ++i) a[i] = x[i]; *x = a[n];";
+  for (const int architecture : kArchitectures) {
+    CHECK(refusal("", "*x = n;", architecture) == "");
+    CHECK(contains(refusal("", indexed, architecture), "uses local memory"));
+    CHECK(
+        contains(refusal("__device__ float g[9];", "*x = g[n];", architecture), "global variable"));
+  }
+}
+
 TEST_CASE("every kernel, type and operator compiles for each architecture, without spills") {
   constexpr std::array kOps{"sum", "min", "prod", "max", "and", "or", "xor"};
   constexpr std::array<std::int64_t, 4> kBlocks{0, 3, 1000, 3000};
@@ -104,6 +126,14 @@ TEST_CASE("every kernel, type and operator compiles for each architecture, witho
          .exclusive = is_scan && i % 3 == 0,
          .reverse = is_scan && i % 2 == 0});
   }
+  std::set<std::string> classes;
+  for (const Request& request : requests) {
+    const std::string text = source_for(request, 90).description;
+    for (const char* name : {"a thread a row", "lanes share a row", "a block a row", "look-back"}) {
+      if (contains(text, name)) classes.insert(text.substr(0, 4) + name);
+    }
+  }
+  CHECK(classes.size() == 8);  // of a scan and of a reduce
   in_parallel(requests.size() * kArchitectures.size(), [&](std::size_t index) {
     const int architecture = kArchitectures[index % kArchitectures.size()];
     compile_without_spills(source_for(requests[index / kArchitectures.size()], architecture),

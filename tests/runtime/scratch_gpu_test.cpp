@@ -8,7 +8,7 @@
 namespace warpfold::test {
 namespace {
 
-struct Fixture {
+struct PoolInContext {
   runtime::ContextScope scope{primary_context()};
   runtime::ScratchCounters counters;
   // No real context has this id, so no other test's spare slabs are in play.
@@ -27,7 +27,7 @@ struct Fixture {
 };
 
 GPU_TEST_CASE("a stream's scratch is zeroed again before its count of launches can wrap") {
-  Fixture fixture;
+  PoolInContext fixture;
   std::vector<std::uint32_t> seen(7);
   for (std::uint32_t& word : seen) {
     word = fixture.exchange(fixture.pool.for_stream(fixture.stream.get(), 100).get(), 9);
@@ -37,7 +37,7 @@ GPU_TEST_CASE("a stream's scratch is zeroed again before its count of launches c
 }
 
 GPU_TEST_CASE("streams that come and go hold a bounded amount") {
-  Fixture fixture;
+  PoolInContext fixture;
   const auto planned = make_stream();
   const auto held = fixture.pool.for_stream(planned.get(), 4096);
   for (int round = 0; round < 50; ++round) {
@@ -60,7 +60,7 @@ GPU_TEST_CASE("so do a few streams with large needs") {
 }
 
 GPU_TEST_CASE("a graph's scratch is its own while it lives, and is then used again, zeroed") {
-  Fixture fixture;
+  PoolInContext fixture;
   void* latest = nullptr;
   const auto capture_one = [&] {
     return capture(fixture.stream.get(),

@@ -1,13 +1,13 @@
 #include "tests/support/cases.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
 namespace warpfold::test {
 namespace {
 
-constexpr char kFiller = '\xa5';
+constexpr char kGuardByte = '\xa5';
 constexpr std::size_t kTrailerBytes = 64;
 
 Seed seed_of(const Request& request) {
@@ -79,9 +79,10 @@ std::string run_bytes(const Request& request, std::string_view input, const Plac
   const std::size_t output_start =
       placement.in_place ? input_start : placement.output_offset * size_of(request.output);
 
-  const std::string input_image = std::string(input_start, kFiller).append(input);
+  const std::string input_image = std::string(input_start, kGuardByte).append(input);
   Buffer source = upload(on, input_image);
-  Buffer separate = upload(on, std::string(output_start + output_bytes + kTrailerBytes, kFiller));
+  Buffer separate =
+      upload(on, std::string(output_start + output_bytes + kTrailerBytes, kGuardByte));
   Buffer& target = placement.in_place ? source : separate;
   const View x{static_cast<char*>(source.data()) + input_start, request.input, {size}};
   const View y{static_cast<char*>(target.data()) + output_start, request.output, shape};
@@ -95,7 +96,7 @@ std::string run_bytes(const Request& request, std::string_view input, const Plac
   std::string around = download(target);
   std::string output = around.substr(output_start, output_bytes);
   around.erase(output_start, output_bytes);
-  if (around.find_first_not_of(kFiller) != std::string::npos ||
+  if (around.find_first_not_of(kGuardByte) != std::string::npos ||
       (!placement.in_place && download(source) != input_image)) {
     throw std::runtime_error(describe(request) + ": it wrote outside its output");
   }

@@ -1,7 +1,7 @@
 // Small kernels for real NVRTC, and a way to hold a compile up.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 

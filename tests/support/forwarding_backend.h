@@ -22,9 +22,9 @@ class ForwardingBackend : public runtime::Backend {
   runtime::Kernel load(const std::string& binary, const std::string& symbol) override {
     return real_->load(binary, symbol);
   }
-  runtime::Residency residency(const Queue& queue, runtime::Kernel kernel, std::uint32_t threads,
-                               std::uint32_t shared_bytes) override {
-    return real_->residency(queue, kernel, threads, shared_bytes);
+  runtime::Residency residency(const Queue& queue, runtime::Kernel kernel,
+                               const runtime::BlockNeeds& needs) override {
+    return real_->residency(queue, kernel, needs);
   }
   std::shared_ptr<void> prepare(const Queue& queue, runtime::Kernel kernel,
                                 runtime::ScratchKind kind, std::size_t bytes) override {

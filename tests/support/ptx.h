@@ -22,11 +22,12 @@ inline std::string compile_to_ptx(const runtime::KernelSource& source, int archi
 
 inline void compile_without_spills(const runtime::KernelSource& source, int architecture) {
   const runtime::NvrtcCompiler compiler(std::nullopt);
-  runtime::Recipe recipe = compiler.recipe(architecture);
-  recipe.options.emplace_back("--ptxas-options=--warn-on-local-memory-usage");
-  recipe.options.emplace_back("--ptxas-options=--warning-as-error");
+  const runtime::Recipe recipe = compiler.recipe(architecture);
   const runtime::Binary binary = compiler.compile(source, recipe);
   const std::string& cubin = binary.code;
+  if (!binary.resources || binary.resources->local_bytes != 0) {
+    throw std::runtime_error(source.description + " uses local memory on " + recipe.target);
+  }
   // types.cuh says why.
   if (source.text.find("#define WF_BLOCK_SHAPE") == std::string::npos &&
       binary.ptx.find("\n.global ") != std::string::npos) {

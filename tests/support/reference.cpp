@@ -10,8 +10,6 @@ namespace {
 
 static_assert(std::numeric_limits<Value>::digits >= 64);
 
-constexpr Value kInfinity = std::numeric_limits<Value>::infinity();
-
 struct FloatFormat {
   int fraction_bits;
   int bias;
@@ -38,7 +36,7 @@ Value round_to(Value value, DType type) {
   const FloatFormat format = format_of(type);
   const int step = exponent_of(value, format) - format.fraction_bits;
   const Value rounded = std::ldexp(std::nearbyint(std::ldexp(value, -step)), step);
-  return std::ilogb(rounded) > format.bias ? std::copysign(kInfinity, value) : rounded;
+  return std::ilogb(rounded) > format.bias ? std::copysign(kInf, value) : rounded;
 }
 
 std::uint64_t integer_bits(Value value) {
@@ -73,7 +71,7 @@ Value float_value(std::uint64_t bits, DType type) {
   const int field = static_cast<int>(bits / one) & (2 * format.bias + 1);
   Value magnitude = std::ldexp(static_cast<Value>(bits % one + (field != 0 ? one : 0)),
                                std::max(field, 1) - format.bias - format.fraction_bits);
-  if (field == 2 * format.bias + 1) magnitude = bits % one == 0 ? kInfinity : std::nanl("");
+  if (field == 2 * format.bias + 1) magnitude = bits % one == 0 ? kInf : std::nanl("");
   return bits >> (bits_of(type) - 1) != 0 ? -magnitude : magnitude;
 }
 
@@ -112,12 +110,12 @@ Value of_nothing(std::string_view op, DType type) {
 bool is_real(DType type) { return type == f16 || type == bf16 || type == f32 || type == f64; }
 
 Value lowest_of(DType type) {
-  if (is_real(type)) return -kInfinity;
+  if (is_real(type)) return -kInf;
   return is_signed(type) ? -std::ldexp(1.0L, bits_of(type) - 1) : 0;
 }
 
 Value highest_of(DType type) {
-  if (is_real(type)) return kInfinity;
+  if (is_real(type)) return kInf;
   return type == boolean ? 1 : std::ldexp(1.0L, bits_of(type)) - 1 + lowest_of(type);
 }
 

@@ -4,6 +4,7 @@
 #include <warpfold/dtype.h>
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,8 @@ namespace warpfold::test {
 // It holds every value of every element type exactly.
 using Value = long double;
 using Values = std::vector<Value>;
+
+inline constexpr Value kInf = INFINITY;
 
 inline constexpr std::array kAllTypes{boolean, i8,  i16, i32,  i64, u8, u16,
                                       u32,     u64, f16, bf16, f32, f64};

@@ -1,6 +1,6 @@
 #include "tests/support/scenario.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <numeric>

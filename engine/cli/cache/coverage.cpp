@@ -2,7 +2,7 @@
 // by.
 #include "engine/cli/cache/coverage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 #include "engine/cli/cache/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdio>

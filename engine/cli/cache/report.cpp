@@ -1,6 +1,6 @@
 // warpfold cache path, stats, list and show.
 #include <fmt/chrono.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <nlohmann/json.hpp>

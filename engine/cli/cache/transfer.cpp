@@ -1,5 +1,5 @@
 // warpfold cache export and import.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 #include <set>

@@ -1,5 +1,5 @@
 // warpfold cache verify, prune and clear.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,5 @@
 // warpfold cache warm.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -42,10 +42,7 @@ struct Job {
 std::vector<Destination> local_gpus() {
   try {
     const auto nvrtc = std::make_shared<runtime::NvrtcCompiler>(runtime::driver().version);
-    std::set<int> architectures;
-    for (int ordinal = 0; ordinal < runtime::gpu_count(); ++ordinal) {
-      architectures.insert(runtime::architecture_of_gpu(ordinal));
-    }
+    const std::set<int> architectures = runtime::architectures_of_gpus();
     std::vector<Destination> all;
     all.reserve(architectures.size());
     for (const int each : architectures) all.push_back({fmt::format("sm_{}", each), each, nvrtc});

@@ -11,6 +11,7 @@ from warpfold import _native
 from warpfold._engine import HOST
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._types import NAMES, code_of
+from warpfold._versions import why_too_old
 
 Shape = tuple[int, ...]
 
@@ -134,6 +135,11 @@ class PyTorch(Framework):
 
 class Jax(Framework):
     shares_its_stream = False
+
+    def __init__(self, module: Any) -> None:
+        if reason := why_too_old(module):
+            raise UnsupportedError(reason)
+        super().__init__(module)
 
     def place_of(self, array: Any, name: str) -> int:
         if isinstance(array, self.module.core.Tracer):
