@@ -100,7 +100,8 @@ TEST_CASE("the check for spills refuses local memory, and a global variable") {
     }
     return std::string();
   };
-  const std::string indexed = "float a[99]; for (int i = 0; i < 99; ++i) a[i] = x[i]; *x = a[n];";
+  const std::string indexed =
+      "int a[999] = {}; for (int i = 0; i < n; ++i) ++a[int(x[i])]; *x = a[n];";
   for (const int architecture : kArchitectures) {
     CHECK(refusal("", "*x = n;", architecture) == "");
     CHECK(contains(refusal("", indexed, architecture), "uses local memory"));
