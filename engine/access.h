@@ -25,6 +25,8 @@ struct Access {
   static const DefinitionHandle& handle(const Op& op) { return op.handle_; }
   static const DefinitionHandle& handle(const Predicate& keep) { return keep.handle_; }
 
+  static EngineState& state(const Engine& engine) { return *engine.state_; }
+
   static const Program& program(const Kernel& kernel) { return *kernel.program_; }
   static const Program& program(const Loop& loop) { return *loop.program_; }
   static const auto& shared_program(const Kernel& kernel) { return kernel.program_; }

@@ -26,14 +26,19 @@ EngineState::EngineState(const EngineOptions& options, const Tuning& tuning)
 EngineState::EngineState(const EngineOptions& options, const Tuning& tuning,
                          std::unique_ptr<runtime::Backend> backend)
     : device_(options.device),
-      allocator_(options.allocator),
+      allocator_(std::make_shared<Allocator>(options.allocator)),
       checks_pointers_(options.check_pointers),
       portable_(options.portable_kernels),
       tuning_(tuning),
       backend_(std::move(backend)),
       store_(runtime::resolve_settings(options.cache), options.logger) {
-  if (has_allocator() != (allocator_.deallocate != nullptr)) {
+  if (has_allocator() != (allocator_->deallocate != nullptr)) {
     runtime::fail(ErrorCode::kInvalidArgument, "allocator: give both `allocate` and `deallocate`");
+  }
+  if (has_allocator() && !lends_for_each_call()) {
+    backend_->scratch_account().source = [this](std::size_t bytes, Stream stream) {
+      return allocate(backend_->queue(stream), bytes);
+    };
   }
   if (const auto& manifest = store_.settings().manifest) recorder_.emplace(*manifest);
 }
@@ -78,17 +83,26 @@ runtime::Kernel EngineState::kernel_for(const Variant& variant, const ProgramReq
 
 std::shared_ptr<void> EngineState::borrow(const runtime::Queue& queue, std::size_t bytes) {
   if (!has_allocator()) return backend_->borrow(queue, bytes);
-  void* data = allocator_.allocate(bytes, queue.stream);
+  std::shared_ptr<void> held = allocate(queue, bytes);
+  if (allocator_->lifetime == ScratchLifetime::kStreamOrGraph && backend_->is_capturing(queue)) {
+    backend_->give_to_graph(queue, held, bytes);
+  }
+  return held;
+}
+
+std::shared_ptr<void> EngineState::allocate(const runtime::Queue& queue, std::size_t bytes) {
+  void* data = allocator_->allocate(bytes, queue.stream);
   if (data == nullptr) {
     runtime::fail(ErrorCode::kOutOfMemory, "the allocator has no {} bytes for scratch", bytes);
   }
-  std::shared_ptr<void> held(data, [this, bytes, stream = queue.stream](void* memory) {
-    try {
-      allocator_.deallocate(memory, bytes, stream);
-    } catch (...) {
-      runtime::rethrow_if_thread_is_ending();
-    }
-  });
+  std::shared_ptr<void> held(data,
+                             [owner = allocator_, bytes, stream = queue.stream](void* memory) {
+                               try {
+                                 owner->deallocate(memory, bytes, stream);
+                               } catch (...) {
+                                 runtime::rethrow_if_thread_is_ending();
+                               }
+                             });
   Uses uses("allocator");
   uses.write(Scratch{data, bytes}, bytes);
   check_reach(uses, queue);
@@ -98,15 +112,21 @@ std::shared_ptr<void> EngineState::borrow(const runtime::Queue& queue, std::size
 std::shared_ptr<void> EngineState::prepare(const runtime::Queue& queue, runtime::Kernel kernel,
                                            runtime::ScratchKind kind, std::size_t scratch_bytes,
                                            const std::optional<Scratch>& given) {
-  return backend_->prepare(queue, kernel, kind, given || has_allocator() ? 0 : scratch_bytes);
+  return backend_->prepare(queue, kernel, kind, given || lends_for_each_call() ? 0 : scratch_bytes);
 }
 
 void EngineState::launch(const runtime::Queue& queue, runtime::Kernel kernel,
                          runtime::Launch launch, const std::optional<Scratch>& given) {
   std::shared_ptr<void> held;
-  if (launch.scratch_bytes != 0) {
-    if (!given && has_allocator()) held = borrow(queue, launch.scratch_bytes);
-    launch.lent_scratch = given ? given->data : held.get();
+  if (launch.scratch_bytes != 0 && (given || has_allocator())) {
+    const bool capturing = backend_->is_capturing(queue);
+    // A graph zeroes lent scratch in each replay, and a barrier could not survive that of a second
+    // run. So a captured grid takes the backend's.
+    if (!capturing || launch.scratch_kind != runtime::ScratchKind::kGrid) {
+      if (!given && (capturing || lends_for_each_call()))
+        held = borrow(queue, launch.scratch_bytes);
+      launch.lent_scratch = given ? given->data : held.get();
+    }
   }
   backend_->launch(queue, kernel, launch);
   launches_.fetch_add(1, std::memory_order_relaxed);
@@ -129,6 +149,8 @@ void EngineState::launch(const Request& request, const runtime::Queue& queue,
                          device::Arguments& arguments, const std::uint64_t* operands) {
   std::array<void*, 2> pointers{&arguments, const_cast<std::uint64_t*>(operands)};
   shape.scratch = &arguments.scratch;
+  arguments.port.call = request.call().data();
+  shape.port = &arguments.port;
   shape.arguments = pointers.data();
   launch(queue, kernel, shape, request.scratch);
 }
@@ -165,11 +187,13 @@ void EngineState::run(const Request& request) {
   check_reach(uses, queue);
   const OperandWords words = operand_words(problem, schedule);
   const runtime::Kernel kernel = kernel_for(schedule.spec, request, queue);
-  const runtime::Launch shape{.blocks = {schedule.blocks},
-                              .threads = {device::kThreads},
-                              .shared_bytes = schedule.shared_bytes,
-                              .may_start_early = schedule.spec.feature_level >= 90,
-                              .scratch_bytes = schedule.scratch_bytes};
+  const runtime::Launch shape{
+      .blocks = {schedule.blocks},
+      .threads = {device::kThreads},
+      .shared_bytes = schedule.shared_bytes,
+      .may_start_early = schedule.spec.feature_level >= 90,
+      .scratch_bytes = schedule.scratch_bytes,
+      .checks_input = problem.operation.arrangement == Arrangement::kSegments};
   launch(request, queue, kernel, shape, schedule.arguments, words.begin());
   if (words.size() > CallKey::kMaxWords) return;
   recent_.add(key, [&](ReadyCall& call) {
@@ -191,8 +215,9 @@ EngineStats EngineState::stats() const {
           .compile_seconds = store_.compile_seconds(),
           .bad_entries = store_.bad_entries(),
           .failed_stores = store_.failed_stores(),
-          .scratch_allocations = backend_->scratch_counters().allocations,
-          .scratch_bytes = backend_->scratch_counters().bytes};
+          .scratch_allocations = backend_->scratch_account().allocations,
+          .scratch_bytes =
+              backend_->scratch_account().bytes + *backend_->scratch_account().graph_bytes};
 }
 
 }  // namespace warpfold::detail

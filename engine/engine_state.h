@@ -58,7 +58,7 @@ class EngineState {
   }
 
   [[nodiscard]] Device device() const { return device_; }
-  [[nodiscard]] bool has_allocator() const { return allocator_.allocate != nullptr; }
+  [[nodiscard]] bool has_allocator() const { return allocator_->allocate != nullptr; }
   [[nodiscard]] bool is_portable() const { return portable_; }
   [[nodiscard]] const Tuning& tuning() const { return tuning_; }
   [[nodiscard]] EngineStats stats() const;
@@ -69,13 +69,18 @@ class EngineState {
   runtime::Kernel build(const Spec& spec, const Given& given, const AnyRequest& request,
                         std::string_view call, const runtime::Queue& queue);
 
+  std::shared_ptr<void> allocate(const runtime::Queue& queue, std::size_t bytes);
+  [[nodiscard]] bool lends_for_each_call() const {
+    return has_allocator() && allocator_->lifetime == ScratchLifetime::kCall;
+  }
+
   // Returns false, with nothing done, if `call` does not suit the request's stream.
   bool repeat(const Request& request, ReadyCall& call);
   void launch(const Request& request, const runtime::Queue& queue, runtime::Kernel kernel,
               runtime::Launch shape, device::Arguments& arguments, const std::uint64_t* operands);
 
   Device device_;
-  Allocator allocator_;
+  std::shared_ptr<const Allocator> allocator_;  // what it gave a graph may outlive the engine
   bool checks_pointers_;
   bool portable_;
   Tuning tuning_;

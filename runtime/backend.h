@@ -7,12 +7,14 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "runtime/compiler.h"
 #include "thread/dim3.cuh"
+#include "thread/fault.cuh"
 
 namespace warpfold::runtime {
 
@@ -69,15 +71,25 @@ struct Launch {
   std::size_t scratch_bytes = 0;
   void* lent_scratch = nullptr;  // if given, it is zeroed and takes the place of the backend's own
   void** scratch = nullptr;
+  // The backend fills it in likewise, bar its `call`, if the kernel `checks_input` or its scratch
+  // is lent to a graph.
+  device::FaultPort* port = nullptr;
+  bool checks_input = false;
   void** arguments = nullptr;
 };
 
 // Shared scratch is zeroed again after this many launches, so a 32-bit count of them never wraps.
 inline constexpr std::uint64_t kLaunchesBetweenClears = std::uint64_t{1} << 31;
 
-struct ScratchCounters {
+// Where a backend's scratch comes from, and how much it has.
+struct ScratchAccount {
+  // If set, it gives the memory that is kept for a stream.
+  std::function<std::shared_ptr<void>(std::size_t bytes, Stream stream)> source;
   std::atomic<std::uint64_t> allocations = 0;
-  std::atomic<std::uint64_t> bytes = 0;
+  std::atomic<std::uint64_t> bytes = 0;  // of streams
+  // It is shared, since a graph may outlive the backend.
+  std::shared_ptr<std::atomic<std::uint64_t>> graph_bytes =
+      std::make_shared<std::atomic<std::uint64_t>>();
 };
 
 // What loading throws if the fault is in the binary, as against the device or the context.
@@ -109,6 +121,7 @@ class Backend {
   // its scratch while the result is held, which must end before the backend does.
   virtual std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel, ScratchKind scratch_kind,
                                         std::size_t scratch_bytes) = 0;
+  // These two, and the copies, throw any fault that an earlier kernel on the queue has reported.
   virtual void launch(const Queue& queue, Kernel kernel, const Launch& launch) = 0;
   virtual void synchronize(const Queue& queue) = 0;
 
@@ -117,13 +130,16 @@ class Backend {
   // For the work that is queued on `queue` while the result is held. It may hold anything, and
   // releasing it does not wait.
   virtual std::shared_ptr<void> borrow(const Queue& queue, std::size_t bytes) = 0;
+  // The graph that is being captured holds `memory`. A later launch releases it, once that is gone.
+  virtual void give_to_graph(const Queue& queue, std::shared_ptr<void> memory,
+                             std::size_t bytes) = 0;
   virtual void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(const Queue& queue, void* host, const void* from, std::size_t bytes) = 0;
 
-  ScratchCounters& scratch_counters() { return scratch_counters_; }
+  ScratchAccount& scratch_account() { return scratch_account_; }
 
  private:
-  ScratchCounters scratch_counters_;
+  ScratchAccount scratch_account_;
 };
 
 }  // namespace warpfold::runtime

@@ -143,6 +143,16 @@ void PendingFile::append(std::string_view bytes) {
   size_ += bytes.size();
 }
 
+void PendingFile::take_over_permissions() const {
+  struct stat old {};
+  if (::stat(path_.c_str(), &old) != 0) return;
+  const bool has_group = ::fchown(file_.get(), old.st_uid, old.st_gid) == 0 ||
+                         ::fchown(file_.get(), static_cast<uid_t>(-1), old.st_gid) == 0;
+  // Another group must not gain what the old one had.
+  const mode_t group = has_group ? S_IRWXG : (old.st_mode & S_IRWXO) << 3;
+  ::fchmod(file_.get(), old.st_mode & (S_IRWXU | group | S_IRWXO));
+}
+
 void PendingFile::close() {
   if (!file_.close()) fail_with_errno("write", path_);
 }
@@ -160,8 +170,8 @@ void write_file_atomically(const fs::path& path, std::initializer_list<std::stri
   file.commit();
 }
 
-void write_in_place(const fs::path& path, std::initializer_list<std::string_view> parts) {
-  FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+void write_in_place(FileDescriptor&& file, const fs::path& path,
+                    std::initializer_list<std::string_view> parts) {
   if (file.get() < 0) fail_with_errno("write", path);
   for (const std::string_view part : parts) write_all(file, path, part);
   if (!file.close()) fail_with_errno("write", path);

@@ -99,6 +99,9 @@ class PendingFile {
   void append(std::string_view bytes);
   void share() const { share_as_directory_is(file_, path_); }
 
+  // Gives it the mode of the file that it will replace, and if it may that file's owner and group.
+  void take_over_permissions() const;
+
   // Ends the writing, so that many files may wait for their commit without a descriptor each.
   void close();
   void commit();
@@ -114,7 +117,7 @@ void write_file_atomically(const std::filesystem::path& path,
                            std::initializer_list<std::string_view> parts, mode_t mode = 0666);
 
 // Writes the parts into something that exists and cannot be replaced, such as a pipe.
-void write_in_place(const std::filesystem::path& path,
+void write_in_place(FileDescriptor&& file, const std::filesystem::path& path,
                     std::initializer_list<std::string_view> parts);
 
 // Makes the directory and its missing parents, each private to this user.

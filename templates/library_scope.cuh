@@ -1,13 +1,15 @@
 // The device library: the names that a loop's or a kernel's source may use, beside an operator's.
 // That source is compiled in a namespace inside this one. docs/device-library.md describes them.
-// Never add a name that CUDA has: it would hide CUDA's from source that uses it.
+// A name that CUDA has would hide CUDA's, so only cuda_names.cuh gives those.
 #pragma once
 
 #include "array.cuh"
+#include "cuda_names.cuh"
 #include "groups/async_copy.cuh"
 #include "groups/cluster.cuh"
 #include "groups/grid.cuh"
 #include "operator_scope.cuh"
+#include "standard_names.cuh"
 #include "stored.cuh"
 #include "teams.cuh"
 
@@ -37,9 +39,9 @@ using _Device::Dim3, _Device::kWarpSize, _Device::kBlockThreads, _Device::thread
     _Device::block_index, _Device::block_count, _Device::global_index, _Device::global_count,
     _Device::lane_index, _Device::warp_index, _Device::is_first_thread, _Device::dynamic_shared;
 
-using _Device::sync_block, _Device::sync_block_count, _Device::sync_block_all,
-    _Device::sync_block_any, _Device::fence_block, _Device::fence_device, _Device::fence_system,
-    _Device::sleep_ns;
+using _Device::for_users::sync_block, _Device::for_users::sync_block_count,
+    _Device::for_users::sync_block_all, _Device::for_users::sync_block_any, _Device::fence_block,
+    _Device::fence_device, _Device::fence_system, _Device::sleep_ns;
 
 using _Device::atomic_load, _Device::atomic_store, _Device::atomic_exchange,
     _Device::atomic_compare_exchange, _Device::atomic_update, _Device::atomic_add,
@@ -50,6 +52,16 @@ using _Device::Arrival, _Device::Block, _Device::Cluster, _Device::CoalescedGrou
     _Device::WarpTile, _Device::this_block, _Device::this_cluster, _Device::this_grid,
     _Device::this_tile, _Device::this_warp, _Device::coalesced_lanes, _Device::split,
     _Device::copy_async, _Device::wait_copies, _Device::wait_prior;
+
+using _Device::cuda_names::__syncthreads, _Device::cuda_names::__syncthreads_count,
+    _Device::cuda_names::__syncthreads_and, _Device::cuda_names::__syncthreads_or,
+    _Device::cuda_names::__syncwarp, _Device::cuda_names::__ballot_sync,
+    _Device::cuda_names::__any_sync, _Device::cuda_names::__all_sync,
+    _Device::cuda_names::__shfl_sync, _Device::cuda_names::__shfl_up_sync,
+    _Device::cuda_names::__shfl_down_sync, _Device::cuda_names::__shfl_xor_sync;
+#ifndef __CUDACC__
+using namespace _Device::emulated_names;
+#endif
 
 using _Device::Region, _Device::fork_join, _Device::simd;
 

@@ -111,7 +111,8 @@ class Region : public Group<Region> {
 template <class Serial>
 WF_DEVICE void fork_join(i64 limit, Serial serial) {
   TeamBoard& board = TeamBoard::get();
-  sync_block();
+  if (!is_block_whole()) return;
+  if constexpr (!kIsInLoop) sync_block();
   if (thread_index() == 0) {
     board.threads = 0;
     board.limit = static_cast<u32>(clamped<i64>(limit, 1, kBlockThreads));

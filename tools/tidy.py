@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+SOURCES = ("benchmarks", "engine", "examples", "runtime", "tests")
 
 
 @dataclass
@@ -33,7 +34,7 @@ def groups_of(build: Path) -> list[Group]:
     groups: dict[tuple[str, Path], Group] = defaultdict(Group)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"])
-        if file.suffix != ".cpp" or not file.is_relative_to(ROOT) or file.is_relative_to(build):
+        if file.suffix != ".cpp" or not any(file.is_relative_to(ROOT / name) for name in SOURCES):
             continue
         words = shlex.split(entry["command"])
         end = words.index("-o")

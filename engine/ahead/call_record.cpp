@@ -66,7 +66,8 @@ Partition partition_of(const CallRecord& record) {
 
 Op op_of(const CallRecord& record) {
   const Op& op = required(record.op, "op");
-  return record.fetch.empty() ? op : make_op(op_source_of(Access::handle(op).get()), record.fetch);
+  const OpDefinition& definition = Access::handle(op).get();
+  return definition.is_built_in ? op : make_op(op_source_of(definition), record.traits);
 }
 
 Seed seed_of(const CallRecord& record) {
@@ -160,7 +161,7 @@ CallRecord record_of(const Request& request, const KernelSpec& /*spec*/, bool po
     return record;
   }
   record.op = op.is_built_in ? parse_op(op.source.name) : Op(op_source_of(op));
-  record.fetch = op.fetch;
+  if (!op.is_built_in) record.traits = op.traits;
   if (request.primitive == Primitive::kScan) record.total = arrays_of(request.totals);
   for (const SeedValue& seed : request.init) record.init.push_back(array_of(Access::array(seed)));
   record_partition(record, *request.over);

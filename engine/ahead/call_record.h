@@ -41,7 +41,7 @@ struct CallRecord {
   bool portable = false;
 
   std::optional<Op> op;
-  std::vector<device::Fetch> fetch;  // of the operator's inputs
+  OpTraits traits;
   std::optional<Predicate> keep;
   std::vector<MaybeArray> inputs;
   std::vector<MaybeArray> outputs;

@@ -112,7 +112,9 @@ Manifest parse_manifest(std::string_view text, std::string_view file_name) {
   Manifest manifest;
   auto& [calls, bad_lines] = manifest;
   for (std::size_t number = 1; !text.empty() && bad_lines.size() < kMaxBadLines; ++number) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    const auto ends_line = [](char c) { return c == '\n' || c == '\r'; };
+    const std::string_view line =
+        text.substr(0, std::ranges::find_if(text, ends_line) - text.begin());
     text.remove_prefix(line.size());
     text.remove_prefix(std::min<std::size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
     if (is_blank(line)) continue;

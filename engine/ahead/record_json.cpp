@@ -1,5 +1,7 @@
 #include "engine/ahead/record_json.h"
 
+#include <fmt/ranges.h>
+
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -17,6 +19,8 @@ using Integer = std::variant<std::int64_t, std::uint64_t>;
 // Each is well beyond what a record has. They keep a wrong file from taking long to refuse.
 constexpr int kMaxDepth = 16;
 constexpr std::size_t kMaxMembers = 20'000;
+constexpr std::size_t kMaxLineBytes = 16 << 20;
+constexpr std::size_t kMaxValues = kMaxSourceBytes + kMaxMembers;  // a text may be a list of bytes
 
 // JSON has no string for text that is not UTF-8, such as a comment in Latin-1.
 Json encode_text(const std::string& text) {
@@ -34,8 +38,8 @@ bool is_default(const T& value) {
     return !value;
   } else if constexpr (kIsVector<T> || std::same_as<T, std::string>) {
     return value.empty();
-  } else if constexpr (std::same_as<T, Domain>) {
-    return value == Domain::kAny;
+  } else if constexpr (OneOf<T, Domain, Algebra>) {
+    return value == T{};
   } else {
     return false;
   }
@@ -51,10 +55,9 @@ Json encode(const T& value) {
     return encode_text(value);
   } else if constexpr (std::same_as<T, DType>) {
     return name_of(value);
-  } else if constexpr (std::same_as<T, Domain>) {
-    return kDomainNames[std::min(static_cast<std::size_t>(value), kDomainNames.size() - 1)];
-  } else if constexpr (std::same_as<T, device::Fetch>) {
-    return kFetchNames.at(static_cast<std::size_t>(value));
+  } else if constexpr (std::is_enum_v<T>) {
+    constexpr auto kNames = names_of(T{});
+    return kNames[std::min(static_cast<std::size_t>(value), kNames.size() - 1)];
   } else if constexpr (kIsOptional<T>) {
     return value ? encode(*value) : Json();
   } else if constexpr (kIsVector<T>) {
@@ -144,14 +147,14 @@ T decode(const Node& node) {
     return decode_text(node);
   } else if constexpr (std::same_as<T, DType>) {
     return parse_dtype(decode_text(node));
-  } else if constexpr (std::same_as<T, Domain>) {
-    const auto* found = std::ranges::find(kDomainNames, decode_text(node));
-    node.require(found != kDomainNames.end(), "any, real, integer or float");
-    return static_cast<Domain>(found - kDomainNames.begin());
-  } else if constexpr (std::same_as<T, device::Fetch>) {
-    const auto* found = std::ranges::find(kFetchNames, decode_text(node));
-    node.require(found != kFetchNames.end(), "own, next or nothing");
-    return static_cast<device::Fetch>(found - kFetchNames.begin());
+  } else if constexpr (std::is_enum_v<T>) {
+    constexpr auto kNames = names_of(T{});
+    const std::string text = decode_text(node);
+    const auto found = std::find(kNames.begin(), kNames.end(), text);
+    node.require(
+        found != kNames.end(),
+        fmt::format("{} or {}", fmt::join(kNames.begin(), kNames.end() - 1, ", "), kNames.back()));
+    return static_cast<T>(found - kNames.begin());
   } else if constexpr (kIsOptional<T>) {
     return json.is_null() ? T() : T(decode<typename T::value_type>(node));
   } else if constexpr (kIsVector<T>) {
@@ -171,10 +174,15 @@ T decode(const Node& node) {
 }
 
 Json parse_json(std::string_view line) {
+  if (line.size() > kMaxLineBytes) {
+    runtime::fail(ErrorCode::kInvalidArgument, "it is past a line's limit of 16 MiB");
+  }
   std::size_t members = 0;
+  std::size_t values = 0;
   const auto check = [&](int depth, Json::parse_event_t event, const Json&) {
-    members += event == Json::parse_event_t::key || event == Json::parse_event_t::object_start;
-    if (depth > kMaxDepth || members > kMaxMembers) {
+    members += event == Json::parse_event_t::key || event == Json::parse_event_t::object_start ||
+               event == Json::parse_event_t::array_start;
+    if (depth > kMaxDepth || members > kMaxMembers || ++values > kMaxValues) {
       runtime::fail(ErrorCode::kInvalidArgument, "it is too deep or too large to be a call");
     }
     return true;

@@ -100,7 +100,10 @@ void visit_members(OneOf<ArgumentRecord> auto& argument, auto visit) {
 void visit_members(OneOf<CallRecord> auto& record, auto visit) {
   visit("call", record.call);
   visit("op", record.op);
-  visit("fetch", record.fetch);
+  visit("fetch", record.traits.fetch);
+  visit("algebra", record.traits.algebra);
+  visit("derived", record.traits.is_derived);
+  visit("discards", record.traits.discards);
   visit("keep", record.keep);
   visit("inputs", record.inputs);
   visit("outputs", record.outputs);
@@ -125,8 +128,12 @@ void visit_members(OneOf<CallRecord> auto& record, auto visit) {
   visit("id", record.id);
 }
 
-inline constexpr std::array<std::string_view, 4> kDomainNames{"any", "real", "integer", "float"};
-inline constexpr std::array<std::string_view, 3> kFetchNames{"own", "next", "nothing"};
+// In the order of each enum's values.
+constexpr auto names_of(Domain /*any*/) { return std::array{"any", "real", "integer", "float"}; }
+constexpr auto names_of(device::Fetch /*any*/) { return std::array{"own", "next", "nothing"}; }
+constexpr auto names_of(Algebra /*any*/) {
+  return std::array{"unknown", "sum", "product", "affine", "moments"};
+}
 
 template <class T>
 inline constexpr bool kIsVector = false;

@@ -5,13 +5,15 @@
 
 #include "engine/access.h"
 #include "engine/operators/definition.h"
+#include "engine/problem/types.h"
 
 namespace warpfold::cli {
 
 // Of the operator's output `number`, if all its inputs are of one type.
 inline DType default_output_type(const Op& op, std::size_t number, DType input) {
   const std::size_t inputs = detail::Access::handle(op).get().source.inputs.size();
-  return op.output_types(std::vector(inputs, input))[number];
+  return detail::default_output_types(detail::Access::handle(op).get(), std::vector(inputs, input),
+                                      detail::Convention::kNumPy)[number];
 }
 
 }  // namespace warpfold::cli

@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 #include "engine/gradients/backward_call.h"
+#include "engine/gradients/products.h"
 #include "engine/gradients/row_values.h"
 #include "runtime/once.h"
 
@@ -21,26 +22,28 @@ Op spreading(const char* name, std::initializer_list<const char*> values, const 
              Fetch x = Fetch::kOwn) {
   const bool has_first = std::ranges::count(values, std::string_view("first")) != 0;
   const std::string result = fmt::format("return {{{}}};", gradient);
-  return make_op(with_row_values({.name = name,
-                                  .identity = "{}",
-                                  .combine = "return {};",
-                                  .inputs = {{"x"}},
-                                  .load = "return {};",
-                                  .outputs = {{"dx"}},
-                                  .store = result,
-                                  .store_total = fmt::format("const T x = {};\n{}",
-                                                             has_first ? "first" : "T(0)", result),
-                                  .exact = true},
-                                 values, true),
-                 {x});
+  return derive_op(
+      with_row_values(
+          {.name = name,
+           .identity = "{}",
+           .combine = "return {};",
+           .inputs = {{"x"}},
+           .load = "return {};",
+           .outputs = {{"dx"}},
+           .store = result,
+           .store_total = fmt::format("const T x = {};\n{}", has_first ? "first" : "T(0)", result),
+           .exact = true},
+          values, true),
+      {{x}});
 }
 
 // A built-in operator that gives other outputs.
 Op giving(const Op& op, std::vector<Field> outputs, const char* store, Fetch x = Fetch::kOwn) {
-  OpSource source = op_source_of(Access::handle(op).get());
+  const OpDefinition& definition = Access::handle(op).get();
+  OpSource source = op_source_of(definition);
   source.outputs = std::move(outputs);
   source.store = store;
-  return make_op(source, {x});
+  return derive_op(source, {{x}, definition.traits.algebra});
 }
 
 // NaNs tie with each other.
@@ -59,26 +62,27 @@ return {{y, (l.y == y || is_nan(l.y) ? l.ties : 0) + (r.y == y || is_nan(r.y) ? 
              .commutative = true});
 }
 
-// A product in which a zero outweighs an overflow.
-Op careful_product() {
-  OpSource source = op_source_of(Access::handle(ops::prod).get());
-  source.combine = "return {times(l.x, r.x)};";
-  source.helpers = Access::handle(ops::recurrence).get().source.helpers;
-  return Op(source);
+// A product in which a zero outweighs an infinity, and whose results keep their exponents.
+OpSource careful_product() {
+  OpSource source = op_source_of(Access::handle(ops::prod).get().in(f32));
+  source.name = "prod with its exponent";
+  source.combine = "return state_of(times(number_of(l), number_of(r)));";
+  source.outputs = source.state;
+  source.store.clear();
+  source.helpers += kProductHelpers;
+  return source;
 }
 
 // In a reverse, exclusive scan from g: `before` is the product of all that comes before the item.
-Op product_gradient() {
-  return Op({.name = "prod gradient",
-             .state = {{"after"}},
-             .identity = "{T(1)}",
-             .combine = "return {times(l.after, r.after)};",
-             .inputs = {{"x"}, {"before"}},
-             .load = "return {x};",
-             .outputs = {{"dx"}},
-             .store = "return {times(before, state.after)};",
-             .store_total = "return {state.after};",
-             .helpers = Access::handle(ops::recurrence).get().source.helpers});
+OpSource product_gradient() {
+  OpSource source = careful_product();
+  source.name = "prod gradient";
+  source.inputs = {{"x"}, {"before"}, {"shift", i32}};
+  source.outputs = {{"dx"}};
+  source.store =
+      "return {times(Wide::of(before, shift), Wide::of(state.x, state.exponent)).value()};";
+  source.store_total = "return {number_of(state).value()};";
+  return source;
 }
 
 class Backward {
@@ -113,14 +117,15 @@ class Backward {
     static constinit Once<Op> moments;
     static constinit Once<Op> op;
     const Views rows = survey(moments.get([] {
-      return giving(ops::var, {{"mean"}, {"scale"}},
-                    "return {state.mean, 2 / fmax(state.count - correction, T(0))};");
+      return giving(ops::var, {{"mean"}, {"low"}, {"scale"}},
+                    "return {state.mean, state.low, 2 / fmax(state.count - correction, T(0))};");
     }),
-                              call_.input(), 2);
+                              call_.input(), 3);
     spread(op.get([] {
-      return spreading("var gradient", {"g", "mean", "scale"}, "g * scale * (x - mean)");
+      return spreading("var gradient", {"g", "mean", "low", "scale"},
+                       "g * scale * (x - mean - low)");
     }),
-           {g_, rows[0], rows[1]}, call_.input());
+           {g_, rows[0], rows[1], rows[2]}, call_.input());
   }
 
   // The items that tie for the result share its gradient.
@@ -136,30 +141,41 @@ class Backward {
            {g_, rows[0], rows[1], call_.init_or(0)}, call_.input());
   }
 
+  // Not from the result, whose rounding would cost exp(x - y) many digits.
   void logsumexp() const {
+    static constinit Once<Op> parts;
     static constinit Once<Op> op;
-    spread(op.get([] {
-      return spreading("logsumexp gradient", {"g", "y", "first"},
-                       "y == lowest<T>() ? T(0) : x == y ? g : g * fast_exp(x - y)");
+    const Views rows = survey(parts.get([] {
+      return giving(
+          ops::logsumexp, {{"peak"}, {"share"}},
+          "return {state.peak, state.peak == highest<T>() ? T(1) : 1 / (1 + state.rest)};");
     }),
-           {g_, call_.output(), call_.init_or(0)}, call_.input());
+                              call_.input(), 2);
+    spread(op.get([] {
+      return spreading("logsumexp gradient", {"g", "y", "share", "first"},
+                       "y == lowest<T>() ? T(0) : g * share * (x == y ? T(1) : fast_exp(x - y))");
+    }),
+           {g_, rows[0], rows[1], call_.init_or(0)}, call_.input());
   }
 
   void product() const {
     static constinit Once<Op> forward;
     static constinit Once<Op> op;
+    const OpTraits scaled{.algebra = Algebra::kProduct};
     const View& dx = call_.input_gradient();
-    // In a narrower type the product so far could overflow where the gradient does not.
     const View before =
         dx.dtype() == call_.accumulator ? dx : steps_.take(call_.accumulator, call_.shape);
-    steps_.scan(call_.input(), before, forward.get(careful_product),
+    const View shifts = steps_.take(i32, call_.shape);
+    steps_.scan(call_.input(), {before, shifts},
+                forward.get([&] { return derive_op(careful_product(), scaled); }),
                 {.over = *call_.forward.over,
                  .exclusive = true,
                  .init = call_.forward.init,
                  .accumulator = call_.accumulator});
     ScanOptions options = options_from(g_);
     options.exclusive = options.reverse = true;
-    steps_.scan({call_.input(), before}, dx, op.get(product_gradient), options);
+    steps_.scan({call_.input(), before, shifts}, dx,
+                op.get([&] { return derive_op(product_gradient(), scaled); }), options);
   }
 
  private:

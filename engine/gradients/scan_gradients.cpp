@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/gradients/backward_call.h"
+#include "engine/gradients/products.h"
 #include "engine/gradients/row_values.h"
 #include "runtime/fail.h"
 #include "runtime/once.h"
@@ -17,7 +18,7 @@ using Kind = Access::PartitionKind;
 // With y = a * previous + b, what flows back into `previous` is a recurrence with the same gains.
 // The scan is exclusive, so `state.b` is what has flowed into this item's y from those after it.
 OpSource recurrence_gradient(const char* load, const char* store) {
-  OpSource source = op_source_of(Access::handle(ops::recurrence).get());
+  const OpSource& source = Access::handle(ops::recurrence).get().in(f32).source;
   return {.name = "recurrence gradient",
           .state = source.state,
           .identity = source.identity,
@@ -26,16 +27,24 @@ OpSource recurrence_gradient(const char* load, const char* store) {
           .load = load,
           .outputs = {{"da"}, {"db"}},
           .store = store,
-          .store_total = "return {state.b};",
-          .helpers = source.helpers};
+          .store_total = "return {flow(state)};",
+          .helpers = source.helpers + std::string(kProductHelpers) + R"(
+inline T flow(State state) { return Wide{state.b, state.b_exponent}.value(); }
+// (g + flow) * y, which may fit where the flow does not.
+inline T flow_times(State state, T g, T y) {
+  if (state.b_exponent == 0) return times(g + state.b, y);
+  return times(Wide::of(g) + Wide{state.b, state.b_exponent}, Wide::of(y)).value();
+})",
+          .exact = source.exact};
 }
 
 // An exclusive y is the `previous` of its own item.
 const Op& exclusive_recurrence_gradient(bool reads_y) {
   static constinit std::array<Once<Op>, 2> made;
   return made[reads_y].get([&] {
-    return make_op(recurrence_gradient("return {a, g};", "return {times(state.b, y), state.b};"),
-                   {Fetch::kOwn, Fetch::kOwn, reads_y ? Fetch::kOwn : Fetch::kNothing});
+    return derive_op(
+        recurrence_gradient("return {a, g};", "return {flow_times(state, -T(0), y), flow(state)};"),
+        {{Fetch::kOwn, Fetch::kOwn, reads_y ? Fetch::kOwn : Fetch::kNothing}, Algebra::kAffine});
   });
 }
 
@@ -43,11 +52,12 @@ const Op& exclusive_recurrence_gradient(bool reads_y) {
 const Op& inclusive_recurrence_gradient(Fetch y, bool carried) {
   static constinit std::array<std::array<Once<Op>, 2>, 3> made;
   return made[static_cast<int>(y)][carried].get([&] {
-    OpSource source = recurrence_gradient("return {a, times(a, g)};", R"(
-const T whole = g + state.b;
-return {times(whole, index == edge ? first : y), whole};)");
+    OpSource source = recurrence_gradient(
+        "return {a, times(a, g)};",
+        "return {flow_times(state, g, index == edge ? first : y), g + flow(state)};");
     source.parameters = {{"edge", i64}};
-    return make_op(with_row_values(source, {"first"}, carried), {Fetch::kOwn, Fetch::kOwn, y});
+    return derive_op(with_row_values(source, {"first"}, carried),
+                     {{Fetch::kOwn, Fetch::kOwn, y}, Algebra::kAffine});
   });
 }
 
@@ -90,6 +100,20 @@ const Op& bound_gradient(bool is_max, bool exclusive) {
   });
 }
 
+// An output is peak + log(1 + rest), and rounding it would cost exp(x - y) as many digits as y has
+// before its point. So the scan is run again, to give the peak for y and g / (1 + rest) for g.
+const Op& logsumexp_parts() {
+  static constinit Once<Op> made;
+  return made.get([] {
+    OpSource source = op_source_of(Access::handle(ops::logsumexp).get());
+    source.name = "logsumexp in parts";
+    source.inputs = {{"x"}, {"g"}};
+    source.outputs = {{"weight"}, {"peak"}};
+    source.store = "return {state.peak == highest<T>() ? g : g / (1 + state.rest), state.peak};";
+    return derive_op(source);
+  });
+}
+
 // The state stands for the sum of g * exp(-y), as sum * exp(-least), so no exponent is above zero.
 // Outputs over a prefix of -inf depend on nothing.
 const Op& logsumexp_gradient(bool carried) {
@@ -116,12 +140,26 @@ inline T share(State state, T x) {
   });
 }
 
+ScanOptions forward_options(const BackwardCall& call) {
+  return {.over = *call.forward.over,
+          .exclusive = call.forward.exclusive,
+          .reverse = call.forward.reverse,
+          .init = call.forward.init,
+          .accumulator = call.accumulator};
+}
+
 ScanOptions backward_options(const BackwardCall& call, std::size_t outputs = 1) {
   return {.over = *call.forward.over,
           .exclusive = call.forward.exclusive,
           .reverse = !call.forward.reverse,
           .accumulator = call.accumulator,
           .total = call.init_gradient(outputs)};
+}
+
+View run_again(const BackwardCall& call, Steps& steps) {
+  const View y = steps.take(call.accumulator, call.shape);
+  steps.scan(call.input(), y, ops::prod, forward_options(call));
+  return y;
 }
 
 // A product is the recurrence with no b, from 1.
@@ -133,6 +171,8 @@ void recurrence_backward(const BackwardCall& call, Steps& steps) {
   const View& g = call.output_gradient();
   const bool reads_y = !da.is_unused();
   View y = reads_y ? call.output() : g;
+  // A product soon leaves the range of f16, where its gradient need not.
+  if (is_product && y.dtype() == f16 && reads_y) y = run_again(call, steps);
   ScanOptions options = backward_options(call, 2);
   options.exclusive = true;
   if (forward.exclusive) {
@@ -146,13 +186,15 @@ void recurrence_backward(const BackwardCall& call, Steps& steps) {
   const bool index_shows_edge =
       forward.reverse ? call.rows_have_one_length() : call.kind() != Kind::kFlags;
   if (reads_y && !index_shows_edge) {
-    steps.scan(y, da, latest(),
+    const View previous =
+        y.dtype() == call.output().dtype() ? da : steps.take(y.dtype(), call.shape);
+    steps.scan(y, previous, latest(),
                {.over = *forward.over,
                 .exclusive = true,
                 .reverse = forward.reverse,
                 .init = first,
                 .accumulator = call.accumulator});
-    y = da;
+    y = previous;
     fetch = Fetch::kOwn;
     edge = -1;
   }
@@ -176,11 +218,20 @@ void bound_backward(const BackwardCall& call, Steps& steps) {
 }
 
 void logsumexp_backward(const BackwardCall& call, Steps& steps) {
+  const Request& forward = call.forward;
+  const View& x = call.input();
+  const View& dx = call.input_gradient();
+  // A peak is an input or the seed, so the gradient's own array may be able to hold it.
+  const bool holds_peaks =
+      dx.dtype() == call.accumulator || (dx.dtype() == x.dtype() && forward.init.empty());
+  const View peaks = holds_peaks ? dx : steps.take(call.accumulator, call.shape);
+  const View weights = steps.take(call.accumulator, call.shape);
+  steps.scan({x, call.output_gradient()}, {weights, peaks}, logsumexp_parts(),
+             forward_options(call));
   ScanOptions options = backward_options(call);
   const SeedValue first = options.total.empty() ? SeedValue(0) : call.init_or(0);
   give_first(options, first);
-  steps.scan({call.input(), call.output_gradient(), call.output()}, call.input_gradient(),
-             logsumexp_gradient(must_carry(first)), options);
+  steps.scan({x, weights, peaks}, dx, logsumexp_gradient(must_carry(first)), options);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ namespace warpfold {
 namespace {
 
 using detail::Access;
+using detail::Algebra;
 using detail::define;
 using detail::OpDefinition;
 
@@ -28,13 +29,13 @@ OpSource plain(const char* name, const char* identity, const char* combined, Dom
 }
 
 // The identity is -0, since +0 would turn a sum of -0 into +0.
-OpSource sum(const char* name, Domain domain, std::vector<Field> inputs = {},
-             const char* load = "") {
+OpDefinition sum(const char* name, Domain domain, std::vector<Field> inputs = {},
+                 const char* load = "") {
   OpSource source = plain(name, "T(-T(0))", "add(l.x, r.x)", domain);
   source.empty = "{T(0)}";
   source.inputs = std::move(inputs);
   source.load = load;
-  return source;
+  return define(source, {.algebra = Algebra::kSum});
 }
 
 // The result for no items is the output type's own limit, which the accumulator's may not be.
@@ -91,8 +92,8 @@ OpDefinition located(const char* name, const char* limit, const char* keeps, boo
   return definition;
 }
 
-OpDefinition unseeded(const OpSource& source) {
-  OpDefinition definition = define(source);
+OpDefinition unseeded(const OpSource& source, Algebra algebra = Algebra::kUnknown) {
+  OpDefinition definition = define(source, {.algebra = algebra});
   definition.takes_seed = false;
   return definition;
 }
@@ -110,38 +111,53 @@ OpSource minmax() {
           .exact = true};
 }
 
-// Counts are floats here. Past 2^24 an f32 count rounds, but only as the sum beside it does.
+// Counts are floats here. Past 2^24 an f32 count rounds, but only as the sum beside it does. A
+// second sum, of the items times 2^-64, takes over if the first overflows.
 OpSource mean() {
   return {.name = "mean",
-          .state = {{"sum"}, {"count"}},
-          .identity = "{-T(0), 0}",
-          .combine = "return {l.sum + r.sum, l.count + r.count};",
+          .state = {{"sum"}, {"count"}, {"shrunk"}},
+          .identity = "{-T(0), 0, 0}",
+          .combine = "return {l.sum + r.sum, l.count + r.count, l.shrunk + r.shrunk};",
           .inputs = {{"x"}},
-          .load = "return {x, 1};",
+          .load = "return {x, 1, x * T(0x1p-64)};",
           .outputs = {{"mean"}},
-          .store = "return {state.sum / state.count};",
+          .store = R"(
+const bool fits = fabs(state.sum) < highest<T>();
+return {(fits ? state.sum : state.shrunk) / state.count * (fits ? T(1) : T(0x1p64))};)",
           .domain = Domain::kFloat,
           .commutative = true};
 }
 
 // Each part keeps its squared distances from its own mean, so nothing large is ever subtracted.
+// That mean is `mean` + `low`, since one float could not place it within a small spread. A sum of
+// squares that would overflow is kept times -2^-128.
 OpSource variance() {
   return {.name = "var",
-          .state = {{"count"}, {"mean"}, {"squares"}},
-          .identity = "{0, 0, 0}",
+          .state = {{"count"}, {"mean"}, {"low"}, {"squares"}},
+          .identity = "{0, 0, 0, 0}",
           .combine = R"(
-if (r.count == 0) return l;
+if (r.count == 0 || l.count == 0) return r.count == 0 ? l : r;
 const T count = l.count + r.count;
-const T gap = r.mean - l.mean;
-const T step = gap * (r.count / count);
-return {count, l.mean + step, fma(gap, step * l.count, l.squares + r.squares)};)",
+const T share = r.count / count;
+const T gap = (r.mean - l.mean) + (r.low - l.low);
+const T step = fma(gap, share, l.low);
+const T mean = l.mean + step;
+T squares = fma(gap, gap * (share * l.count), l.squares + r.squares);
+if ((l.squares < 0) | (r.squares < 0) | (squares == highest<T>())) {
+  const T small = gap * T(0x1p-64);
+  squares = fma(small, -small * (share * l.count), shrunk(l.squares) + shrunk(r.squares));
+}
+return {count, mean, step - (mean - l.mean), squares};)",
           .inputs = {{"x"}},
-          .load = "return {1, x, x - x};  // NaN for an infinity",
+          .load = "return {1, x, 0, x - x};  // NaN for an infinity",
           .outputs = {{"var"}},
           .store = R"(
 const T divisor = state.count == 0 ? T(0) : fmax(state.count - correction, T(0));
-return {state.squares / divisor};)",
+const T quotient = state.squares / divisor;
+return {state.squares < 0 ? quotient * T(-0x1p64) * T(0x1p64) : quotient};)",
           .parameters = {{"correction", {}, 0}},
+          .helpers =
+              "inline T shrunk(T sum) { return sum < 0 ? sum : sum * T(-0x1p-64) * T(0x1p-64); }",
           .domain = Domain::kFloat,
           .commutative = true};
 }
@@ -167,22 +183,58 @@ return {maximum(l.peak, r.peak), (left ? l.rest : r.rest) + fma(lesser, scale, s
           .commutative = true};
 }
 
-// The state is the map h -> a * h + b. Zero times infinity is taken as zero: otherwise a product of
-// gains that overflows would turn an h of 0, or a gain of 0 that resets it, into NaN.
-OpSource recurrence() {
-  return {.name = "recurrence",
-          .state = {{"a"}, {"b"}},
-          .identity = "{T(1), T(-T(0))}",
-          .combine = "return {times(l.a, r.a), add(times(r.a, l.b), r.b)};",
-          .outputs = {{"b"}},
-          .empty = "{T(0)}",
-          .seeds = {{"h"}},
-          .seed = "return {T(0), h};",
-          .helpers = R"(
-inline T times(T x, T y) {
-  const T product = multiply(x, y);
-  return is_nan(product) & !(is_nan(x) | is_nan(y)) ? T(0) : product;
-})"};
+OpDefinition with_floats(const OpSource& plain, const OpSource& scaled, Algebra algebra) {
+  OpDefinition definition = define(plain);
+  OpDefinition for_floats = define(scaled, {.algebra = algebra});
+  for_floats.is_built_in = true;
+  definition.for_floats = std::make_shared<const OpDefinition>(std::move(for_floats));
+  return definition;
+}
+
+OpDefinition product() {
+  return with_floats(plain("prod", "T(1)", "multiply(l.x, r.x)", Domain::kAny),
+                     {.name = "prod",
+                      .state = {{"x"}, {"exponent", i32}},
+                      .identity = "{T(1), 0}",
+                      .combine = "return state_of(number_of(l) * number_of(r));",
+                      .inputs = {{"x"}},
+                      .load = "return {x, 0};",
+                      .outputs = {{"x"}},
+                      .store = "return {number_of(state).value()};",
+                      .seeds = {{"x"}},
+                      .seed = "return state_of(Scaled::of(x));",
+                      .helpers = R"(
+using Scaled = ::warpfold::device::Scaled<T>;
+inline Scaled number_of(State state) { return {state.x, state.exponent}; }
+inline State state_of(Scaled number) { return {number.mantissa, number.exponent}; })",
+                      .commutative = true},
+                     Algebra::kProduct);
+}
+
+// The state is the map h -> a * h + b. Over floats a scan takes each piece serially from the state
+// before it, as it does for an exact operator.
+OpDefinition recurrence() {
+  return with_floats({.name = "recurrence",
+                      .state = {{"a"}, {"b"}},
+                      .identity = "{T(1), T(0)}",
+                      .combine = "return {multiply(l.a, r.a), add(multiply(r.a, l.b), r.b)};",
+                      .outputs = {{"b"}},
+                      .seeds = {{"h"}},
+                      .seed = "return {T(0), h};"},
+                     {.name = "recurrence",
+                      .state = {{"a"}, {"b"}, {"a_exponent", i32}, {"b_exponent", i32}},
+                      .identity = "{T(1), T(-T(0))}",
+                      .combine = "return Map::combine(l, r);",
+                      .inputs = {{"a"}, {"b"}},
+                      .load = "return {a, b};",
+                      .outputs = {{"b"}},
+                      .store = "return {Map::value(state)};",
+                      .empty = "{T(0)}",
+                      .seeds = {{"h"}},
+                      .seed = "return Map::normalised({T(1), h});",
+                      .helpers = "using Map = ::warpfold::device::AffineShortcut<State>;",
+                      .exact = true},
+                     Algebra::kAffine);
 }
 
 constexpr const char* kHighest = "highest<T>()";
@@ -194,11 +246,8 @@ struct BuiltIn {
 };
 
 constexpr std::array<BuiltIn, 25> kBuiltIn{{
-    {"sum", [](const char* name) { return define(sum(name, Domain::kAny)); }},
-    {"prod",
-     [](const char* name) {
-       return define(plain(name, "T(1)", "multiply(l.x, r.x)", Domain::kAny));
-     }},
+    {"sum", [](const char* name) { return sum(name, Domain::kAny); }},
+    {"prod", [](const char*) { return product(); }},
     {"min", [](const char* name) { return define(bound(name, kHighest, "minimum(l.x, r.x)")); }},
     {"max", [](const char* name) { return define(bound(name, kLowest, "maximum(l.x, r.x)")); }},
     {"minmax", [](const char*) { return define(minmax()); }},
@@ -216,7 +265,7 @@ constexpr std::array<BuiltIn, 25> kBuiltIn{{
      }},
     {"nansum",
      [](const char* name) {
-       return define(sum(name, Domain::kAny, {{"x"}}, "return {is_nan(x) ? T(0) : x};"));
+       return sum(name, Domain::kAny, {{"x"}}, "return {is_nan(x) ? T(0) : x};");
      }},
     {"nanmin", [](const char* name) { return define(nan_bound(name, kHighest, "minimum")); }},
     {"nanmax", [](const char* name) { return define(nan_bound(name, kLowest, "maximum")); }},
@@ -231,13 +280,13 @@ constexpr std::array<BuiltIn, 25> kBuiltIn{{
     {"count_nonzero",
      [](const char* name) { return define(counting(name, i64, "0", "l.x + r.x")); }},
     {"mean", [](const char*) { return unseeded(mean()); }},
-    {"var", [](const char*) { return unseeded(variance()); }},
+    {"var", [](const char*) { return unseeded(variance(), Algebra::kMoments); }},
     {"dot",
      [](const char* name) {
-       return define(sum(name, Domain::kReal, {{"x"}, {"y"}}, "return {multiply(x, y)};"));
+       return sum(name, Domain::kReal, {{"x"}, {"y"}}, "return {multiply(x, y)};");
      }},
     {"logsumexp", [](const char*) { return define(logsumexp()); }},
-    {"recurrence", [](const char*) { return define(recurrence()); }},
+    {"recurrence", [](const char*) { return recurrence(); }},
     {"nonzero",
      [](const char* name) {
        return define(PredicateSource{name, {{"x", boolean}}, "return x;"});

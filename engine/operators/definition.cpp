@@ -40,8 +40,11 @@ void set_key(OpDefinition& definition) {
   }
   add_fields(source.parameters);
   for (const std::string* text : texts_of(source)) parts.push_back(*text);
-  for (const device::Fetch fetch : definition.fetch)
+  const OpTraits& traits = definition.traits;
+  for (const device::Fetch fetch : traits.fetch)
     parts[0] += std::to_string(static_cast<int>(fetch));
+  parts[0] += fmt::format(" {} {} {}", static_cast<int>(traits.algebra), traits.is_derived,
+                          traits.discards);
   const std::vector<std::string_view> views(parts.begin(), parts.end());
   runtime::digest_of_parts(views).copy(definition.key.data(), definition.key.size());
 }
@@ -60,8 +63,17 @@ std::string OpDefinition::title() const {
   return fmt::format("{} '{}'", is_predicate ? "predicate" : "operator", source.name);
 }
 
-OpDefinition define(OpSource given, std::vector<device::Fetch> fetch) {
-  OpDefinition definition{.source = std::move(given), .fetch = std::move(fetch)};
+const OpDefinition& OpDefinition::in(DType accumulator) const {
+  return for_floats != nullptr && is_inexact(accumulator) ? *for_floats : *this;
+}
+
+bool OpDefinition::nests(DType accumulator) const {
+  const Algebra algebra = in(accumulator).traits.algebra;
+  return is_inexact(accumulator) && (algebra == Algebra::kSum || algebra == Algebra::kProduct);
+}
+
+OpDefinition define(OpSource given, OpTraits traits) {
+  OpDefinition definition{.source = std::move(given), .traits = std::move(traits)};
   OpSource& source = definition.source;
   const Checker checker("operator", source.name);
   checker.clean_texts(texts_of(source));
@@ -72,7 +84,9 @@ OpDefinition define(OpSource given, std::vector<device::Fetch> fetch) {
   }
   checker.require(source.identity, "identity");
   checker.require(source.combine, "combine");
-  checker.check_names(source.parameters, "parameter", kMaxOperands, {"l", "r", "state", "index"});
+  checker.check_names(source.parameters, "parameter",
+                      kMaxOperands + (definition.traits.is_derived ? 1 : 0),
+                      {"l", "r", "state", "index"});
 
   definition.store_sees_inputs = !source.inputs.empty();
   if (source.inputs.empty()) source.inputs = source.state;
@@ -91,7 +105,8 @@ OpDefinition define(OpSource given, std::vector<device::Fetch> fetch) {
       source.seeds, "seed", kMaxOperands,
       source.seed.empty() ? std::vector<std::string_view>{} : parameters_and(source, {}));
 
-  if (!definition.fetch.empty() && definition.fetch.size() != source.inputs.size()) {
+  if (const auto& fetch = definition.traits.fetch;
+      !fetch.empty() && fetch.size() != source.inputs.size()) {
     checker.refuse("`fetch` must list all of its {} inputs", source.inputs.size());
   }
   if (source.inputs.size() != source.state.size()) checker.require(source.load, "load");
@@ -148,6 +163,12 @@ std::uint32_t struct_alignment(std::span<const Field> fields, DType accumulator)
     alignment = std::max(alignment, traits_of(type_of(field, accumulator)).size);
   }
   return alignment;
+}
+
+std::uint32_t field_bytes(std::span<const Field> fields, DType accumulator) {
+  std::uint32_t bytes = 0;
+  for (const Field& field : fields) bytes += traits_of(type_of(field, accumulator)).size;
+  return bytes;
 }
 
 std::uint32_t struct_bytes(std::span<const Field> fields, DType accumulator) {

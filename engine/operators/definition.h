@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,6 +32,18 @@ class Serial {
   std::uint64_t value_;
 };
 
+// What the kernels may take a state of floats for. Each but the first two has a shortcut in
+// templates/shortcuts/, which names the state's fields.
+enum class Algebra : std::uint8_t { kUnknown, kSum, kProduct, kAffine, kMoments };
+
+// What the engine's own operators have beyond their text.
+struct OpTraits {
+  std::vector<device::Fetch> fetch = {};  // for each input; none means each item's own
+  Algebra algebra = Algebra::kUnknown;
+  bool is_derived = false;  // from another operator, for a gradient or a shard
+  bool discards = false;    // a scan is planned for its outputs, but writes only its totals
+};
+
 struct OpDefinition {
   // A predicate's body is in `load`. Its outputs are its inputs and then the index, and its state
   // counts the items that it keeps.
@@ -42,21 +55,29 @@ struct OpDefinition {
   bool takes_any_float = false;                  // its domain has them, and no output is complex
   bool needs_items = false;                      // a reduce of nothing is an error
   std::optional<std::size_t> index_output = {};  // must be of a type that holds every index
-  std::vector<device::Fetch> fetch = {};         // for each input; none means each item's own
-  SourceKey key{};                               // of all that reaches the compiler
+  OpTraits traits = {};
+  std::shared_ptr<const OpDefinition> for_floats = {};  // takes its place, if it has one
+  SourceKey key{};                                      // of all that reaches the compiler
   Serial serial = {};
+
+  // The definition whose state and text a kernel with this accumulator has.
+  [[nodiscard]] const OpDefinition& in(DType accumulator) const;
+
+  // Whether a scan keeps its levels apart, as templates/tile/prefix.cuh describes.
+  [[nodiscard]] bool nests(DType accumulator) const;
 
   // "operator 'sum'"
   [[nodiscard]] std::string title() const;
 };
 
-OpDefinition define(OpSource given, std::vector<device::Fetch> fetch = {});
+OpDefinition define(OpSource given, OpTraits traits = {});
 OpDefinition define(const PredicateSource& given);
 
 // What would define it again.
 OpSource op_source_of(const OpDefinition& definition);
 
-Op make_op(OpSource source, std::vector<device::Fetch> fetch);
+Op make_op(OpSource source, OpTraits traits);
+Op derive_op(OpSource source, OpTraits traits = {});
 
 const OpDefinition& built_in_definition(int number);
 
@@ -65,6 +86,7 @@ DType type_of(const Field& field, DType accumulator);
 
 // As a C++ compiler lays the struct out.
 std::uint32_t struct_alignment(std::span<const Field> fields, DType accumulator);
+std::uint32_t field_bytes(std::span<const Field> fields, DType accumulator);  // with no padding
 std::uint32_t struct_bytes(std::span<const Field> fields, DType accumulator);
 
 }  // namespace warpfold::detail

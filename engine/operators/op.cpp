@@ -36,8 +36,13 @@ const OpDefinition& DefinitionHandle::get() const {
   return shared_ != nullptr ? shared_->definition : built_in_definition(built_in_);
 }
 
-Op make_op(OpSource source, std::vector<device::Fetch> fetch) {
-  return Access::op_of(DefinitionHandle(define(std::move(source), std::move(fetch))));
+Op make_op(OpSource source, OpTraits traits) {
+  return Access::op_of(DefinitionHandle(define(std::move(source), std::move(traits))));
+}
+
+Op derive_op(OpSource source, OpTraits traits) {
+  traits.is_derived = true;
+  return make_op(std::move(source), std::move(traits));
 }
 
 }  // namespace detail

@@ -14,7 +14,8 @@ using device::kWarpSize;
 using std::uint32_t;
 using std::uint64_t;
 
-constexpr uint32_t kSectorBytes = 32;  // the least that memory moves
+constexpr uint32_t kSectorBytes = 32;          // the least that memory moves
+constexpr uint32_t kColumnBlockBytes = 45184;  // with the header: five fit an H100's SM
 constexpr uint32_t kManyColumnsBytes = 2048;
 constexpr uint32_t kLeastLineRunBytes = 64;  // a shorter line is mostly ends
 // Rounds save a slot for each column, so with few columns they cost more than they save.
@@ -79,7 +80,7 @@ device::Runs runs_in_layout(const Problem& problem, uint32_t width) {
     return problem.items.inner_stride(array) == std::int64_t{width};
   };
   const uint64_t inner = problem.columns.inner_extent();
-  if (problem.items.rank != 1 || width > inner || !problem.op->fetch.empty() ||
+  if (problem.items.rank != 1 || width > inner || !problem.op->traits.fetch.empty() ||
       !all_staged(problem, is_like_first)) {
     return device::Runs::kNone;
   }
@@ -179,11 +180,36 @@ uint32_t choose_width(const Problem& problem, const ItemBytes& item, const Tunin
   return at_most(problem.rows.count, width * std::max(1U, times));
 }
 
+uint32_t levels_of(uint64_t tiles) {
+  return divide_up(static_cast<uint32_t>(std::bit_width(tiles - 1)), device::kColumnRadixBits);
+}
+
+// Whether the slots of tiles this wide would take too much scratch, or their levels too much of the
+// header. A tile that holds whole columns has neither.
+bool is_too_wide(uint32_t width, const Problem& problem, const ItemBytes& item,
+                 const Tuning& tuning, uint32_t capacity) {
+  const uint32_t room = capacity / std::max(pitch_for(width, problem, item), 1U);
+  if (problem.rows.length <= room || width == 1) return false;
+  // Rounding a tile's height to whole pieces loses a few lines.
+  const uint32_t lines = std::max(room, 4 * kThreads / width) - 2 * kThreads / width;
+  uint32_t input_bytes = item.input / 2;
+  for (const Operand& array : problem.inputs)
+    input_bytes = std::max(input_bytes, array.item_bytes());
+  if (width * input_bytes > kSectorBytes &&
+      problem.slot_bytes() * tuning.input_per_scratch > lines * input_bytes) {
+    return true;
+  }
+  // Tiles are at least a quarter as tall as they could be.
+  const uint64_t most_tiles = divide_up(problem.rows.length, std::max(room / 4, 1U));
+  return problem.nests() && levels_of(most_tiles) * width > device::kColumnLevelStates;
+}
+
 void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                        const Tuning& tuning, uint32_t header, uint32_t capacity) {
   const uint64_t length = problem.rows.length;
   uint32_t width = choose_width(problem, item, tuning, capacity);
   while (pitch_for(width, problem, item) > capacity) width /= 2;
+  while (is_too_wide(width, problem, item, tuning, capacity)) width = std::bit_floor(width - 1);
   const device::Runs runs = pitch_of_runs(width, problem) <= capacity
                                 ? runs_in_layout(problem, width)
                                 : device::Runs::kNone;
@@ -213,7 +239,7 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   // Tiles side by side do so anyway, and turns would cost them 1%.
   const bool takes_turns = problem.op->source.commutative && strips == 1;
 
-  const auto levels = divide_up<uint32_t>(std::bit_width(tiles - 1), device::kColumnRadixBits);
+  const uint32_t levels = levels_of(tiles);
   schedule.arguments.piece = piece;
   schedule.arguments.tiles_per_row = tiles;
   schedule.arguments.columns = {width,
@@ -228,9 +254,7 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   schedule.arguments.columns.runs = runs_to_copy(problem, schedule, runs);
   schedule.blocks = checked_blocks(uint64_t{tiles} * strips);
   schedule.spec.row_class = RowClass::kBlock;
-  if (tiles > 1) {
-    plan_look_back(schedule, problem, problem.rows.count, tiles, device::kColumnRadixBits);
-  }
+  if (tiles > 1) plan_look_back(schedule, problem, problem.rows.count, tiles);
   finish_tile(schedule, problem, item, header, pieces * piece);
 }
 
@@ -238,8 +262,10 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
 
 void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                   const Tuning& tuning) {
-  const uint32_t header = device::header_bytes(problem.state_bytes, kThreads);
-  const uint32_t bytes = std::min(tuning.column_tile_bytes, item.room(header, 1));
+  const uint32_t header =
+      device::header_bytes(problem.state_bytes, device::column_header_states(problem.nests()));
+  const uint32_t bytes =
+      std::min({tuning.column_tile_bytes, kColumnBlockBytes - header, item.room(header, 1)});
   const uint32_t capacity = std::clamp(bytes / item.staged(), 1U, device::kMaxDistance);
   schedule.spec.pack = static_cast<std::uint8_t>(std::min(4U, item.full_pack * 2));
   if (plan_short_columns(schedule, problem, item, tuning, capacity)) return;

@@ -18,7 +18,9 @@ std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
   const uint32_t pack = item.full_pack * item.moved;
   const int dims = operation.item_dims + operation.column_dims + operation.row_dims;
   if (state > 16 || pack > 64 || dims > 5 || item.moved > 32) return 2;
-  const bool is_light = state <= 8 && pack <= 32 && dims == 2 && problem.parameters.empty();
+  const bool has_shortcut = problem.op->traits.algebra > Algebra::kSum;
+  const bool is_light =
+      state <= 8 && !has_shortcut && pack <= 32 && dims == 2 && problem.parameters.empty();
   return is_light && operation.arrangement == Arrangement::kRows ? 8 : 5;
 }
 

@@ -109,7 +109,7 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
 
   schedule.spec.row_class = RowClass::kBlock;
   schedule.spec.pack = static_cast<std::uint8_t>(pack);
-  if (tiles > 1) plan_look_back(schedule, problem, arguments.rows, tiles, device::kRadixBits);
+  if (tiles > 1) plan_look_back(schedule, problem, arguments.rows, tiles);
   const uint32_t round_items = kWarpSize * arguments.piece;
   arguments.warp_bytes = lay_out_areas(schedule, problem, item, rounds * round_items, round_items);
   schedule.shared_bytes = header + kWarps * arguments.warp_bytes;

@@ -27,7 +27,7 @@ void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& 
   arguments.warp_bytes = lay_out_areas(schedule, problem, item, staged, staged);
   schedule.shared_bytes = header + kWarps * arguments.warp_bytes;
   schedule.spec.pack = static_cast<std::uint8_t>(std::min(item.full_pack, 4U));
-  plan_look_back(schedule, problem, 1, schedule.blocks, device::kRadixBits);
+  plan_look_back(schedule, problem, 1, schedule.blocks);
 }
 
 }  // namespace warpfold::detail

@@ -107,16 +107,19 @@ uint32_t checked_blocks(std::uint64_t blocks) {
   return static_cast<uint32_t>(blocks);
 }
 
-void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t rows, uint32_t tiles,
-                    uint32_t radix_bits) {
+void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t rows,
+                    uint32_t tiles) {
   device::Arguments& arguments = schedule.arguments;
   arguments.tiles_per_row = tiles;
-  for (uint32_t nodes = tiles - 1; nodes != 0; nodes >>= radix_bits)
-    arguments.slots_per_row += nodes;
+  arguments.slots_per_row = tiles - 1;
+  if (problem.operation.arrangement != Arrangement::kColumns) {
+    for (uint32_t level = 1; level < device::kMaxLevels; ++level) {
+      arguments.slots_per_row += (tiles - 1) >> (device::kRadixBits * level);
+    }
+  }
   schedule.spec.row_class = RowClass::kLookBack;
-  schedule.scratch_bytes =
-      sizeof(std::uint64_t) * (device::kCounterWords + rows * arguments.slots_per_row *
-                                                           device::slot_words(problem.state_bytes));
+  schedule.scratch_bytes = sizeof(std::uint64_t) * device::kCounterWords +
+                           rows * arguments.slots_per_row * problem.slot_bytes();
 }
 
 }  // namespace warpfold::detail

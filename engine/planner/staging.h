@@ -53,7 +53,7 @@ std::uint32_t checked_blocks(std::uint64_t blocks);
 
 // Sets the class, and the scratch for `rows` rows of `tiles` tiles each.
 void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t rows,
-                    std::uint32_t tiles, std::uint32_t radix_bits);
+                    std::uint32_t tiles);
 
 // Each fills in the class, the pack, the arguments, the shared memory and the grid.
 void plan_rows(Schedule& schedule, const Problem& problem, const ItemBytes& item,

@@ -32,6 +32,8 @@ struct Tuning {
   std::uint32_t wide_line_bytes = 256;
   // Lines that start anywhere share a sector with the next strip, which is slow to write.
   std::uint32_t odd_line_bytes = 512;
+  // Tiles are made narrower and taller until the input is this many times their scratch.
+  std::uint32_t input_per_scratch = 20;
   // A reduce's tile is up to this many of those in a row, as long as it leaves that many tiles. On
   // an H100 eight are 4% faster than one, and with fewer tiles the last wave costs more than that.
   std::uint32_t column_rounds = 8;

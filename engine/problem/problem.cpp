@@ -224,15 +224,15 @@ Problem describe(const Request& request) {
   const Kind kind = Access::kind(*request.over);
   Problem problem;
   Operation& operation = problem.operation;
-  problem.op = request.op;
-  operation.op = request.op->key;
   operation.primitive = request.primitive;
   operation.accumulator = choose_accumulator(request);
+  problem.op = &request.op->in(operation.accumulator);
+  operation.op = problem.op->key;
   operation.exclusive = request.exclusive;
   operation.reverse = request.reverse;
   operation.flagged = kind == Kind::kFlags;
   problem.rows = cut_into_rows(request.call(), request.inputs[0].shape(), *request.over);
-  problem.state_bytes = struct_bytes(request.op->source.state, operation.accumulator);
+  problem.state_bytes = struct_bytes(problem.op->source.state, operation.accumulator);
   if (kind == Kind::kSegments) {
     operation.arrangement = Arrangement::kSegments;
     operation.offsets = Access::boundaries(*request.over)->dtype();

@@ -111,6 +111,16 @@ struct Problem {
   Walk columns;   // over the columns, in the inputs and outputs
   Walk row_walk;  // over the rows, in the totals and seeds
 
+  [[nodiscard]] bool nests() const {
+    return operation.is_scan() && op->nests(operation.accumulator);
+  }
+
+  [[nodiscard]] std::uint32_t slot_bytes() const {
+    return 8 * device::slot_words(operation.flagged
+                                      ? state_bytes
+                                      : field_bytes(op->source.state, operation.accumulator));
+  }
+
   [[nodiscard]] bool writes_nothing() const {
     return rows.count == 0 || (totals.empty() && (outputs.empty() || rows.size == 0));
   }

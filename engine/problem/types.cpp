@@ -29,10 +29,19 @@ DType wider_of(DType a, DType b) {
   return wider;
 }
 
-// Among arrays on one side no order counts, so a float always wins.
+bool is_signed(DType type) { return traits_of(type).kind == TypeKind::kSigned; }
+
+// Among arrays on one side no order counts. A float always wins, and a signed and an unsigned type
+// give a signed one that holds both, if there is one.
 void widen(std::optional<DType>& widest, DType type) {
   const DType other = widest.value_or(type);
   widest = is_float(other) ? wider_of(type, other) : wider_of(other, type);
+  if (is_inexact(*widest) || is_signed(type) == is_signed(other)) return;
+  const std::uint64_t most = std::max(highest_value(type), highest_value(other));
+  widest = i64;
+  for (const DType holder : {i32, i16, i8}) {
+    if (highest_value(holder) >= most) widest = holder;
+  }
 }
 
 // Calls `visit(view, role, field, is_input)` on each array that stands for a field.
@@ -83,8 +92,7 @@ std::optional<std::uint64_t> exact_integer(Value value, DType type) {
                      : exact_integer(static_cast<std::uint64_t>(value), type);
   } else {
     const std::uint64_t highest = highest_value(type);
-    const bool is_signed = traits_of(type).kind == TypeKind::kSigned;
-    const std::int64_t lowest = is_signed ? static_cast<std::int64_t>(~highest) : 0;
+    const std::int64_t lowest = is_signed(type) ? static_cast<std::int64_t>(~highest) : 0;
     if (std::cmp_less(value, lowest) || std::cmp_greater(value, highest)) return std::nullopt;
     return static_cast<std::uint64_t>(value);
   }
@@ -136,7 +144,11 @@ DType choose_accumulator(const Request& request) {
                  });
   DType type = input && output ? wider_of(*input, *output)
                                : input.value_or(output.value_or(request.inputs[0].dtype()));
-  if (request.op->source.domain == Domain::kFloat && !is_float(type)) type = f64;
+  // An f32 holds only the narrow integers.
+  const bool has_wide_integers = input && !is_inexact(*input) && size_of(*input) >= 4;
+  if (request.op->source.domain == Domain::kFloat && (!is_float(type) || has_wide_integers)) {
+    type = f64;
+  }
   type = arithmetic_type(request.accumulator.value_or(type));
   check_domain(request, {"accumulator"}, type, true);
 
@@ -170,6 +182,9 @@ std::vector<DType> usual_output_types(const OpDefinition& op, std::span<const DT
   if (size_of(type) == 2 && std::ranges::count(open, f16) * std::ranges::count(open, bf16) != 0) {
     type = f32;
   }
+  // As in NumPy, no integer type holds both a u64 and a negative number.
+  const bool mixes_signs = type == i64 && std::ranges::count(open, u64) != 0;
+  if (mixes_signs && source.domain != Domain::kInteger) type = f64;
   if (source.domain == Domain::kFloat && !is_inexact(type)) type = f64;
   std::vector<DType> types;
   types.reserve(source.outputs.size());
@@ -177,9 +192,18 @@ std::vector<DType> usual_output_types(const OpDefinition& op, std::span<const DT
   return types;
 }
 
+std::vector<DType> default_output_types(const OpDefinition& op, std::span<const DType> inputs,
+                                        Convention convention) {
+  std::vector<DType> types = usual_output_types(op, inputs);
+  const bool counts_up = op.is_built_in && op.nests(f64);
+  if (!counts_up || is_inexact(types[0])) return types;
+  const bool is_unsigned = traits_of(types[0]).kind == TypeKind::kUnsigned && types[0] != boolean;
+  const bool stays_unsigned = convention == Convention::kNumPy ? is_unsigned : types[0] == u64;
+  return {stays_unsigned ? u64 : i64};
+}
+
 void check_seed_type(std::string_view call, const Role& role, DType from, DType to) {
   check_convertible(call, role, from, to);
-  const auto is_signed = [](DType type) { return traits_of(type).kind == TypeKind::kSigned; };
   if (is_inexact(to) || (!is_inexact(from) && highest_value(from) <= highest_value(to) &&
                          (is_signed(to) || !is_signed(from)))) {
     return;

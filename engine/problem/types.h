@@ -17,6 +17,14 @@ DType widest_of(std::span<const DType> types);
 // Op::output_types.
 std::vector<DType> usual_output_types(const OpDefinition& op, std::span<const DType> inputs);
 
+// CuPy and JAX follow NumPy. PyTorch has no unsigned results.
+enum class Convention { kNumPy, kPyTorch };
+
+// The types of results that a front end is not told. They are the usual ones, except that sums and
+// products of integers and bools have 64 bits.
+std::vector<DType> default_output_types(const OpDefinition& op, std::span<const DType> inputs,
+                                        Convention convention);
+
 // The host cannot see a seed on the device, so an integer type must hold every value of `from`.
 void check_seed_type(std::string_view call, const Role& role, DType from, DType to);
 

@@ -31,8 +31,8 @@ class Binder {
 
   void bind_all() {
     variant_.program = program_.key;
-    if (const auto* type = find<DType>("T")) set_open_type(*type);
     for (const ProgramArray& array : program_.arrays) bind_array(array);
+    choose_open_type();
     for (const Parameter& parameter : program_.parameters) {
       add_value(parameter.name, parameter.fallback, own_or_open(parameter.type, parameter.name));
     }
@@ -92,18 +92,37 @@ class Binder {
     }
   }
 
-  void set_open_type(DType type) {
-    if (variant_.has_open_type != 0) return;
-    variant_.has_open_type = 1;
-    variant_.open_type = arithmetic_type(traits_of(type).type);
+  // The first untyped array says what T is. A later input of its kind may widen it. If a later
+  // array is of a higher kind, as floats after offsets are, either could be meant, so T has no
+  // type.
+  void choose_open_type() {
+    const auto kind_of = [](DType type) {
+      return is_complex(type) ? 3 : is_float(type) ? 2 : type != boolean ? 1 : 0;
+    };
+    const auto* given_type = find<DType>("T");
+    std::optional<DType> open;
+    if (given_type != nullptr) open = traits_of(*given_type).type;
+    for (std::size_t i = 0; given_type == nullptr && i < program_.arrays.size(); ++i) {
+      if (program_.arrays[i].field.type) continue;
+      const DType type = variant_.arrays[i].type;
+      const DType first = open.value_or(type);
+      if (kind_of(type) > kind_of(first) && (!program_.arrays[i].is_output || kind_of(first) < 2)) {
+        variant_.is_open_type_unclear = 1;
+        return;
+      }
+      const bool widens = !program_.arrays[i].is_output && kind_of(type) == kind_of(first) &&
+                          size_of(type) > size_of(first);
+      open = widens ? type : first;
+    }
+    variant_.has_open_type = open ? 1 : 0;
+    if (open) variant_.open_type = arithmetic_type(*open);
   }
 
   [[nodiscard]] DType own_or_open(std::optional<DType> own, std::string_view name) const {
     if (!own && variant_.has_open_type == 0) {
-      refuse(
-          "'{}' has no type, and no array without one says what T is; give it a type, or pass "
-          "{{\"T\", type}}",
-          name);
+      refuse("'{}' has no type, and {}; give it a type, or pass {{\"T\", type}}", name,
+             variant_.is_open_type_unclear != 0 ? "the arrays without one disagree on what T is"
+                                                : "no array without one says what T is");
     }
     return arithmetic_type(own.value_or(variant_.open_type));
   }
@@ -134,7 +153,6 @@ class Binder {
       refuse("{} is {}, but is declared as {}", array.role, name_of(type),
              name_of(array.field.type.value_or(type)));
     }
-    if (!array.field.type) set_open_type(type);
 
     const Dims& shape = view->shape();
     const std::uint64_t size = count_items(program_.call(), array.role, shape);
@@ -198,7 +216,7 @@ class Binder {
       const ProgramReduction& reduction = program_.reductions[i];
       const OpSource& op = reduction.op().source;
       const DType type = variant_.accumulators[i] = accumulator_of(reduction);
-      const std::uint32_t bytes = struct_bytes(op.state, type);
+      const std::uint32_t bytes = struct_bytes(reduction.op().in(type).source.state, type);
       all_bytes += bytes;
       if (bytes > kMaxStateBytes || all_bytes > kMaxReductionBytes) {
         refuse(

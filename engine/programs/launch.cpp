@@ -136,11 +136,15 @@ void Engine::iterate_until(const Loop& loop, const KernelArguments& arguments, c
   const auto run = [&](const Grid& grid) {
     device::LoopArguments first{
         .scratch = nullptr,
+        .port = {nullptr, "iterate_until", 0},
         .status = static_cast<device::i64*>(const_cast<void*>(status.data())),
         .max_rounds = options.max_rounds,
         .blocks = grid.blocks,
         .enrols = grid.launch.cooperative ? 0U : 1U};
-    call.launch(grid.launch, written, &first, &first.scratch);
+    runtime::Launch launch = grid.launch;
+    launch.port = &first.port;
+    launch.checks_input = true;
+    call.launch(launch, written, &first, &first.scratch);
   };
   const Grid grid = call.plan(options);
   try {

@@ -137,18 +137,15 @@ void find_feeds(Program& loop, const Checker& checker) {
 }
 
 void read_condition(Program& loop, const Tokens& condition) {
-  const Part before = loop.before.value_or(Part{});
-  Names uniform{"rounds"};
-  const auto add_result = [&](std::string_view name, const auto& fed_before, std::size_t number) {
-    uniform.push_back(name);
-    if (condition.names(name) && std::ranges::count(fed_before, number) == 0) {
-      loop.tests_first = false;
-    }
-  };
-  for (std::size_t i = 0; i < loop.votes.size(); ++i) add_result(loop.votes[i], before.votes, i);
-  for (std::size_t i = 0; i < loop.reductions.size(); ++i) {
-    add_result(loop.reductions[i].given.name, before.feeds, i);
+  // A macro could give any word another meaning.
+  const auto has_directive = [](const std::string& text) { return Tokens(text).count("#") != 0; };
+  if (has_directive(loop.helpers) ||
+      std::ranges::any_of(loop.parts(), has_directive, &Part::text)) {
+    return;
   }
+  Names uniform{"rounds"};
+  for (const std::string& vote : loop.votes) uniform.push_back(vote);
+  for (const ProgramReduction& reduction : loop.reductions) uniform.push_back(reduction.given.name);
   for (const Parameter& parameter : loop.parameters) uniform.push_back(parameter.name);
   for (const TypeParameter& type : loop.types) uniform.push_back(type.name);
   for (const Constant& constant : loop.constants) uniform.push_back(constant.name);

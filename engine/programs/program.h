@@ -59,7 +59,6 @@ struct Program {
   std::optional<Part> before = {};
   Part condition = {};
   std::optional<Part> after = {};
-  bool tests_first = true;
   bool condition_is_uniform = false;  // every thread may work it out for itself
 
   SourceKey key{};  // of all that reaches the compiler

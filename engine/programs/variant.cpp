@@ -10,8 +10,9 @@ LoopBytes::LoopBytes(const Program& loop, const Variant& variant) {
   using device::padded_bytes;
   std::uint32_t prefixes = 0;
   for (std::size_t i = 0; i < loop.reductions.size(); ++i) {
+    const DType type = variant.accumulators[i];
     const std::uint32_t bytes =
-        padded_bytes(struct_bytes(loop.reductions[i].op().source.state, variant.accumulators[i]));
+        padded_bytes(struct_bytes(loop.reductions[i].op().in(type).source.state, type));
     offsets[i] = totals;
     totals += bytes;
     prefixes += loop.reductions[i].is_scanned ? bytes : 0;

@@ -35,7 +35,7 @@ struct Variant {
   std::uint8_t is_cooperative = 0;  // a kernel only: a loop's one binary serves both ways to sync
   std::uint8_t has_open_type = 0;
   DType open_type{};  // `T`
-  std::uint8_t unused = 0;
+  std::uint8_t is_open_type_unclear = 0;
 
   [[nodiscard]] device::Dim3 block_shape() const { return {threads[0], threads[1], threads[2]}; }
 

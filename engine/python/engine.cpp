@@ -1,6 +1,5 @@
 // warpfold._native.Engine. No call holds the GIL while it may compile or wait.
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -8,7 +7,10 @@
 
 #include <bit>
 
+#include "engine/access.h"
+#include "engine/engine_state.h"
 #include "engine/python/convert.h"
+#include "engine/python/threads.h"
 
 namespace warpfold::python {
 namespace {
@@ -16,40 +18,54 @@ namespace {
 using Address = std::uintptr_t;
 using nb::literals::operator""_a;
 
-// Not a scope guard: a thread that asks for the GIL while Python ends is unwound, which a
-// destructor would turn into an abort.
+// The library would drop what a logger throws, and Python raises KeyboardInterrupt in whichever of
+// its functions runs next. So messages wait here until the call has returned.
+thread_local std::vector<std::pair<LogLevel, std::string>> unlogged;
+
 template <class Call>
-void without_gil(const Call& call) {
-  PyThreadState* thread = PyEval_SaveThread();
-  std::exception_ptr thrown;
-  try {
-    call();
-  } catch (const std::exception&) {
-    thrown = std::current_exception();
+void run(const Call& call) {
+  const std::exception_ptr thrown = without_gil(call);
+  while (!unlogged.empty()) {
+    const auto [level, message] = std::move(unlogged.front());
+    unlogged.erase(unlogged.begin());
+    const Callback log(nb::module_::import_("warpfold._engine").attr("log"));
+    log(static_cast<int>(level), nb::bytes(message.data(), message.size()));
   }
-  PyEval_RestoreThread(thread);
   if (thrown) std::rethrow_exception(thrown);
 }
 
 Stream to_stream(Address stream) { return std::bit_cast<Stream>(stream); }
 
+Allocator to_allocator(nb::handle pool) {
+  if (pool.is_none()) return {};
+  return {[take = Callback(pool.attr("allocate"))](std::size_t bytes, Stream stream) {
+            return std::bit_cast<void*>(take(bytes, std::bit_cast<Address>(stream)));
+          },
+          [give = Callback(pool.attr("free"))](void* data, std::size_t, Stream) {
+            give(std::bit_cast<Address>(data));
+          },
+          nb::cast<bool>(pool.attr("knows_graphs")) ? ScratchLifetime::kStream
+                                                    : ScratchLifetime::kStreamOrGraph};
+}
+
 void make_engine(Engine* place, std::string_view device, const std::filesystem::path& cache,
-                 bool portable, const std::function<void(int, std::vector<unsigned char>)>& log) {
-  const auto logger = [log](LogLevel level, std::string_view message) {
-    log(static_cast<int>(level), {message.begin(), message.end()});
+                 bool portable, nb::handle pool) {
+  const auto logger = [](LogLevel level, std::string_view message) {
+    unlogged.emplace_back(level, message);
   };
   // The package knows each array's device from its framework.
   new (place) Engine({.device = parse_device(device),
                       .cache = {.directory = cache},
                       .logger = logger,
                       .portable_kernels = portable,
+                      .allocator = to_allocator(pool),
                       .check_pointers = false});
 }
 
-void make_shards(Shards* place, int rank, int size, bool on_host,
-                 const std::function<void(Address, Address, std::size_t)>& gather,
+void make_shards(Shards* place, int rank, int size, bool on_host, const nb::object& function,
                  std::vector<std::int64_t> lengths) {
-  const auto all_gather = [gather](const void* mine, void* all, std::size_t bytes, Stream) {
+  const auto all_gather = [gather = Callback(function)](const void* mine, void* all,
+                                                        std::size_t bytes, Stream) {
     gather(std::bit_cast<Address>(mine), std::bit_cast<Address>(all), bytes);
   };
   new (place) Shards{{rank, size, all_gather, on_host}, std::move(lengths)};
@@ -69,7 +85,7 @@ void scan(const Engine& engine, nb::handle inputs, nb::handle outputs, const Op&
                             to_views(totals),
                             to_parameters(parameters),
                             to_stream(stream)};
-  without_gil([&] {
+  run([&] {
     shards != nullptr ? engine.scan_sharded(*shards, from, to, op, options)
                       : engine.scan(from, to, op, options);
   });
@@ -82,7 +98,7 @@ void reduce(const Engine& engine, nb::handle inputs, nb::handle outputs, const O
   const Views to = to_views(outputs);
   const ReduceOptions options{over, to_seed(init), to_type(accumulator), to_parameters(parameters),
                               to_stream(stream)};
-  without_gil([&] {
+  run([&] {
     shards != nullptr ? engine.reduce_sharded(*shards, from, to, op, options)
                       : engine.reduce(from, to, op, options);
   });
@@ -98,13 +114,14 @@ void scan_vjp(const Engine& engine, const nb::tuple& lists, const Op& op, const 
   const GradientArrays arrays = to_gradient_arrays(lists);
   const ScanOptions options{
       .over = over, .reverse = reverse, .init = to_seed(init), .stream = to_stream(stream)};
-  without_gil([&] { engine.scan_vjp(arrays, op, options); });
+  run([&] { engine.scan_vjp(arrays, op, options); });
 }
 
 void reduce_vjp(const Engine& engine, const nb::tuple& lists, const Op& op, const Partition& over,
-                Address stream) {
+                Address stream, const nb::tuple& init) {
   const GradientArrays arrays = to_gradient_arrays(lists);
-  without_gil([&] { engine.reduce_vjp(arrays, op, {.over = over, .stream = to_stream(stream)}); });
+  const ReduceOptions options{.over = over, .init = to_seed(init), .stream = to_stream(stream)};
+  run([&] { engine.reduce_vjp(arrays, op, options); });
 }
 
 void select(const Engine& engine, const nb::tuple& inputs, const nb::tuple& outputs,
@@ -114,7 +131,7 @@ void select(const Engine& engine, const nb::tuple& inputs, const nb::tuple& outp
   const Views to = to_views(outputs);
   const View counted = to_view(count);
   const SelectOptions options{to_view(indices), to_parameters(parameters), to_stream(stream)};
-  without_gil([&] { engine.select(from, to, counted, keep, options); });
+  run([&] { engine.select(from, to, counted, keep, options); });
 }
 
 void iterate_until(const Engine& engine, const Loop& loop, const nb::dict& given,
@@ -125,13 +142,13 @@ void iterate_until(const Engine& engine, const Loop& loop, const nb::dict& given
   const View written = to_view(status);
   const LoopOptions options{
       max_rounds, blocks, threads, shared_bytes, static_cast<GridSync>(sync), to_stream(stream)};
-  without_gil([&] { engine.iterate_until(loop, arguments, written, options); });
+  run([&] { engine.iterate_until(loop, arguments, written, options); });
 }
 
 nb::tuple fetch_status(const Engine& engine, const nb::tuple& status, Address stream) {
   const View view = to_view(status);
   LoopStatus fetched;
-  without_gil([&] { fetched = engine.fetch_status(view, to_stream(stream)); });
+  run([&] { fetched = engine.fetch_status(view, to_stream(stream)); });
   return nb::make_tuple(fetched.rounds, fetched.converged);
 }
 
@@ -158,7 +175,7 @@ void bind_engine(nb::module_& module) {
   const nb::tuple empty;
   nb::class_<Shards>(module, "Shards").def("__init__", &make_shards);
   nb::class_<Engine>(module, "Engine")
-      .def("__init__", &make_engine)
+      .def("__init__", &make_engine, "device"_a, "cache"_a, "portable"_a, "pool"_a.none())
       .def("scan", &scan, "inputs"_a, "outputs"_a, "op"_a, "over"_a, "stream"_a,
            "accumulator"_a = none, "exclusive"_a = false, "reverse"_a = false, "init"_a = empty,
            "totals"_a = empty, "parameters"_a = none, "shards"_a = none)
@@ -171,9 +188,14 @@ void bind_engine(nb::module_& module) {
       .def("iterate_until", &iterate_until, "loop"_a, "arguments"_a, "status"_a, "max_rounds"_a,
            "blocks"_a.none(), "threads"_a, "shared_bytes"_a, "sync"_a, "stream"_a)
       .def("fetch_status", &fetch_status)
+      .def("is_capturing",
+           [](const Engine& engine, Address stream) {
+             runtime::Backend& backend = detail::Access::state(engine).backend();
+             return backend.is_capturing(backend.queue(to_stream(stream)));
+           })
       .def("synchronize",
            [](const Engine& engine, Address stream) {
-             without_gil([&] { engine.synchronize(to_stream(stream)); });
+             run([&] { engine.synchronize(to_stream(stream)); });
            })
       .def("stats", &stats_of);
 }

@@ -3,6 +3,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "engine/access.h"
+#include "engine/problem/types.h"
 #include "engine/python/convert.h"
 
 namespace warpfold::python {
@@ -108,18 +110,22 @@ Loop make_loop(const nb::dict& given) {
                .helpers = source.text("helpers")});
 }
 
-std::vector<int> output_types(const Op& op, const nb::list& codes) {
+std::vector<int> default_types(const Op& op, const nb::list& codes, bool as_pytorch) {
   std::vector<DType> inputs;
   for (const nb::handle code : codes) inputs.push_back(static_cast<DType>(nb::cast<int>(code)));
   std::vector<int> outputs;
-  for (const DType type : op.output_types(inputs)) outputs.push_back(static_cast<int>(type));
+  for (const DType type : detail::default_output_types(
+           detail::Access::handle(op).get(), inputs,
+           as_pytorch ? detail::Convention::kPyTorch : detail::Convention::kNumPy)) {
+    outputs.push_back(static_cast<int>(type));
+  }
   return outputs;
 }
 
 }  // namespace
 
 void bind_sources(nb::module_& module) {
-  nb::class_<Op>(module, "Op").def("output_types", &output_types);
+  nb::class_<Op>(module, "Op").def("default_types", &default_types);
   [[maybe_unused]] const nb::class_<Predicate> predicate(module, "Predicate");
   [[maybe_unused]] const nb::class_<Loop> loop(module, "Loop");
   module.def("make_op", &make_op);

@@ -67,23 +67,24 @@ class ShardedCall {
         row_shape_(reduced_shape(request.inputs[0].shape(), *request.over)),
         rank_(rank),
         lengths_(std::move(lengths)),
-        summing_up_(words_.summing_up(request.reverse)),
+        nests_(request.primitive == Primitive::kScan && problem.op->nests(accumulator_)),
+        rehearses_(nests_ || (request.reverse && problem.op->traits.algebra == Algebra::kAffine)),
+        summing_up_(rehearses_ ? words_.rehearsing() : words_.summing_up(request.reverse)),
         with_offset_(request.parameters) {
-    if (words_.sees_index()) with_offset_.push_back({kShardOffset, items_in(0, rank_)});
+    with_offset_.push_back({kShardOffset, items_in(0, rank_)});
   }
 
   void operator()(Steps& steps) const {
     const std::size_t ranks = lengths_.size();
     const View mine = steps.take(u64, {words_.count(), rows_});
     const View all = steps.take(u64, {ranks, words_.count(), rows_});
-    steps.reduce(request_.inputs, split(mine), summing_up_,
-                 {.over = *request_.over, .accumulator = accumulator_, .parameters = with_offset_});
+    sum_up(steps, split(mine));
     if (!steps.is_rehearsal()) {
       exchange_.all_gather(mine.data(), const_cast<void*>(all.data()), 8 * words_.count() * rows_);
     }
     if (request_.primitive == Primitive::kScan && lengths_[rank_] != 0) scan(steps, mine, all);
     if (std::ranges::all_of(request_.totals, &View::is_unused)) return;
-    join(steps, all, ranks, request_.totals, false);
+    join(steps, mine, all, ranks, request_.totals, false);
   }
 
  private:
@@ -105,15 +106,34 @@ class ShardedCall {
 
   [[nodiscard]] Views split(const View& memory) const { return split(memory, 0, row_shape_, {}); }
 
-  // Combines the seed and the states of the first `count` ranks, in the order of the scan.
-  void join(Steps& steps, const View& all, std::size_t count, const Views& outputs,
-            bool gives_words) const {
+  // A scan that nests needs its own total. So does a reversed one that has a shortcut, since a
+  // reduce cannot take that backwards.
+  void sum_up(Steps& steps, const Views& words) const {
+    if (!rehearses_) {
+      return steps.reduce(
+          request_.inputs, words, summing_up_,
+          {.over = *request_.over, .accumulator = accumulator_, .parameters = with_offset_});
+    }
+    Views outputs{request_.outputs[0]};
+    Views totals{unused};
+    for (const View& word : words) {
+      outputs.push_back(unused);
+      totals.push_back(word);
+    }
+    steps.scan(request_.inputs, outputs, summing_up_,
+               {.over = *request_.over,
+                .reverse = request_.reverse,
+                .accumulator = accumulator_,
+                .total = totals,
+                .parameters = with_offset_});
+  }
+
+  // Combines the seed and the states of the first `count` ranks, in the order of the scan. For a
+  // scan that nests it takes them one at a time, through `carry`, and so strictly from the left.
+  void join(Steps& steps, const View& carry, const View& all, std::size_t count,
+            const Views& outputs, bool gives_words) const {
     const auto pitch = static_cast<std::int64_t>(words_.count() * rows_);
     const Strides inner = strides_of(request_.call(), {"state"}, {nullptr, u64, row_shape_});
-    const Views states =
-        split(all, request_.reverse ? (lengths_.size() - 1) * pitch : 0,
-              prefixed(static_cast<std::int64_t>(count), row_shape_),
-              prefixed(request_.reverse ? -pitch : pitch, {inner.data(), row_shape_.size()}));
     Views results;
     for (const View& view : outputs) results.push_back(without_kept_axes(view));
     Seed init;
@@ -121,11 +141,26 @@ class ShardedCall {
       const View* array = Access::array(seed);
       init.push_back(array != nullptr ? without_kept_axes(*array) : seed);
     }
-    steps.reduce(states, results, words_.joining(gives_words),
-                 {.over = axis(0),
-                  .init = init,
-                  .accumulator = accumulator_,
-                  .parameters = request_.parameters});
+    const std::size_t each = nests_ ? 1 : count;
+    for (std::size_t done = 0; done < count; done += each) {
+      const bool is_last = done + each == count;
+      const Views states =
+          split(all, (request_.reverse ? lengths_.size() - 1 - done : done) * pitch,
+                prefixed(static_cast<std::int64_t>(each), row_shape_),
+                prefixed(request_.reverse ? -pitch : pitch, {inner.data(), row_shape_.size()}));
+      steps.reduce(states, is_last ? results : split(carry),
+                   words_.joining(done != 0, gives_words || !is_last),
+                   {.over = axis(0),
+                    .init = done == 0 ? init : seeds_in(carry),
+                    .accumulator = accumulator_,
+                    .parameters = request_.parameters});
+    }
+  }
+
+  [[nodiscard]] Seed seeds_in(const View& memory) const {
+    Seed seeds;
+    for (const View& word : split(memory)) seeds.push_back(word);
+    return seeds;
   }
 
   // The join has other axes than the caller's reduce.
@@ -150,9 +185,8 @@ class ShardedCall {
     if (is_first) {
       init = request_.init;
     } else {
-      const Views words = split(carry);
-      join(steps, all, request_.reverse ? ranks - 1 - rank_ : rank_, words, true);
-      for (const View& word : words) init.push_back(word);
+      join(steps, carry, all, request_.reverse ? ranks - 1 - rank_ : rank_, split(carry), true);
+      init = seeds_in(carry);
     }
     steps.scan(request_.inputs, request_.outputs, words_.scanning(!is_first),
                {.over = *request_.over,
@@ -172,6 +206,8 @@ class ShardedCall {
   Dims row_shape_;
   std::size_t rank_;
   std::vector<std::int64_t> lengths_;
+  bool nests_;
+  bool rehearses_;
   Op summing_up_;
   Arguments with_offset_;
 };

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "engine/dtype_traits.h"
-#include "engine/programs/tokens.h"
 #include "engine/stub/user_text.h"
 
 namespace warpfold::detail {
@@ -46,14 +45,9 @@ class Packer {
 
 }  // namespace
 
-StateWords::StateWords(const OpDefinition& op, DType accumulator) : source_(op_source_of(op)) {
-  // A helper's macro may name it too.
-  const auto sees_index = [&](const std::string& body) {
-    return !body.empty() && (Tokens(body).names("index") || Tokens(source_.helpers).names("index"));
-  };
-  load_sees_index_ = !source_.commutative && sees_index(source_.load);
-  store_sees_index_ = sees_index(source_.store);
-
+StateWords::StateWords(const OpDefinition& op, DType accumulator)
+    : source_(op_source_of(op.in(accumulator))),
+      traits_{.algebra = op.in(accumulator).traits.algebra} {
   Packer packer;
   Texts fields(source_.state.size());
   for (std::size_t width = 16; width != 0; width /= 2) {
@@ -70,7 +64,7 @@ StateWords::StateWords(const OpDefinition& op, DType accumulator) : source_(op_s
     }
   }
   for (std::size_t i = 0; i < packer.words.size(); ++i) words_.push_back({word_name(i), u64});
-  pack_ = fmt::format("return {{{}}};", commas(packer.words));
+  packed_ = commas(packer.words);
   unpack_ = fmt::format("return {{{}}};", commas(fields));
 }
 
@@ -78,15 +72,15 @@ StateWords::StateWords(const OpDefinition& op, DType accumulator) : source_(op_s
 OpSource StateWords::with_offset() const {
   OpSource source = source_;
   const std::string shift = fmt::format("index += {}; ", kShardOffset);
-  if (sees_index()) source.parameters.push_back({kShardOffset, i64});
-  if (load_sees_index_) source.load.insert(0, shift);
-  if (store_sees_index_) source.store.insert(0, shift);
+  source.parameters.push_back({kShardOffset, i64});
+  if (!source.commutative && !source.load.empty()) source.load.insert(0, shift);
+  if (!source.store.empty()) source.store.insert(0, shift);
   return source;
 }
 
 void StateWords::give_words(OpSource& source) const {
   source.outputs = words_;
-  source.store = pack_;
+  source.store = fmt::format("return {{{}}};", packed_);
   source.store_total.clear();
   source.empty.clear();
 }
@@ -98,25 +92,37 @@ Op StateWords::summing_up(bool reverse) const {
     source.combine = fmt::format(
         "return [&](decltype(l) l, decltype(l) r) -> decltype(l) {{ {}\n}}(r, l);", source.combine);
   }
-  return Op(source);
+  return derive_op(source, traits_);
 }
 
-Op StateWords::joining(bool gives_words) const {
+Op StateWords::rehearsing() const {
+  OpSource source = with_offset();
+  give_words(source);
+  source.outputs.insert(source.outputs.begin(), {"unwritten"});
+  source.store = "return {};";
+  source.store_total = fmt::format("return {{T(0), {}}};", packed_);
+  return derive_op(source, {.algebra = traits_.algebra, .discards = true});
+}
+
+Op StateWords::joining(bool takes_words, bool gives_words) const {
   OpSource source = source_;
   source.inputs = words_;
   source.load = unpack_;
   source.commutative = false;
+  if (takes_words) take_words(source);
   if (gives_words) give_words(source);
-  return Op(source);
+  return derive_op(source, traits_);
 }
 
 Op StateWords::scanning(bool takes_words) const {
   OpSource source = with_offset();
-  if (takes_words) {
-    source.seeds = words_;
-    source.seed = unpack_;
-  }
-  return Op(source);
+  if (takes_words) take_words(source);
+  return derive_op(source, traits_);
+}
+
+void StateWords::take_words(OpSource& source) const {
+  source.seeds = words_;
+  source.seed = unpack_;
 }
 
 }  // namespace warpfold::detail

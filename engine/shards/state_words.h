@@ -22,24 +22,25 @@ class StateWords {
   // From items to words. It takes the last item first if `reverse`.
   [[nodiscard]] Op summing_up(bool reverse) const;
 
-  // From words and the operator's seeds, to words or else to its outputs.
-  [[nodiscard]] Op joining(bool gives_words) const;
+  // The same as a scan, whose first output is planned but not written, and whose other outputs are
+  // the words of its totals. They are then the scan's own last results, bit for bit.
+  [[nodiscard]] Op rehearsing() const;
 
-  // From items to outputs, seeded with words or else with its own seeds.
+  // From words, to words or else to its outputs. Its seeds are words or else the operator's.
+  [[nodiscard]] Op joining(bool takes_words, bool gives_words) const;
+
+  // From items to outputs, with seeds likewise.
   [[nodiscard]] Op scanning(bool takes_words) const;
-
-  // Whether the first and the last of those have kShardOffset.
-  [[nodiscard]] bool sees_index() const { return load_sees_index_ || store_sees_index_; }
 
  private:
   [[nodiscard]] OpSource with_offset() const;
   void give_words(OpSource& source) const;
+  void take_words(OpSource& source) const;
 
   OpSource source_;
-  bool load_sees_index_;
-  bool store_sees_index_;
+  OpTraits traits_;
   std::vector<Field> words_;
-  std::string pack_;    // a body, from `state`
+  std::string packed_;  // the words, from `state`
   std::string unpack_;  // a body, from the words
 };
 

@@ -185,7 +185,16 @@ std::optional<std::string> explain_failure(const Program& program, std::string_v
     add_texts(texts, reduction.op(), reduction_scope(i),
               fmt::format(" of reduction '{}'", reduction.given.name));
   }
-  return explain(program.title(), texts, log);
+  std::optional<std::string> message = explain(program.title(), texts, log);
+  // Compilers name a word that is not declared in one of these ways.
+  for (const char* lacks_type : {"\"T\" is undefined", "T' was not", "T’ was not", "T' does not",
+                                 "T’ does not", "name 'T'", "identifier 'T'"}) {
+    if (!message || message->find(lacks_type) == std::string::npos) continue;
+    return *message +
+           "\nT has no type, since the arrays without one are missing or differ in kind; declare "
+           "their types, or pass {\"T\", type}";
+  }
+  return message;
 }
 
 }  // namespace warpfold::detail

@@ -28,12 +28,18 @@ struct Variables {
   Texts passed;
 };
 
+std::string_view shortcut_of(Algebra algebra) {
+  constexpr std::array<std::string_view, 5> kNames{"", "", "Product", "Affine", "Moments"};
+  return kNames.at(static_cast<std::size_t>(algebra));
+}
+
 class OperatorWriter {
  public:
   OperatorWriter(const OpDefinition& op, const Operation& operation, std::uint32_t first_parameter,
                  std::string_view scope)
       : op_(op),
         source_(op.source),
+        shortcut_(shortcut_of(op.traits.algebra)),
         operation_(operation),
         scope_(scope),
         namespace_(fmt::format("warpfold_operator{}{}", scope.empty() ? "" : "::", scope)),
@@ -154,15 +160,18 @@ using _Result = _Outputs<T>;
   // The user's body if there is one. Otherwise the values become the state's fields, in order.
   std::string make_state(std::string_view part, const std::string& body, const Variables& seen,
                          const Texts& values) {
-    if (!body.empty())
-      return fmt::format("return {};", closed(wrap(part, state_type_, seen, body)));
+    return fmt::format("return {};", closed(body.empty() ? from_fields(values)
+                                                         : wrap(part, state_type_, seen, body)));
+  }
+
+  [[nodiscard]] std::string from_fields(const Texts& values) const {
     Texts fields;
     for (std::size_t i = 0; i < values.size(); ++i) {
       fields.push_back(fmt::format("convert<{}>({})",
                                    name_of(type_of(source_.state[i], operation_.accumulator)),
                                    values[i]));
     }
-    return fmt::format("return {};", closed(fmt::format("{{{}}}", commas(fields))));
+    return fmt::format("{{{}}}", commas(fields));
   }
 
   // A state crosses lanes and blocks as words. Padding is undefined, and the compiler lets it spill
@@ -189,13 +198,20 @@ using _Result = _Outputs<T>;
       members += fmt::format(" u{} spare{} = 0;", 8 * std::min(spare & -spare, 4U), spare);
     }
     if (is_repacked_) {
-      text_.members += fmt::format("  struct State {{{} }};\n", members);
+      text_.members +=
+          fmt::format("  struct State {{{} static WF_CONSTANT u32 kFieldBytes = {}; }};\n", members,
+                      field_bytes(source_.state, operation_.accumulator));
       member(fmt::format("{} opened", state_type_), {"const State& state"},
              fmt::format("return {{{}}};", commas(in_order)));
       member("State closed", {fmt::format("const {}& state", state_type_)},
              fmt::format("{} return {{{}}};", unpack("state", in_order.size()), commas(by_width)));
     } else {
       text_.members += fmt::format("  using State = {};\n", state_type_);
+      if (!shortcut_.empty()) {
+        for (const char* name : {"State opened", "State closed"}) {
+          member(name, {"const State& state"}, "return state;");
+        }
+      }
     }
     text_.members += fmt::format("  static_assert(sizeof(State) == {});\n", bytes);
   }
@@ -208,23 +224,60 @@ using _Result = _Outputs<T>;
     return is_repacked_ ? fmt::format("closed({})", state) : state;
   }
 
+  void write_properties(bool is_exact) {
+    const bool is_users = !op_.is_built_in && !op_.traits.is_derived && !op_.is_predicate;
+    for (const auto& [name, holds] :
+         {std::pair{"kExact", is_exact},
+          {"kNests", operation_.is_scan() && op_.nests(operation_.accumulator)},
+          {"kHasEmpty", !source_.empty.empty()},
+          {"kIsChecked", is_users}}) {
+      text_.members += fmt::format("  static WF_CONSTANT bool {} = {};\n", name, holds);
+    }
+    text_.members += fmt::format(
+        "  using Shortcut = {};\n",
+        shortcut_.empty() ? "void" : fmt::format("{}Shortcut<{}>", shortcut_, state_type_));
+    if (!shortcut_.empty()) {
+      text_.headers +=
+          fmt::format("#include \"shortcuts/{}{}.cuh\"\n",
+                      static_cast<char>(shortcut_[0] + 'a' - 'A'), shortcut_.substr(1));
+    }
+  }
+
+  // A loop's source may leave the index out, so there its type is open: see kernels/tallies.cuh.
+  void write_load() {
+    Variables item = with_item({}, true);
+    const bool is_open = !scope_.empty();
+    if (is_open) {
+      item.types[0] = "_Index";
+      item.named[0] = item.in_member[0] = "_Index index";
+      item.passed[0] = "index";
+    }
+    const std::string head = is_open ? "template <class _Index> " : "";
+    // Items that may be taken in any order have no index.
+    const std::string state =
+        source_.load.empty()  ? from_fields(in_state_order(source_.inputs, inputs_.passed))
+        : source_.commutative ? wrap("load", state_type_, inputs_, source_.load)
+                              : wrap("load", state_type_, item, source_.load, head);
+    const auto add = [&](const std::string& signature, const std::string& value) {
+      text_.members += head;
+      member(signature, item.in_member, fmt::format("return {};", value));
+    };
+    if (!shortcut_.empty()) add(state_type_ + " raw_load", state);
+    add("State load",
+        closed(shortcut_.empty() ? state : fmt::format("Shortcut::normalised({})", state)));
+  }
+
   void write_algebra() {
     const bool rounds = std::ranges::any_of(source_.state, [&](const Field& field) {
       return is_inexact(type_of(field, operation_.accumulator));
     });
     write_state();
-    text_.members += fmt::format(
-        "  static WF_CONSTANT bool kExact = {};\n  static WF_CONSTANT bool kHasEmpty = {};\n",
-        source_.exact || !rounds, !source_.empty.empty());
+    write_properties(source_.exact || !rounds);
     member("State identity", {},
            make_state("identity", fmt::format("return {}\n;", source_.identity), {}, {}));
     const Variables pair = state_named({"l", "r"});
     member("State combine", pair.in_member, make_state("combine", source_.combine, pair, {}));
-    // Items that may be taken in any order have no index.
-    const Variables item = with_item({}, true);
-    member("State load", item.in_member,
-           make_state("load", source_.load, source_.commutative ? inputs_ : item,
-                      in_state_order(source_.inputs, inputs_.passed)));
+    write_load();
     if (!op_.takes_seed) return;
     Variables seeds;
     for (std::size_t i = 0; i < source_.seeds.size(); ++i) {
@@ -296,7 +349,8 @@ using _Result = _Outputs<T>;
   }
 
   void write_predicate() {
-    text_.members += "  using State = u64;\n  static WF_CONSTANT bool kHasEmpty = false;\n";
+    text_.members += "  using State = u64;\n";
+    write_properties(true);
     member("State identity", {}, "return 0;");
     member("State combine", {"State l", "State r"}, "return l + r;");
     const Variables item = with_item({}, true);
@@ -309,6 +363,7 @@ using _Result = _Outputs<T>;
 
   const OpDefinition& op_;
   const OpSource& source_;
+  std::string_view shortcut_;
   const Operation& operation_;
   std::string_view scope_;
   std::string namespace_;
@@ -323,7 +378,7 @@ using _Result = _Outputs<T>;
 
 OperatorText operator_text(const OpDefinition& op, const Operation& operation,
                            std::uint32_t first_parameter, std::string_view scope) {
-  return OperatorWriter(op, operation, first_parameter, scope).write();
+  return OperatorWriter(op.in(operation.accumulator), operation, first_parameter, scope).write();
 }
 
 }  // namespace warpfold::detail

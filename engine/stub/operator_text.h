@@ -10,6 +10,7 @@
 namespace warpfold::detail {
 
 struct OperatorText {
+  std::string headers;       // that the members need
   std::string structs;       // its state and its results, with the user's names
   std::string declarations;  // of a function for each body that the user gave
   std::string members;  // of the struct that the kernel calls, which names nothing of the user's

@@ -24,7 +24,7 @@ constexpr std::string_view kProgramStub = R"(#include "elements.cuh"
 #define WF_GRID {grid}
 #define WF_CLUSTER_BLOCKS {cluster_blocks}
 #include "kernels/{header}.cuh"
-{declarations}
+{more_headers}{declarations}
 namespace warpfold::device {{
 
 namespace given = ::warpfold_operator::library::given;
@@ -42,7 +42,6 @@ WF_EXPORT_KERNEL({symbol})
 #define blockIdx (::warpfold::device::block_position())
 #define blockDim (::warpfold::device::block_shape())
 #define gridDim (::warpfold::device::grid_shape())
-#define __syncthreads() ::warpfold::device::sync_block()
 {before_bodies}namespace warpfold_operator::library::given {{
 {definitions}}}
 )";
@@ -75,7 +74,6 @@ constexpr std::string_view kLoopSpec = R"(struct Spec {{
   using Steps = List<{steps}>;
   using Condition = Part_condition;
   using After = {after};
-  static constexpr bool kTestsFirst = {tests_first};
   static constexpr bool kConditionIsUniform = {is_uniform};
   static constexpr u32 kVotes = {votes};
   static constexpr u32 kTotalsBytes = {totals_bytes};
@@ -120,8 +118,8 @@ class ProgramWriter {
                     arg("threads", fmt::format("{}", fmt::join(variant_.threads, ", "))),
                     arg("grid", program_.is_loop ? "kLoop" : grid),
                     arg("cluster_blocks", variant_.cluster_blocks), arg("header", kind),
-                    arg("declarations", declarations_), arg("words", std::max(words_, 1U)),
-                    arg("glue", glue_), arg("symbol", symbol),
+                    arg("more_headers", headers_), arg("declarations", declarations_),
+                    arg("words", std::max(words_, 1U)), arg("glue", glue_), arg("symbol", symbol),
                     arg("first", program_.is_loop ? "LoopArguments arguments" : "void* scratch"),
                     arg("run", run), arg("operators", operators_),
                     arg("before_bodies", before_bodies(names_)), arg("definitions", definitions_)),
@@ -207,6 +205,14 @@ class ProgramWriter {
     names_.insert(names_.end(), fields.begin(), fields.end());
   }
 
+  // Before the first round there is nothing to test, if the condition names what only steps feed.
+  [[nodiscard]] Frame condition_frame() const {
+    return {fmt::format("const auto _test = [={}]() -> bool {{",
+                        program_.condition_is_uniform ? "" : ", &state"),
+            "}; return (rounds != 0 || alignof(decltype(_test)) < "
+            "::warpfold::device::kUnfedAlignment) && _test();"};
+  }
+
   // Declares and defines the function around a part, and returns a call of it.
   std::string wrap(const Part& part, std::string_view result, const std::vector<Passed>& seen) {
     Texts deduced;
@@ -228,7 +234,7 @@ class ProgramWriter {
         part.label,
         fmt::format("template <{}> {} _Wf_{}({})", commas(template_parameters_ + deduced), result,
                     part.label, commas(named)),
-        part.text);
+        part.text, part.label == "condition" ? condition_frame() : Frame{});
     return fmt::format("given::_Wf_{}<{}>({})", part.label, commas(template_arguments_),
                        commas(values));
   }
@@ -247,6 +253,7 @@ class ProgramWriter {
         reduction_text(program_, variant_, number, take_words(WordCounts::kValue * parameters));
     names_.push_back(reduction.given.name);
     structs_ += text.structs + '\n';
+    headers_ += text.headers;
     declarations_ += text.declarations;
     operators_ += text.definitions;
     glue_ += fmt::format(kReduction, arg("scope", reduction_scope(number)),
@@ -262,14 +269,21 @@ class ProgramWriter {
     }
     seen.push_back({"rounds", "loop.rounds"});
     if (part.label == "after") seen.push_back({"converged", "loop.converged"});
+    const Part before = program_.before.value_or(Part{});
+    const auto add_tally = [&](const std::string& name, std::string_view kind,
+                               const std::string& which, auto Part::*list, std::size_t number) {
+      const auto feeds = [&](const Part& any) {
+        return std::ranges::count(any.*list, number) != 0;
+      };
+      const std::string tally = fmt::format("loop.template {}<{}, {}>()", kind, which, feeds(part));
+      const bool is_unfed = part.label == "condition" && !feeds(before);
+      seen.push_back({name, is_unfed ? fmt::format("unfed({})", tally) : tally});
+    };
     for (std::size_t i = 0; i < program_.votes.size(); ++i) {
-      seen.push_back({program_.votes[i], fmt::format("loop.template vote<{}, {}>()", i,
-                                                     std::ranges::count(part.votes, i) != 0)});
+      add_tally(program_.votes[i], "vote", std::to_string(i), &Part::votes, i);
     }
     for (std::size_t i = 0; i < program_.reductions.size(); ++i) {
-      seen.push_back({program_.reductions[i].given.name,
-                      fmt::format("loop.template reduction<{}, {}>()", op_name(i),
-                                  std::ranges::count(part.feeds, i) != 0)});
+      add_tally(program_.reductions[i].given.name, "reduction", op_name(i), &Part::feeds, i);
     }
     return seen;
   }
@@ -301,9 +315,8 @@ class ProgramWriter {
         kLoopSpec, arg("reductions", commas(reductions)), arg("scans", commas(scans)),
         arg("before", program_.before ? "Part_before" : "void"), arg("steps", commas(steps)),
         arg("after", program_.after ? "Part_after" : "void"),
-        arg("tests_first", program_.tests_first), arg("is_uniform", program_.condition_is_uniform),
-        arg("votes", program_.votes.size()), arg("totals_bytes", bytes.totals),
-        arg("kept_bytes", bytes.kept));
+        arg("is_uniform", program_.condition_is_uniform), arg("votes", program_.votes.size()),
+        arg("totals_bytes", bytes.totals), arg("kept_bytes", bytes.kept));
     return "LoopRunner<Spec>::run(arguments, operands);";
   }
 
@@ -317,6 +330,7 @@ class ProgramWriter {
   std::vector<Passed> arrays_;
   std::vector<Passed> values_;
   std::string structs_;
+  std::string headers_;
   std::string declarations_;
   std::string glue_;
   std::string operators_;

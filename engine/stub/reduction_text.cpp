@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "engine/programs/tokens.h"
 #include "engine/stub/user_text.h"
 
 namespace warpfold::detail {
@@ -22,21 +21,24 @@ Operation operation_of(const OpSource& op, DType accumulator) {
   return operation;
 }
 
-std::string item_member(const OpSource& op, const Operation& operation) {
-  const bool has_index = !op.commutative && Tokens(op.load).names("index");
-  Texts types = has_index ? Texts{"class Index"} : Texts{};
-  Texts parameters = has_index ? Texts{"Index index"} : Texts{};
-  Texts passed{has_index ? "argument_as<i64>(index)" : "0"};
+// It takes the inputs, with the item's index before them or without.
+std::string item_members(const OpSource& op, const Operation& operation) {
+  Texts types;
+  Texts parameters;
+  Texts passed;
   for (std::size_t i = 0; i < op.inputs.size(); ++i) {
     types.push_back(fmt::format("class X{}", i));
     parameters.push_back(fmt::format("X{0} x{0}", i));
     passed.push_back(
         fmt::format("argument_as<{}>(x{})", storage_name(operation.inputs[i].type), i));
   }
-  return fmt::format(
-      "  static constexpr u32 kArguments = {};\n"
-      "  template <{}> WF_DEVICE State item({}) const {{ return load({}); }}\n",
-      parameters.size(), commas(types), commas(parameters), commas(passed));
+  return fmt::format(R"(  static constexpr u32 kInputs = {0};
+  static constexpr bool kTakesIndex = {1};
+  template <{2}> WF_DEVICE State item({3}) const {{ return load(NoIndex<X0>{{}}, {4}); }}
+  template <class I, {2}> WF_DEVICE State item(I i, {3}) const {{ return load(argument_as<i64>(i), {4}); }}
+)",
+                     op.inputs.size(), !op.commutative && !op.load.empty(), commas(types),
+                     commas(parameters), commas(passed));
 }
 
 // One output is a number, and several are a struct.
@@ -71,7 +73,7 @@ OperatorText reduction_text(const Program& loop, const Variant& variant, std::si
   OperatorText text = operator_text(reduction.op(), operation, first_parameter, scope);
   text.members += fmt::format(
       "  static constexpr bool kScans = {};\n  static constexpr u32 kOffset = {};\n{}{}",
-      reduction.is_scanned, LoopBytes(loop, variant).offsets[number], item_member(op, operation),
+      reduction.is_scanned, LoopBytes(loop, variant).offsets[number], item_members(op, operation),
       result_member(op, operation, scope));
   return text;
 }

@@ -43,6 +43,7 @@ struct Spec {{
   static WF_CONSTANT bool kScan = {scan};
   static WF_CONSTANT bool kExclusive = {exclusive};
   static WF_CONSTANT bool kReverse = {reverse};
+  static WF_CONSTANT bool kDiscards = {discards};
   static WF_CONSTANT bool kFlagged = {flagged};
   static WF_CONSTANT bool kSharesRows = {shares_rows};
   static WF_CONSTANT bool kLooksBack = {looks_back};
@@ -132,7 +133,8 @@ runtime::Labels labels_of(const Operation& operation, const OpDefinition& op) {
 // Flags are an input that the operator does not have.
 std::string_view fetch_argument(const OpDefinition& op, std::size_t input) {
   constexpr std::array<std::string_view, 3> kTexts{"", ", Fetch::kNext", ", Fetch::kNothing"};
-  return input < op.fetch.size() ? kTexts.at(static_cast<std::size_t>(op.fetch[input])) : "";
+  const auto& fetch = op.traits.fetch;
+  return input < fetch.size() ? kTexts.at(static_cast<std::size_t>(fetch[input])) : "";
 }
 
 std::string operator_type(const Operation& operation) {
@@ -188,12 +190,14 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
           kStub, arg("structs", text.structs), arg("declarations", text.declarations),
           arg("members", text.members), arg("definitions", text.definitions),
           arg("feature_level", spec.feature_level), arg("kernel", kernel), arg("symbol", symbol),
-          arg("more_headers", operation.flagged ? "#include \"kernels/flagged.cuh\"\n" : ""),
+          arg("more_headers", text.headers +
+                                  (operation.flagged ? "#include \"kernels/flagged.cuh\"\n" : "") +
+                                  (op.is_built_in ? "" : "#include \"standard_names.cuh\"\n")),
           arg("op", operator_type(operation)), arg("inputs", inputs), arg("outputs", outputs),
           arg("totals", totals), arg("seeds", seeds),
           arg("offset", operation.offsets == i32 ? "i32" : "i64"), arg("scan", operation.is_scan()),
           arg("exclusive", operation.exclusive), arg("reverse", operation.reverse),
-          arg("flagged", operation.flagged),
+          arg("discards", op.traits.discards), arg("flagged", operation.flagged),
           arg("shares_rows", spec.row_class != RowClass::kThread), arg("looks_back", looks_back),
           arg("prefetches", looks_back && operation.primitive != Primitive::kReduce),
           arg("pack", spec.pack), arg("item_dims", operation.item_dims),

@@ -41,11 +41,12 @@ std::string undefine(const std::vector<std::string_view>& names) {
 
 // The templates' macros would otherwise take their names from the user.
 std::string before_bodies(const std::vector<std::string_view>& names) {
-  return fmt::format("{}{}{}", kDiagnostics,
-                     undefine({"WF_ALWAYS_INLINE", "WF_BLOCK_SHAPE", "WF_CLUSTER_BLOCKS",
-                               "WF_CONSTANT", "WF_DEVICE", "WF_EXPORT_KERNEL", "WF_FEATURE_LEVEL",
-                               "WF_GRID", "WF_KERNEL", "WF_OWN_SHARED", "WF_PRAGMA", "WF_UNROLL"}),
-                     undefine(names));
+  return fmt::format(
+      "{}{}{}", kDiagnostics,
+      undefine({"WF_ALWAYS_INLINE", "WF_BLOCK_SHAPE", "WF_CLUSTER_BLOCKS", "WF_CONSTANT",
+                "WF_DEVICE", "WF_EXPORT_KERNEL", "WF_FEATURE_LEVEL", "WF_FROM_LIBM", "WF_GRID",
+                "WF_KERNEL", "WF_OWN_SHARED", "WF_PRAGMA", "WF_UNROLL"}),
+      undefine(names));
 }
 
 // A blank line keeps a last backslash from swallowing what follows.
@@ -53,11 +54,10 @@ std::string labelled(std::string_view label, std::string_view text) {
   return text.empty() ? "" : fmt::format("#line 1 \"{}\"\n{}\n\n", label, text);
 }
 
-// The inner braces let the body declare a name that one of its parameters has.
 std::string labelled_function(std::string_view label, std::string_view signature,
-                              std::string_view body) {
-  return fmt::format("#line 1 \"{}\"\n{} {{ {{\n{}}} }}\n", label, signature,
-                     labelled(label, body));
+                              std::string_view body, const Frame& frame) {
+  return fmt::format("#line 1 \"{}\"\n{} {{ {}\n{}{} }}\n", label, signature, frame.opening,
+                     labelled(label, body), frame.closing);
 }
 
 }  // namespace warpfold::detail

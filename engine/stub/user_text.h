@@ -28,9 +28,15 @@ std::string undefine(const std::vector<std::string_view>& names);
 // What comes between the kernel and the user's bodies, which use `names`.
 std::string before_bodies(const std::vector<std::string_view>& names);
 
+// What stands around a body. Its braces let the body declare a name that a parameter has.
+struct Frame {
+  std::string opening = "{";
+  std::string closing = "}";
+};
+
 // The text, with its lines numbered from 1 under `label`.
 std::string labelled(std::string_view label, std::string_view text);
 std::string labelled_function(std::string_view label, std::string_view signature,
-                              std::string_view body);
+                              std::string_view body, const Frame& frame = {});
 
 }  // namespace warpfold::detail

@@ -143,6 +143,7 @@ void write_bundle(const std::filesystem::path& path, const DiskCache& cache,
   }
 
   PendingFile bundle(path);
+  bundle.take_over_permissions();
   bundle.append(head);
   for (const StoredFile& file : files) {
     const std::string bytes = InputFile(cache.path_of(file.key)).read_at(0, file.bytes);

@@ -20,11 +20,12 @@ std::uint32_t most_clusters(CUfunction function, const BlockNeeds& needs) {
 
 }  // namespace
 
-Context::Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchCounters& counters)
+Context::Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchAccount& account)
     : handle_(handle),
       gpu_(std::move(gpu)),
       multiprocessors_(multiprocessors_of(handle, gpu_)),
-      scratch_{ScratchPool(id, counters), ScratchPool(id, counters), ScratchPool(id, counters)} {}
+      scratch_{ScratchPool(id, account), ScratchPool(id, account), ScratchPool(id, account)},
+      faults_(ContextFaults::of(id)) {}
 
 CUfunction Context::function(Kernel kernel) {
   std::unique_lock lock(mutex_);

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "runtime/backend.h"
+#include "runtime/cuda/context_faults.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/known_addresses.h"
 #include "runtime/cuda/scratch.h"
@@ -15,7 +16,7 @@ namespace warpfold::runtime {
 // Safe to use from many threads. The context must be current in each call that takes a kernel.
 class Context {
  public:
-  Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchCounters& counters);
+  Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchAccount& account);
 
   [[nodiscard]] CUcontext handle() const { return handle_; }
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
@@ -42,6 +43,7 @@ class Context {
 
   Residency residency(Kernel kernel, const BlockNeeds& needs);
 
+  ContextFaults& faults() { return faults_; }
   KnownAddresses& reachable() { return reachable_; }
 
  private:
@@ -51,6 +53,7 @@ class Context {
   Gpu gpu_;
   std::uint32_t multiprocessors_;
   std::array<ScratchPool, kScratchKinds> scratch_;
+  ContextFaults& faults_;
   std::mutex mutex_;
   std::unordered_map<Kernel, CUfunction> functions_;
   std::unordered_map<CUfunction, std::uint32_t> max_shared_bytes_;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "runtime/cuda/context.h"
+#include "runtime/cuda/graph_memory.h"
 #include "runtime/cuda/launch_config.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/nvrtc_compiler.h"
@@ -119,6 +120,8 @@ class CudaBackend final : public Backend {
   void launch(const Queue& queue, Kernel kernel, const Launch& launch) override {
     const Driver& cuda = driver();
     Context& context = context_of(queue);
+    context.faults().throw_if_reported(queue.stream);
+    release_what_graphs_left();
     const ContextScope scope(context.handle());
     CUfunction function = context.function(kernel);
     const bool capturing = is_being_captured(cuda, queue.stream);
@@ -134,6 +137,14 @@ class CudaBackend final : public Backend {
       *launch.scratch = held.get();
     }
 
+    if (launch.port != nullptr) {
+      const bool distrusts = capturing && launch.lent_scratch != nullptr;
+      launch.port->distrusts_scratch = distrusts ? 1 : 0;
+      if (launch.checks_input || distrusts) {
+        launch.port->record = context.faults().record_for(queue.stream, capturing);
+      }
+    }
+
     const LaunchConfig config(launch, queue.stream, capturing);
     const CUresult result = cuda.launch_kernel(config.get(), function, launch.arguments, nullptr);
     if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) {
@@ -147,13 +158,12 @@ class CudaBackend final : public Backend {
     const ContextScope scope(context_of(queue).handle());
     const RelaxedCaptureScope relaxed;
     driver().check(driver().stream_synchronize(queue.stream), "finish the stream's work");
+    context_of(queue).faults().throw_if_reported(queue.stream);
   }
 
   std::shared_ptr<void> allocate(const Queue& queue, std::size_t bytes) override {
     const ContextScope scope(context_of(queue).handle());
-    const auto memory =
-        context_of(queue).making_room([&] { return std::make_shared<DeviceMemory>(bytes); });
-    return {memory, memory->data()};
+    return context_of(queue).making_room([&] { return allocate_on_device(bytes); });
   }
 
   std::shared_ptr<void> borrow(const Queue& queue, std::size_t bytes) override {
@@ -164,6 +174,11 @@ class CudaBackend final : public Backend {
       return {std::shared_ptr<void>(), pool.for_capture(queue.stream, bytes)};
     }
     return context.making_room([&] { return pool.lease(queue.stream, bytes); });
+  }
+
+  void give_to_graph(const Queue& queue, std::shared_ptr<void> memory, std::size_t bytes) override {
+    const ContextScope scope(context_of(queue).handle());
+    runtime::give_to_graph(queue.stream, std::move(memory), bytes, scratch_account());
   }
 
   void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) override {
@@ -231,7 +246,7 @@ class CudaBackend final : public Backend {
     const ContextScope scope(handle);
     CUdevice device = 0;
     cuda.check(cuda.context_device(&device), "find the context's GPU");
-    return contexts_.try_emplace(id, handle, id, describe_gpu(device), scratch_counters())
+    return contexts_.try_emplace(id, handle, id, describe_gpu(device), scratch_account())
         .first->second;
   }
 

@@ -38,6 +38,8 @@
   X(graph_retain_user_object, cuGraphRetainUserObject, 11030)        \
   X(memory_allocate, cuMemAlloc, 3020)                               \
   X(memory_free, cuMemFree, 3020)                                    \
+  X(host_register, cuMemHostRegister, 6050)                          \
+  X(host_address, cuMemHostGetDevicePointer, 3020)                   \
   X(memory_set, cuMemsetD8Async, 3020)                               \
   X(memory_upload, cuMemcpyHtoDAsync, 3020)                          \
   X(memory_download, cuMemcpyDtoHAsync, 3020)                        \

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 
 #include "runtime/fail.h"
 
@@ -16,6 +17,23 @@ std::optional<Value> attribute_of(const void* data, CUpointer_attribute which) {
   const CUresult result =
       driver().pointer_attribute(&value, which, reinterpret_cast<CUdeviceptr>(data));
   return result == CUDA_SUCCESS ? std::optional(value) : std::nullopt;
+}
+
+// Unique in the process, or 0 if nothing is allocated at the address.
+unsigned long long allocation_id(const void* data) {
+  return attribute_of<unsigned long long>(data, CU_POINTER_ATTRIBUTE_BUFFER_ID).value_or(0);
+}
+
+void free_on_device(void* data, CUcontext context, unsigned long long id) {
+  try {
+    const RelaxedCaptureScope relaxed;
+    // If the context has been destroyed, the address may by now be someone else's.
+    if (allocation_id(data) != id) return;
+    const ContextScope scope(context);
+    driver().memory_free(reinterpret_cast<CUdeviceptr>(data));
+  } catch (const std::exception&) {
+    return;  // the driver is out of reach, and the memory with it
+  }
 }
 
 }  // namespace
@@ -56,29 +74,18 @@ ContextScope::~ContextScope() {
   if (pushed_) cuda_.context_pop(&popped);
 }
 
-DeviceMemory::DeviceMemory(std::size_t bytes) : size_(bytes) {
+std::shared_ptr<void> allocate_on_device(std::size_t bytes) {
   const Driver& cuda = driver();
   const RelaxedCaptureScope relaxed;
-  cuda.check(cuda.context_current(&context_), "find the current context");
-  cuda.check(cuda.memory_allocate(&address_, bytes),
+  CUcontext context = nullptr;
+  CUdeviceptr address = 0;
+  cuda.check(cuda.context_current(&context), "find the current context");
+  cuda.check(cuda.memory_allocate(&address, bytes),
              fmt::format("allocate {} bytes on the GPU", bytes));
-  id_ = allocation_id();
-}
-
-DeviceMemory::~DeviceMemory() {
-  try {
-    const RelaxedCaptureScope relaxed;
-    // If the context has been destroyed, the address may by now be someone else's.
-    if (allocation_id() != id_) return;
-    const ContextScope scope(context_);
-    driver().memory_free(address_);
-  } catch (const std::exception&) {
-    return;  // the driver is out of reach, and the memory with it
-  }
-}
-
-unsigned long long DeviceMemory::allocation_id() const {
-  return attribute_of<unsigned long long>(data(), CU_POINTER_ATTRIBUTE_BUFFER_ID).value_or(0);
+  void* data = std::bit_cast<void*>(address);
+  return {data, [context, id = allocation_id(data)](void* memory) {
+            free_on_device(memory, context, id);
+          }};
 }
 
 }  // namespace warpfold::runtime

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 
 #include "runtime/cuda/driver.h"
@@ -45,30 +46,8 @@ bool is_readable_by_host(const void* data);
 
 void zero_memory(void* data, std::size_t bytes, CUstream stream);
 
-// Allocated in the current context. Freeing it waits for the work queued there. It may outlive the
-// context, the driver and a fork, and then frees nothing.
-class DeviceMemory {
- public:
-  explicit DeviceMemory(std::size_t bytes);
-  DeviceMemory(const DeviceMemory&) = delete;
-  DeviceMemory& operator=(const DeviceMemory&) = delete;
-  ~DeviceMemory();
-
-  [[nodiscard]] void* data() const {
-    return reinterpret_cast<void*>(address_);  // NOLINT(performance-no-int-to-ptr)
-  }
-  [[nodiscard]] std::size_t size() const { return size_; }
-
-  void zero(CUstream stream) const { zero_memory(data(), size_, stream); }
-
- private:
-  // Unique in the process, or 0 if nothing is allocated at the address.
-  [[nodiscard]] unsigned long long allocation_id() const;
-
-  CUdeviceptr address_ = 0;
-  std::size_t size_;
-  CUcontext context_ = nullptr;
-  unsigned long long id_ = 0;
-};
+// In the current context. Freeing it waits for the work queued there. It may outlive the context,
+// the driver and a fork, and then frees nothing.
+std::shared_ptr<void> allocate_on_device(std::size_t bytes);
 
 }  // namespace warpfold::runtime

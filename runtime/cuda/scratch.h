@@ -1,8 +1,8 @@
 // Scratch memory for the launches in one context.
 //
 // Launches on one stream run in turn, so they share a slab. A graph may replay on any stream beside
-// other work, so each captured launch gets a slab of its own. CUDA runs the launches of one
-// executable in turn, but not those of two made from one capture: those the caller must keep apart.
+// other work, so each captured launch gets a slab of its own. Two executables made from one
+// capture share that slab, and templates/tile/slot.cuh says what happens if they run at once.
 //
 // Kernels tell fresh scratch from stale by a 32-bit count of launches. A stream's slab is zeroed
 // again long before that wraps. A graph's slab need not be: every replay rewrites all that it
@@ -32,7 +32,7 @@ struct ScratchLimits {
 // Safe to use from many threads. The context must be current in each call.
 class ScratchPool {
  public:
-  ScratchPool(unsigned long long context_id, ScratchCounters& counters, ScratchLimits limits = {});
+  ScratchPool(unsigned long long context_id, ScratchAccount& account, ScratchLimits limits = {});
   ScratchPool(const ScratchPool&) = delete;
   ScratchPool& operator=(const ScratchPool&) = delete;
   ~ScratchPool();
@@ -63,7 +63,7 @@ class ScratchPool {
   std::shared_ptr<StreamScratch> find(unsigned long long stream_id);
 
   unsigned long long context_id_;
-  ScratchCounters& counters_;
+  ScratchAccount& account_;
   ScratchLimits limits_;
   std::mutex mutex_;
   std::unordered_map<unsigned long long, Use> streams_;  // by id, because handles are reused

@@ -10,6 +10,7 @@
 #include "runtime/emulator/host_compiler.h"
 #include "runtime/emulator/scheduler.h"
 #include "runtime/fail.h"
+#include "runtime/fault_board.h"
 #include "runtime/files.h"
 #include "runtime/fork.h"
 #include "runtime/shared_library.h"
@@ -71,23 +72,29 @@ class EmulatorBackend final : public Backend {
             resident_blocks_, kMaxSharedBytes};
   }
 
-  std::shared_ptr<void> prepare(const Queue& /*queue*/, Kernel /*kernel*/, ScratchKind scratch_kind,
+  std::shared_ptr<void> prepare(const Queue& queue, Kernel /*kernel*/, ScratchKind scratch_kind,
                                 std::size_t scratch_bytes) override {
     if (scratch_bytes == 0) return nullptr;
     const std::lock_guard lock(launch_mutex_);
-    reserve_scratch(scratch_kind, scratch_bytes);
+    reserve_scratch(queue, scratch_kind, scratch_bytes);
     return nullptr;
   }
 
   // One launch at a time, so all of them share scratch as the launches on one stream do.
-  void launch(const Queue& /*queue*/, Kernel kernel, const Launch& launch) override {
+  void launch(const Queue& queue, Kernel kernel, const Launch& launch) override {
+    synchronize(queue);
+    if (launch.checks_input) {
+      faults_.open();
+      launch.port->record = &faults_.records()[faults_.claim(queue.stream)];
+    }
     if (launch.cooperative && device::volume(launch.blocks) > resident_blocks_) {
       fail(ErrorCode::kUnsupported, "the emulator cannot make {} blocks resident",
            device::volume(launch.blocks));
     }
     const std::lock_guard lock(launch_mutex_);
     const bool is_lent = launch.lent_scratch != nullptr;
-    Scratch& scratch = reserve_scratch(launch.scratch_kind, is_lent ? 0 : launch.scratch_bytes);
+    Scratch& scratch =
+        reserve_scratch(queue, launch.scratch_kind, is_lent ? 0 : launch.scratch_bytes);
     if (is_lent) {
       *launch.scratch = std::memset(launch.lent_scratch, 0, launch.scratch_bytes);
     } else if (launch.scratch_bytes != 0) {
@@ -106,7 +113,7 @@ class EmulatorBackend final : public Backend {
     }
   }
 
-  void synchronize(const Queue& /*queue*/) override {}
+  void synchronize(const Queue& queue) override { faults_.throw_if_reported(queue.stream); }
 
   std::shared_ptr<void> allocate(const Queue& /*queue*/, std::size_t bytes) override {
     void* memory = nullptr;
@@ -120,12 +127,18 @@ class EmulatorBackend final : public Backend {
     return allocate(queue, bytes);
   }
 
-  void upload(const Queue& /*queue*/, void* to, const void* host, std::size_t bytes) override {
-    std::memcpy(to, host, bytes);
+  void give_to_graph(const Queue& /*queue*/, std::shared_ptr<void> /*memory*/,
+                     std::size_t /*bytes*/) override {
+    fail(ErrorCode::kUnsupported, "the emulator has no graphs");
   }
 
-  void download(const Queue& /*queue*/, void* host, const void* from, std::size_t bytes) override {
+  void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) override {
+    download(queue, to, host, bytes);
+  }
+
+  void download(const Queue& queue, void* host, const void* from, std::size_t bytes) override {
     std::memcpy(host, from, bytes);
+    synchronize(queue);
   }
 
  private:
@@ -135,12 +148,13 @@ class EmulatorBackend final : public Backend {
     std::uint64_t launches_left = 0;  // until it is zeroed
   };
 
-  Scratch& reserve_scratch(ScratchKind kind, std::size_t bytes) {
+  Scratch& reserve_scratch(const Queue& queue, ScratchKind kind, std::size_t bytes) {
     Scratch& scratch = scratch_.at(static_cast<std::size_t>(kind));
     if (bytes <= scratch.bytes) return scratch;
-    std::shared_ptr<void> memory = allocate({}, bytes);
-    scratch_counters().bytes += bytes - scratch.bytes;
-    ++scratch_counters().allocations;
+    const auto& source = scratch_account().source;
+    std::shared_ptr<void> memory = source ? source(bytes, queue.stream) : allocate(queue, bytes);
+    scratch_account().bytes += bytes - scratch.bytes;
+    ++scratch_account().allocations;
     return scratch = {std::move(memory), bytes};
   }
 
@@ -149,6 +163,7 @@ class EmulatorBackend final : public Backend {
   std::mutex compiler_mutex_;
   std::optional<HostCompiler> compiler_;
 
+  FaultBoard faults_;
   std::mutex launch_mutex_;
   Scheduler scheduler_;
   std::array<Scratch, kScratchKinds> scratch_;

@@ -22,6 +22,7 @@ std::vector<std::string> compile_options() {
                                    "-fno-strict-aliasing",
                                    "-ffp-contract=off",
                                    "-fwrapv",
+                                   "-nostdinc",
                                    "-nodefaultlibs",
                                    "-lm",
                                    "-lc"};

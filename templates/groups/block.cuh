@@ -1,6 +1,7 @@
 // The block as a group, and what any group of several warps is built from.
 #pragma once
 
+#include "groups/block_barriers.cuh"
 #include "groups/lanes.cuh"
 #include "thread/atomics.cuh"
 
@@ -83,21 +84,30 @@ class Block : public Group<Block> {
   [[nodiscard]] WF_DEVICE u32 rank() const { return thread_index(); }
   [[nodiscard]] WF_DEVICE u32 size() const { return kBlockThreads; }
 
-  WF_DEVICE void sync() const { sync_block(); }
-  [[nodiscard]] WF_DEVICE Arrival arrive() const { return block_barrier().arrive(kBlockThreads); }
-  WF_DEVICE void wait(Arrival arrival) const { block_barrier().wait(arrival); }
+  WF_DEVICE void sync() const { for_users::sync_block(); }
 
-  [[nodiscard]] WF_DEVICE u32 count(bool vote) const { return sync_block_count(vote); }
+  [[nodiscard]] WF_DEVICE Arrival arrive() const {
+    return is_block_whole() ? block_barrier().arrive(kBlockThreads) : Arrival{kNoArrival};
+  }
+
+  WF_DEVICE void wait(Arrival arrival) const {
+    if (arrival.mark != kNoArrival) block_barrier().wait(arrival);
+  }
+
+  [[nodiscard]] WF_DEVICE u32 count(bool vote) const { return for_users::sync_block_count(vote); }
 
   template <class Op, class T>
   [[nodiscard]] WF_DEVICE Scanned<T> scan_all(const Op& op, const T& value) const {
-    return scan_warps<true>(*this, op, value);
+    return is_block_whole() ? scan_warps<true>(*this, op, value) : Scanned<T>{value, value};
   }
 
   template <class Op, class T>
   [[nodiscard]] WF_DEVICE T reduce_all(const Op& op, const T& value) const {
-    return scan_warps<false>(*this, op, value).total;
+    return is_block_whole() ? scan_warps<false>(*this, op, value).total : value;
   }
+
+ private:
+  static constexpr u64 kNoArrival = ~u64{0};
 };
 
 }  // namespace exposed

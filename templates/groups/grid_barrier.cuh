@@ -20,6 +20,8 @@ class GridBarrier {
   WF_DEVICE GridBarrier(void* scratch, u32 blocks)
       : words_(static_cast<u64*>(scratch)), start_(0), next_start_(0), turn_(0), blocks_(blocks) {}
 
+  [[nodiscard]] WF_DEVICE u32 blocks() const { return blocks_; }
+
   // 0 or 1. It changes with each wait.
   [[nodiscard]] WF_DEVICE u32 turn() const { return turn_; }
   [[nodiscard]] WF_DEVICE u8* totals() const {
@@ -64,43 +66,75 @@ class GridBarrier {
   u32 blocks_;
 };
 
-// The first thread of each block that was launched calls it last. The last of them zeroes the
-// header, so the next launch needs no help from the host, and a graph replays.
-WF_DEVICE void leave_grid(void* scratch) {
-  auto* words = static_cast<u64*>(scratch);
-  if (counter_arrive(words + kDepartures, 1) != volume(launched_grid())) return;
-  counter_acquire();
-  for (u32 word = kEvenCounter; word <= kEnrolled; word += kOddCounter) {
-    global_store(words + word, 0);
-  }
-}
+// The word that counts the blocks which have entered the grid and left it.
+//
+// Two runs of one captured graph share their scratch, and may overlap. So the first blocks to enter
+// are the grid, whichever launch they are of, and the others leave at once. The header is zeroed
+// when whole launches have come and gone, and so a graph replays with no help from the host.
+struct Visits {
+  static constexpr u64 kDeparture = 1;
+  static constexpr u64 kEntry = u64{1} << 28;
+  static constexpr u64 kClosed = u64{1} << 56;
+  static constexpr u64 kBeingZeroed = u64{1} << 57;
 
-// A dense rank among the blocks that take part, or one past them.
+  [[nodiscard]] WF_DEVICE u32 entries() const { return word / kEntry % kEntry; }
+  [[nodiscard]] WF_DEVICE bool are_over() const {
+    return word % kEntry == entries() && entries() % volume(launched_grid()) == 0 &&
+           (word & kBeingZeroed) == 0;
+  }
+
+  u64 word;
+};
+
+// A dense rank among the blocks that take part. For one that does not, `blocks` is 0.
 struct Enrolment {
   u32 rank;
   u32 blocks;
 };
 
-// For the first thread of each block of an ordinary launch. A block that has enrolled is running,
-// so the others may wait for it. The first to enrol closes the poll once all have, or else after
-// a short wait: the rest may not start before these end.
-WF_DEVICE Enrolment enrol(void* scratch) {
-  constexpr u64 kClosed = u64{1} << 32;
+// The first thread of each block that was launched calls this first, and leave_grid last.
+//
+// The blocks of an ordinary launch `poll`. A block that has enrolled is running, so the others may
+// wait for it. The first closes the poll once all have, or else after a short wait: the rest may
+// not start before these end.
+WF_DEVICE Enrolment enter_grid(void* scratch, bool polls) {
   constexpr u32 kPatience = 64;  // in trips to L2
   auto* words = static_cast<u64*>(scratch);
-  const u64 rank = global_add(words + kEnrolments, 1);
-  if (rank >= kClosed) return {0, 0};
+  const u32 launched = volume(launched_grid());
+  const Visits seen{counter_arrive(words + kVisits, Visits::kEntry)};
+  counter_acquire();
+  const u32 rank = seen.entries() - 1;
+  if (rank >= launched || (seen.word & Visits::kClosed) != 0) return {0, 0};
+  if (!polls) return {rank, launched};
   if (rank != 0) {
     const u64 blocks = atomic_wait(words + kEnrolled, [](u64 count) { return count != 0; });
-    return {static_cast<u32>(rank), static_cast<u32>(blocks)};
+    return {rank, static_cast<u32>(blocks)};
   }
   WF_UNROLL(1)
-  for (u32 polls = 0; polls < kPatience; ++polls) {
-    if (atomic_load(words + kEnrolments) == volume(launched_grid())) break;
+  for (u32 turn = 0; turn < kPatience; ++turn) {
+    if (Visits{atomic_load(words + kVisits)}.entries() >= launched) break;
   }
-  const u64 blocks = global_add(words + kEnrolments, kClosed);
+  const u32 blocks =
+      smaller(Visits{global_add(words + kVisits, Visits::kClosed)}.entries(), launched);
   atomic_store(words + kEnrolled, blocks);
-  return {0, static_cast<u32>(blocks)};
+  return {0, blocks};
+}
+
+WF_DEVICE void leave_grid(void* scratch) {
+  auto* words = static_cast<u64*>(scratch);
+  u64* visits = words + kVisits;
+  Visits seen{counter_arrive(visits, Visits::kDeparture)};
+  if (!seen.are_over() ||
+      fetch_replace_if(visits, seen.word, seen.word | Visits::kBeingZeroed) != seen.word) {
+    return;
+  }
+  fence_device();
+  for (u32 word = kEvenCounter; word <= kEnrolled; word += kOddCounter) {
+    global_store(words + word, 0);
+  }
+  // If blocks of another launch have come meanwhile, the last of them tries again.
+  seen.word = counter_arrive(visits, 0 - Visits::kBeingZeroed);
+  if (seen.are_over()) fetch_replace_if(visits, seen.word, u64{0});
 }
 
 }  // namespace warpfold::device

@@ -1,7 +1,7 @@
 // The scratch memory of a grid whose blocks wait for each other. The host includes this file too.
 #pragma once
 
-#include "types.cuh"
+#include "thread/fault.cuh"
 
 namespace warpfold::device {
 
@@ -9,9 +9,8 @@ namespace warpfold::device {
 enum GridWord : u32 {
   kEvenCounter = 0,
   kOddCounter = 16,
-  kDepartures = 32,
-  kEnrolments = 48,
-  kEnrolled = 64,
+  kEnrolled = 32,
+  kVisits = 48,
 };
 
 inline constexpr u32 kGridHeaderBytes = 1024;
@@ -35,6 +34,7 @@ constexpr u32 padded_bytes(u32 bytes) {
 // What a launch tells a loop's kernel, beside its operands.
 struct LoopArguments {
   void* scratch;
+  FaultPort port;
   i64* status;  // or null
   i64 max_rounds;
   u32 blocks;  // of the grid that the steps see

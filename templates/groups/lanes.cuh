@@ -2,11 +2,16 @@
 #pragma once
 
 #include "groups/group.cuh"
+#include "groups/leavers.cuh"
 #include "warp.cuh"
 
 namespace warpfold::device {
 
 WF_DEVICE u32 low_bits(u32 count) { return count >= kWarpSize ? kAllLanes : (1U << count) - 1; }
+
+WF_DEVICE u32 votes_among(bool vote, u32 lanes) {
+  return are_lanes_whole(lanes) ? ballot_among(vote, lanes) & lanes : u32{vote} << lane_index();
+}
 
 namespace exposed {
 
@@ -58,7 +63,9 @@ class LaneGroup : public Group<LaneGroup<Members>> {
   [[nodiscard]] WF_DEVICE u32 size() const { return members_.size(); }
   [[nodiscard]] WF_DEVICE u32 mask() const { return members_.mask(); }
 
-  WF_DEVICE void sync() const { sync_lanes(mask()); }
+  WF_DEVICE void sync() const {
+    if (is_whole()) sync_lanes(mask());
+  }
 
   // Lanes have no way to arrive without waiting.
   [[nodiscard]] WF_DEVICE Arrival arrive() const { return sync(), Arrival{}; }
@@ -67,8 +74,7 @@ class LaneGroup : public Group<LaneGroup<Members>> {
   // A thread whose source is outside the group keeps its own value.
   template <class T>
   [[nodiscard]] WF_DEVICE T shuffle(const T& value, u32 source) const {
-    const u32 lane = source < size() ? members_.lane_of(source) : lane_index();
-    return shuffle_each_word<shuffle_word_among>(value, lane, mask());
+    return is_whole() ? fetch(value, source) : value;
   }
   template <class T>
   [[nodiscard]] WF_DEVICE T shuffle_up(const T& value, u32 by) const {
@@ -81,45 +87,59 @@ class LaneGroup : public Group<LaneGroup<Members>> {
 
   // Bit n is the vote of rank n.
   [[nodiscard]] WF_DEVICE u32 ballot(bool vote) const {
-    return members_.by_rank(ballot_among(vote, mask()));
+    return members_.by_rank(votes_among(vote, mask()));
   }
   [[nodiscard]] WF_DEVICE u32 count(bool vote) const {
-    return count_ones(ballot_among(vote, mask()) & mask());
+    return count_ones(votes_among(vote, mask()));
   }
 
   template <class Op, class T>
   [[nodiscard]] WF_DEVICE T scan_through(const Op& op, const T& value) const {
-    return warp_inclusive_scan(op, value, Lanes{*this});
+    return is_whole() ? warp_inclusive_scan(op, value, Lanes{*this}) : value;
   }
 
   template <class Op, class T>
   [[nodiscard]] WF_DEVICE Scanned<T> scan_all(const Op& op, const T& value) const {
-    const T through = scan_through(op, value);
-    return {shuffle_up(through, 1), shuffle(through, size() - 1)};
+    if (!is_whole()) return {value, value};
+    const T through = warp_inclusive_scan(op, value, Lanes{*this});
+    return {fetch(through, rank() - 1), fetch(through, size() - 1)};
   }
 
   template <class Op, class T>
   [[nodiscard]] WF_DEVICE T reduce_into_first(const Op& op, const T& value) const {
-    return warp_reduce(op, value, Lanes{*this});
+    return is_whole() ? warp_reduce(op, value, Lanes{*this}) : value;
   }
 
   template <class Op, class T>
   [[nodiscard]] WF_DEVICE T reduce_all(const Op& op, const T& value) const {
-    return shuffle(reduce_into_first(op, value), 0);
+    return is_whole() ? fetch(warp_reduce(op, value, Lanes{*this}), 0) : value;
   }
 
  private:
+  [[nodiscard]] WF_DEVICE bool is_whole() const { return are_lanes_whole(mask()); }
+
+  template <class T>
+  [[nodiscard]] WF_DEVICE T fetch(const T& value, u32 source) const {
+    const u32 lane = source < size() ? members_.lane_of(source) : lane_index();
+    return shuffle_each_word<shuffle_word_among>(value, lane, mask());
+  }
+
   // The group as warp.cuh sees it.
   struct Lanes {
     WF_DEVICE operator u32() const { return group.size(); }
     WF_DEVICE friend u32 rank_in(Lanes lanes) { return lanes.group.rank(); }
     template <class T>
     WF_DEVICE friend T shuffle_up(const T& value, u32 by, Lanes lanes) {
-      return lanes.group.shuffle_up(value, by);
+      return lanes.fetch(value, lanes.group.rank() - by);
     }
     template <class T>
     WF_DEVICE friend T shuffle_down(const T& value, u32 by, Lanes lanes) {
-      return lanes.group.shuffle_down(value, by);
+      return lanes.fetch(value, lanes.group.rank() + by);
+    }
+
+    template <class T>
+    [[nodiscard]] WF_DEVICE T fetch(const T& value, u32 source) const {
+      return group.fetch(value, source);
     }
 
     const LaneGroup& group;
@@ -155,7 +175,7 @@ WF_ALWAYS_INLINE CoalescedGroup coalesced_lanes() { return CoalescedGroup({activ
 // The lanes of `group` whose `side` is this thread's. Unlike a branch, it depends on no timing.
 template <class Members>
 WF_DEVICE CoalescedGroup split(const LaneGroup<Members>& group, bool side) {
-  const u32 chosen = ballot_among(side, group.mask());
+  const u32 chosen = votes_among(side, group.mask());
   return CoalescedGroup({(side ? chosen : ~chosen) & group.mask()});
 }
 

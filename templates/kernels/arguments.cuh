@@ -1,6 +1,7 @@
 // What a launch tells the kernels. The planner includes this file too.
 #pragma once
 
+#include "thread/fault.cuh"
 #include "tile/board_layout.cuh"
 
 namespace warpfold::device {
@@ -14,6 +15,12 @@ constexpr u32 header_bytes(u32 state_bytes, u32 states) {
 }
 
 inline WF_CONSTANT u32 kTileHeaderStates = kWarps + kMaxLevels;
+
+// A tile of columns has a state for each thread, and if it nests one for each level of each column.
+inline WF_CONSTANT u32 kColumnLevelStates = 3 * kThreads;
+constexpr u32 column_header_states(bool nests) {
+  return kThreads + (nests ? kColumnLevelStates : 0);
+}
 
 // The bulk copy engine is up to a sixth slower unless its two addresses are equal modulo this.
 inline WF_CONSTANT u32 kCacheLineBytes = 128;
@@ -32,6 +39,7 @@ enum class Runs : u32 { kNone, kLines, kWhole };
 // counts as a row.
 struct Arguments {
   void* scratch;
+  FaultPort port;
   u64 size;
   u64 rows;
   u64 row_length;

@@ -44,6 +44,8 @@ WF_DEVICE Fetched next_items(u64 first, u32 count, u64 size) {
 // Its words are an address and strides in bytes.
 template <class T, u32 Word>
 struct RowArray {
+  using Item = T;
+
   template <u32 Count, u32 Dims>
   WF_DEVICE static T& at(const Operands<Count>& operands, const Origin<Dims>& origin, u32 row) {
     return *operands.template address<T, Word>(origin.cursor(operands.word + Word + 1)(row));
@@ -73,7 +75,7 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
   WF_DEVICE Call(const Arguments& given, const Operands<Spec::kWords>& words)
       : arguments(given), operands(words), op{words} {
     await_earlier_kernels();
-    if constexpr (Spec::kFlagged) op.restart_from(seed(rows_from(0), 0));
+    if constexpr (Spec::kFlagged) op.restart_from(given_seed(rows_from(0), 0));
   }
 
   // `offset` is in bytes.
@@ -105,6 +107,15 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
   // What comes before the row's first item.
   [[nodiscard]] WF_DEVICE State seed([[maybe_unused]] const Rows& rows,
                                      [[maybe_unused]] u32 row) const {
+    if constexpr (Spec::kFlagged) {
+      return op.start;
+    } else {
+      return given_seed(rows, row);
+    }
+  }
+
+  [[nodiscard]] WF_DEVICE State given_seed([[maybe_unused]] const Rows& rows,
+                                           [[maybe_unused]] u32 row) const {
     if constexpr (sizeof...(Seeds) != 0) {
       if (seeded()) return op.seed(Seeds::at(operands, rows, row)...);
     }

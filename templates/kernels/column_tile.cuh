@@ -28,6 +28,7 @@ class ColumnTile : public Staged<Spec, false> {
   }
 
   WF_DEVICE void store() const {
+    if constexpr (Spec::kDiscards) return;
     if constexpr (kHasBulkCopy) {
       if (runs_ != Runs::kNone) fence_for_bulk_copy();
     }

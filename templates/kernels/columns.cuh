@@ -26,7 +26,7 @@ WF_DEVICE void short_columns(const Call<Spec>& call) {
     const Column piece{column, length, 0, call.arguments.columns.pitch};
     const State seed = call.seed(origin, column);
     if constexpr (Spec::kScan) {
-      call.finish(origin, column, tile.scan(piece, seed, !call.seeded()));
+      call.finish(origin, column, tile.scan(piece, Prefix<State>{seed}, !call.seeded()));
     } else {
       call.finish(origin, column, call.op.combine(seed, tile.fold(piece)));
     }
@@ -38,7 +38,8 @@ WF_DEVICE void short_columns(const Call<Spec>& call) {
 // share a column, a piece each.
 template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
 struct ColumnShare {
-  static WF_CONSTANT u32 kHeaderBytes = header_bytes(sizeof(State), kThreads);
+  static WF_CONSTANT u32 kStates = column_header_states(Op::kNests);
+  static WF_CONSTANT u32 kHeaderBytes = header_bytes(sizeof(State), kStates);
 
   // Every thread of the block makes one.
   WF_DEVICE explicit ColumnShare(const Call<Spec>& given) : call(given) {
@@ -57,8 +58,10 @@ struct ColumnShare {
   }
 
   [[nodiscard]] WF_DEVICE static State* states() {
-    return reinterpret_cast<State*>(shared_memory() + kHeaderBytes) - kThreads;
+    return reinterpret_cast<State*>(shared_memory() + kHeaderBytes) - kStates;
   }
+
+  [[nodiscard]] WF_DEVICE static State* levels() { return states() + (Op::kNests ? kThreads : 0); }
 
   // This thread's, of the `steps` lines that are staged from `first_step` on.
   [[nodiscard]] WF_DEVICE Column piece(u64 first_step, u32 steps) const {
@@ -84,14 +87,15 @@ struct ColumnShare {
 
   [[nodiscard]] WF_DEVICE LookBack<Op, ColumnReader> look_back() const {
     const Arguments& arguments = call.arguments;
-    return {call.op,    arguments.scratch, first_column * arguments.slots_per_row + column,
-            ticket.tag, position,          arguments.tiles_per_row,
+    return {call.op,    arguments, first_column * arguments.slots_per_row + column,
+            ticket.tag, position,  arguments.tiles_per_row,
             columns};
   }
 
-  // The total of the tiles before this one, in this thread's column. The threads of a column share
-  // the levels, and trade what they find. Every thread calls it.
-  [[nodiscard]] WF_DEVICE State total_above() const {
+  // The tiles before this one, in this thread's column. The threads of a column share the levels,
+  // and trade what they find. Unless the operator nests, each combines its share first. Every
+  // thread calls it.
+  [[nodiscard]] WF_DEVICE LevelTable<State> levels_above() const {
     const auto& shape = call.arguments.columns;
     const u32 share = (shape.levels + shape.pieces - 1) / shape.pieces;
     State total = call.op.identity();
@@ -102,20 +106,22 @@ struct ColumnShare {
       const u32 count = items_before(shape.levels, rank * share, share);
       WF_UNROLL(1)
       for (u32 step = 0; step < count; ++step) {
-        const State found =
-            look_back().total_at(rank * share + (descends ? count - 1 - step : step));
-        total = call.op.combine(descends ? total : found, descends ? found : total);
+        const u32 level = rank * share + (descends ? count - 1 - step : step);
+        const State found = look_back().total_at(level);
+        if constexpr (Op::kNests) {
+          levels()[level * shape.width + column] = found;
+        } else {
+          total = call.op.combine(descends ? total : found, descends ? found : total);
+        }
       }
     }
-    sync_block();
-    states()[thread_index()] = total;
-    sync_block();
-    total = states()[column];
-    WF_UNROLL(1)
-    for (u32 other = 1; other * share < shape.levels; ++other) {
-      total = call.op.combine(states()[other * shape.width + column], total);
+    if constexpr (!Op::kNests) {
+      sync_block();
+      states()[thread_index()] = total;
     }
-    return total;
+    sync_block();
+    return {levels() + column, Op::kNests ? shape.levels : (shape.levels + share - 1) / share,
+            shape.width};
   }
 
   const Call<Spec>& call;
@@ -148,18 +154,22 @@ WF_DEVICE void scan_long_columns(const Call<Spec>& call) {
   }
   const Column piece = share.piece(first_step, steps);
   const auto origin = call.rows_from(share.first_column);
-  State carry = call.seed(origin, smaller(share.column, share.columns - 1));
+  const State seed = call.seed(origin, smaller(share.column, share.columns - 1));
   tile.wait();
 
   const State own = tile.fold(piece);
   const State before = share.pieces_before(own, share.is_active);
-  if constexpr (Spec::kLooksBack) {
-    if (share.closes_tile) share.look_back().publish(op.combine(before, own));
-    carry = op.combine(carry, share.total_above());
-  }
+  const auto before_tile = [&] {
+    if constexpr (Spec::kLooksBack) {
+      if (share.closes_tile) share.look_back().publish(op.combine(before, own));
+      return prefix_of_tile<3, true>(op, seed, share.levels_above());
+    } else {
+      return Prefix<State>{seed};
+    }
+  }();
   const bool starts_row = piece.index == 0;
   const bool ends_row = static_cast<u64>(piece.index) + piece.count == arguments.row_length;
-  const State after = tile.scan(piece, op.combine(carry, before),
+  const State after = tile.scan(piece, extended(op, before_tile, before),
                                 (Spec::kReverse ? ends_row : starts_row) && !call.seeded());
   if (piece.count != 0 && (Spec::kReverse ? starts_row : ends_row)) {
     call.finish(origin, share.column, after);
@@ -191,7 +201,8 @@ WF_DEVICE void reduce_long_columns(const Call<Spec>& call) {
   if constexpr (Spec::kLooksBack) {
     if (share.closes_tile) share.look_back().publish(total);
     if (share.position != arguments.tiles_per_row - 1) return;
-    total = op.combine(share.total_above(), total);
+    total =
+        total_through(op, prefix_of_tile<0, true>(op, op.identity(), share.levels_above()), total);
   }
   if (!share.closes_tile) return;
   const auto origin = call.rows_from(share.first_column);

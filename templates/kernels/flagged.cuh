@@ -18,13 +18,17 @@ struct Flagged {
   static WF_CONSTANT Marks kRestarts = 1;  // so nothing on its left counts
   static WF_CONSTANT Marks kFilled = 2;    // that segment has an item or a seed
   static WF_CONSTANT bool kExact = Inner::kExact;
+  static WF_CONSTANT bool kNests = Inner::kNests;
   static WF_CONSTANT bool kHasEmpty = Inner::kHasEmpty;
+  static WF_CONSTANT bool kIsChecked = Inner::kIsChecked;
+  using Shortcut = void;
 
   template <u32 Count>
   WF_DEVICE Flagged(const Operands<Count>& operands) : inner{operands} {}
 
   WF_DEVICE void restart_from(const State& seeded) {
-    start = {seeded.value, static_cast<Marks>(seeded.marks | kRestarts)};
+    given = seeded.value;
+    start = {kNests ? inner.identity() : given, static_cast<Marks>(seeded.marks | kRestarts)};
   }
 
   [[nodiscard]] WF_DEVICE State identity() const { return {inner.identity(), 0}; }
@@ -54,10 +58,12 @@ struct Flagged {
       if constexpr (kHasEmpty) {
         if ((open.marks & kFilled) == 0) return inner.store_empty(results...);
       }
-      inner.store(open.value, index, items..., results...);
+      inner.store(after_seed(open.value), index, items..., results...);
     } else {
-      inner.store(Reverse ? inner.combine(before.value, inner.load(index, items...)) : after.value,
-                  index, items..., results...);
+      const bool closes = Reverse && flag != bool8{};
+      const Value value =
+          closes ? inner.combine(before.value, inner.load(index, items...)) : after.value;
+      inner.store(after_seed(value), index, items..., results...);
     }
   }
 
@@ -66,7 +72,13 @@ struct Flagged {
     inner.store_empty(results...);
   }
 
+  // An operator that nests takes its seed last, so its segments start from nothing.
+  [[nodiscard]] WF_DEVICE Value after_seed(const Value& value) const {
+    return kNests ? inner.combine(given, value) : value;
+  }
+
   Inner inner;
+  Value given{};
   State start{};
 };
 

@@ -25,9 +25,8 @@ struct Span {
 
 template <class Spec>
 WF_DEVICE LookBack<typename Spec::Op> look_back_of(const Call<Spec>& call, const Span& span) {
-  return {
-      call.op,  call.arguments.scratch, static_cast<u64>(span.row) * call.arguments.slots_per_row,
-      span.tag, span.position,          span.tiles};
+  return {call.op,  call.arguments, static_cast<u64>(span.row) * call.arguments.slots_per_row,
+          span.tag, span.position,  span.tiles};
 }
 
 // `capacity` is the most items in a span.
@@ -60,7 +59,7 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
                   row_end - first};
   if constexpr (Spec::kPrefetches) {
     if (ticket.tile < arguments.long_rows.paced_tiles) {
-      look_back_of(call, span).await_tile_before(arguments.long_rows.pace);
+      look_back_of(call, span).pace_behind(arguments.long_rows.pace);
     }
   }
   return span;
@@ -86,18 +85,17 @@ WF_DEVICE State total_of_tile(const Op& op, State& before) {
   return total;
 }
 
-// The total of the row's items before this warp's span. Every thread calls it.
+// The seed and the row's items before this warp's span. Every thread calls it.
 template <class Spec, class State = typename Spec::Op::State>
-WF_DEVICE State total_before(const Call<Spec>& call, const Span& span) {
-  State local;
-  [[maybe_unused]] const State whole = total_of_tile(call.op, local);
+WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Span& span, const State& seed) {
+  const auto& op = call.op;
+  State warps;
+  [[maybe_unused]] const State whole = total_of_tile(op, warps);
   if constexpr (Spec::kLooksBack) {
-    const auto look_back = look_back_of(call, span);
-    if (call.arguments.tiles_per_row <= kThreads)
-      return prepend_few_tiles(call.op, look_back, whole, local);
-    return prepend_earlier_tiles(call.op, look_back, true, whole, local);
+    const bool are_few = call.arguments.tiles_per_row <= kThreads;
+    return extended(op, prefix_in_row(op, look_back_of(call, span), are_few, seed, whole), warps);
   } else {
-    return local;
+    return extended(op, Prefix<State>{seed}, warps);
   }
 }
 
@@ -126,37 +124,47 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
     return Stretch<true>{first, items_before(span.count, first, piece_items), span.index + first};
   };
 
-  State through_lane = op.identity();
+  State through_lane = op.identity();  // in the first round
   State span_total = op.identity();
-  // The first round comes last, so that the scan can start from what that leaves.
   WF_UNROLL(1)
-  for (u32 round = rounds; round-- != 0;) {
-    through_lane = warp_inclusive_scan(op, buffer.fold(piece_of(round)));
-    if (lane_index() == kWarpSize - 1) span_total = op.combine(through_lane, span_total);
+  for (u32 round = 0; round < rounds; ++round) {
+    const State through = scan_lanes(op, buffer.fold(piece_of(round)));
+    if (round == 0) through_lane = through;
+    if (lane_index() == kWarpSize - 1) {
+      span_total = kHasRounds ? op.combine(span_total, through) : through;
+    }
     if constexpr (!kHasRounds) break;  // spares the compiler a loop of one turn
   }
   if (lane_index() == kWarpSize - 1) TileHeader<State>::get().warp_total[warp_index()] = span_total;
   sync_block();
 
   if constexpr (Spec::kScan) {
-    State carry = op.combine(seed, total_before(call, span));
+    const auto before_span = prefix_of_span(call, span, seed);
+    State earlier_rounds = op.identity();
+    const auto before_round = [&] {
+      if constexpr (kHasRounds) {
+        return extended(op, before_span, earlier_rounds);
+      } else {
+        return before_span;
+      }
+    };
     WF_UNROLL(1)
     for (u32 round = 0; round < rounds; ++round) {
       const Stretch<true> piece = piece_of(round);
       if constexpr (kHasRounds) {
-        if (round != 0) through_lane = warp_inclusive_scan(op, buffer.fold(piece));
+        if (round != 0) through_lane = scan_lanes(op, buffer.fold(piece));
         warp_store_wait();
       }
       const u32 start = round_start(round);
       const bool starts_row = piece.index == 0;
       const bool ends_row = piece.first + piece.count == span.rest;
       const State after =
-          buffer.scan(piece, op.combine(carry, warp_shift_scan(op, through_lane)),
+          buffer.scan(piece, extended(op, before_round(), warp_shift_scan(op, through_lane)),
                       (Spec::kReverse ? ends_row : starts_row) && !call.seeded(), start);
       if (piece.count != 0 && (Spec::kReverse ? starts_row : ends_row)) call.finish(row, 0, after);
       buffer.store(start, start + items_before(span.count, start, round_items), start);
       if constexpr (!kHasRounds) break;
-      carry = op.combine(carry, shuffle(through_lane, kWarpSize - 1));
+      earlier_rounds = op.combine(earlier_rounds, shuffle(through_lane, kWarpSize - 1));
     }
     warp_store_wait();
   } else if (warp_index() == 0) {

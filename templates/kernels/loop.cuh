@@ -52,15 +52,15 @@ class LoopRunner {
   WF_DEVICE static void run(const LoopArguments& arguments, const Words& operands) {
     Board& board = Board::get();
     if (thread_index() == 0) {
-      board.enrolment = arguments.enrols != 0 ? enrol(arguments.scratch)
-                                              : Enrolment{launched_block().x, launched_grid().x};
+      board.enrolment = enter_grid(arguments.scratch, arguments.enrols != 0);
       board.cast = 0;
-      stand_in() = {board.enrolment.rank, arguments.blocks};
+      stand_in() = {board.enrolment.rank, arguments.blocks, arguments.port};
       clear_split_barriers();
       for_each_type(typename Spec::Reductions{}, [&]<class Op>(Tag<Op>) {
         Reduction<Op, false>::shared_total() = Op{operands}.identity();
       });
     }
+    if (lane_index() == 0) LaneMarks::get() = {};
     sync_block();
     if (board.enrolment.blocks != 0) LoopRunner(arguments, operands, board.enrolment).iterate();
     if (thread_index() == 0) leave_grid(arguments.scratch);
@@ -92,6 +92,7 @@ class LoopRunner {
  private:
   // The condition's verdict is one more vote, when one thread has to reach it for all.
   static constexpr u32 kVerdict = Spec::kVotes;
+  using Verdict = List<VoteNumber<kVerdict>>;
 
   struct Board {
     WF_DEVICE static Board& get() { return shared_object<Board>(0); }
@@ -125,14 +126,17 @@ class LoopRunner {
       });
     });
     if constexpr (!kIsSame<typename Spec::Before, void>) step<typename Spec::Before>();
-    converged = Spec::kTestsFirst && verdict();
+    converged = verdict();
     while (!converged && rounds != arguments_.max_rounds) {
       for_each_type(typename Spec::Steps{}, [&]<class Step>(Tag<Step>) { step<Step>(); });
       ++rounds;
       converged = verdict();
     }
     if constexpr (!kIsSame<typename Spec::After, void>) {
-      for_each_block([&](u32 /*block*/) { Spec::After::run(*this); });
+      for_each_block([&](u32 /*block*/) {
+        Spec::After::run(*this);
+        leave_part();
+      });
     }
     if (arguments_.status != nullptr && enrolment_.rank == 0 && thread_index() == 0) {
       arguments_.status[0] = rounds;
@@ -148,8 +152,10 @@ class LoopRunner {
     } else {
       for_each_block([&](u32 block) {
         if (block == 0 && thread_index() == 0) cast_[kVerdict] = Spec::Condition::run(*this);
+        // A barrier in the condition would have heard from one thread only.
+        if (end_part(Verdict{})) report(arguments_.port, Fault::kMissedBarrier);
       });
-      sync_grid(List<VoteNumber<kVerdict>>{});
+      sync_grid(Verdict{});
       return voted_[kVerdict];
     }
   }
@@ -161,6 +167,7 @@ class LoopRunner {
       for_each_type(Feeds{},
                     [&]<class Op>(Tag<Op>) { added_.template of<Op>() = Op{operands}.identity(); });
       Part::run(*this);
+      end_part(typename Part::Votes{});
       for_each_type(Feeds{}, [&]<class Op>(Tag<Op>) { post<Op>(block); });
     });
     sync_grid(typename Part::Votes{});
@@ -170,13 +177,19 @@ class LoopRunner {
     }
   }
 
+  // Syncs the block, as leave_part does.
+  template <class... Votes>
+  WF_DEVICE bool end_part(List<Votes...> /*votes*/) {
+    static_assert(sizeof...(Votes) <= kVotesPerBarrier);
+    [[maybe_unused]] auto* field = reinterpret_cast<u16*>(&board_.cast);
+    ((cast_[Votes::kNumber] ? write_atomically<u16>(field, 1) : void(), ++field), ...);
+    return leave_part();
+  }
+
+  // Since end_part, only the first thread may have written what other blocks will read.
   template <class... Votes>
   WF_DEVICE void sync_grid(List<Votes...> /*votes*/) {
-    static_assert(sizeof...(Votes) <= kVotesPerBarrier);
     Board& board = board_;
-    [[maybe_unused]] auto* field = reinterpret_cast<u16*>(&board.cast);
-    ((cast_[Votes::kNumber] ? write_atomically<u16>(field, 1) : void(), ++field), ...);
-    sync_block();
     if (thread_index() == 0) {
       discard_users_shared();
       if constexpr (sizeof...(Votes) == 0) {
@@ -188,7 +201,7 @@ class LoopRunner {
       }
     }
     sync_block();
-    field = reinterpret_cast<u16*>(&board.voted);
+    [[maybe_unused]] const auto* field = reinterpret_cast<u16*>(&board.voted);
     ((voted_[Votes::kNumber] = *field++ != 0, cast_[Votes::kNumber] = false), ...);
   }
 

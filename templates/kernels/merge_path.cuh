@@ -5,7 +5,8 @@
 // sequence, whether it holds part of one huge segment or thousands of empty ones.
 //
 // The offsets are not trusted: each is clamped before it leads to an item, and so is each search's
-// result.
+// result. Unless a search is clamped, which is a fault itself, the spans take every boundary
+// between them. So the kernel checks all offsets if each span checks those that it reads.
 #pragma once
 
 #include "arithmetic.cuh"
@@ -19,7 +20,8 @@ class Boundaries {
   WF_DEVICE explicit Boundaries(const Arguments& arguments)
       : offsets_(static_cast<const Offset*>(arguments.segments.offsets)),
         count_(arguments.rows + 1),
-        items_(arguments.size) {}
+        items_(arguments.size),
+        port_(arguments.port) {}
 
   [[nodiscard]] WF_DEVICE const Offset* offsets() const { return offsets_; }
   [[nodiscard]] WF_DEVICE u64 count() const { return count_; }
@@ -28,6 +30,20 @@ class Boundaries {
   // The item that the boundary stands before. A boundary that does not exist stands for the last.
   [[nodiscard]] WF_DEVICE u64 item(u64 boundary) const {
     return clamped<i64>(offsets_[smaller(boundary, count_ - 1)], 0, items_);
+  }
+
+  WF_DEVICE void require(bool holds, u64 boundary) const {
+    if (!holds) report(port_, Fault::kBadOffset, boundary);
+  }
+
+  WF_DEVICE void check_segment(u64 segment) const {
+    require(offsets_[segment] <= offsets_[segment + 1], segment + 1);
+  }
+
+  WF_DEVICE void check_ends() const {
+    const bool starts_inside = offsets_[0] >= 0;
+    require(starts_inside && offsets_[count_ - 1] <= static_cast<i64>(items_),
+            starts_inside ? count_ - 1 : 0);
   }
 
   struct Span {
@@ -88,8 +104,11 @@ class Boundaries {
       low += static_cast<u64>(count_ones(ballot(low_is_before))) << shift;
       high += static_cast<u64>(count_ones(ballot(high_is_before))) << shift;
     }
+    const u64 found_low = low;
+    const u64 found_high = high;
     low = clamped(low, first - smaller(first, items_), first);
     high = clamped(high, larger(low, end - smaller(end, items_)), low + length);
+    require(low == found_low && high == found_high, kUnknownIndex);
     const u32 boundaries = static_cast<u32>(high - low);
     return {low, first - low, boundaries, length - boundaries};
   }
@@ -103,6 +122,7 @@ class Boundaries {
   const Offset* offsets_;
   u64 count_;
   u64 items_;
+  const FaultPort& port_;
 };
 
 }  // namespace warpfold::device

@@ -11,12 +11,16 @@ WF_DEVICE void own_kernel([[maybe_unused]] void* scratch, Body body) {
   constexpr bool kIsCooperative = kGridKind == GridKind::kCooperative;
   if (thread_index() == 0) {
     clear_split_barriers();
-    if constexpr (kIsCooperative) grid_barrier() = {scratch, block_count()};
+    if constexpr (kIsCooperative) grid_barrier() = {scratch, enter_grid(scratch, false).blocks};
   }
   sync_block();
   // No block may reach the shared memory of one that has not started, or has ended.
   if constexpr (kClusterBlocks != 1) this_cluster().sync();
-  body();
+  if constexpr (kIsCooperative) {
+    if (grid_barrier().blocks() != 0) body();
+  } else {
+    body();
+  }
   if constexpr (kClusterBlocks != 1) this_cluster().sync();
   if constexpr (kIsCooperative) {
     if (thread_index() == 0) leave_grid(scratch);

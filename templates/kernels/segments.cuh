@@ -58,21 +58,22 @@ class SegmentSpan {
   }
 
   // The total of the lanes' pieces up to and including this lane's.
-  [[nodiscard]] WF_DEVICE State fold_lanes(const SegmentPart& part) const {
-    return warp_inclusive_scan(call_.op, buffer_.fold(share_of(part)));
+  [[nodiscard]] WF_DEVICE State fold_shares(const SegmentPart& part) const {
+    return scan_lanes(call_.op, buffer_.fold(share_of(part)));
   }
 
-  // `through` is from fold_lanes. Gives every lane the state after the part.
-  WF_DEVICE State complete(const SegmentPart& part, const State& through, const State& prefix,
+  // `through` is from fold_shares. Gives every lane the state after the part.
+  template <class Before>
+  WF_DEVICE State complete(const SegmentPart& part, const State& through, const Before& prefix,
                            bool from_nothing) const {
     if constexpr (Spec::kScan) {
       const Stretch<false> piece = share_of(part);
       const bool opens =
           Spec::kReverse ? piece.first + piece.count == part.end : piece.first == part.begin;
-      buffer_.scan(piece, call_.op.combine(prefix, warp_shift_scan(call_.op, through)),
+      buffer_.scan(piece, extended(call_.op, prefix, warp_shift_scan(call_.op, through)),
                    from_nothing && opens);
     }
-    return call_.op.combine(prefix, shuffle(through, kWarpSize - 1));
+    return total_through(call_.op, prefix, shuffle(through, kWarpSize - 1));
   }
 
   // The segments that start in this span, in the order of the scan, 32 at a time. A reduce leaves
@@ -95,12 +96,14 @@ class SegmentSpan {
       // Going forwards, each of them starts here.
       const u64 index = Spec::kReverse ? span_.first_item + from - larger<i64>(next_first, 0) : 0;
       const SegmentPart mine{begin_ + from, begin_ + to, static_cast<i64>(index)};
+      offsets_.require(!is_mine || next_first <= next_end, span_.first_boundary + segment + 1);
       next_first = nearby.offset(segment + kBatch);
       next_end = nearby.offset(segment + kBatch + 1);
       const auto row = call_.rows_from(span_.first_boundary + segment);
-      const State total = run_batch(mine, is_mine ? call_.seed(row, 0) : call_.op.identity());
-      if (is_mine && segment != (Spec::kReverse ? kFirst : last))
-        call_.finish(row, 0, total, from == to);
+      const bool leaves = segment == (Spec::kReverse ? kFirst : last);
+      const State total =
+          run_batch(mine, is_mine ? call_.seed(row, 0) : call_.op.identity(), leaves);
+      if (is_mine && !leaves) call_.finish(row, 0, total, from == to);
     }
   }
 
@@ -119,14 +122,17 @@ class SegmentSpan {
   }
 
   // Each lane takes its own part if that is short. The whole warp takes the others in turn.
-  WF_DEVICE State run_batch(const SegmentPart& mine, const State& seed) const {
+  WF_DEVICE State run_batch(const SegmentPart& mine, const State& seed, bool leaves) const {
     // A turn of the whole warp costs about as much as 24 more serial steps.
     const u32 length = mine.end - mine.begin;
-    const bool is_long = length > 24 + 24 * count_ones(ballot(length > 24));
+    const u32 longest_short = 24 + 24 * count_ones(ballot(length > 24));
+    // In a scan that nests, the part that leaves must be grouped as its published total was. Two
+    // items have only one grouping.
+    const bool is_long = length > (Op::kNests && leaves ? 2 : longest_short);
     const Stretch<false> piece{mine.begin, is_long ? 0 : length, mine.index};
     State total;
     if constexpr (Spec::kScan) {
-      total = buffer_.scan(piece, seed, !call_.seeded());
+      total = buffer_.scan(piece, Prefix<State>{seed}, !call_.seeded());
     } else {
       total = call_.op.combine(seed, buffer_.fold(piece));
     }
@@ -135,8 +141,8 @@ class SegmentSpan {
       const u32 owner = lowest_one(waiting);
       const SegmentPart shared{shuffle(mine.begin, owner), shuffle(mine.end, owner),
                                shuffle(mine.index, owner)};
-      const State after =
-          complete(shared, fold_lanes(shared), shuffle(seed, owner), !call_.seeded());
+      const State after = complete(shared, fold_shares(shared), Prefix<State>{shuffle(seed, owner)},
+                                   !call_.seeded());
       if (lane_index() == owner) total = after;
     }
     return total;
@@ -202,9 +208,12 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   const EdgeSegment entering = edge(!Spec::kReverse);
   const EdgeSegment leaving = edge(Spec::kReverse);
   const bool restarts = span.boundaries != 0;
+  if (!Spec::kScan && restarts && work.exists(leaving.number))
+    offsets.check_segment(leaving.number);
+  if (ticket.tile == 0) offsets.check_ends();
   work.buffer().wait();
 
-  State through = work.fold_lanes(work.part(leaving.first, leaving.end));
+  State through = work.fold_shares(work.part(leaving.first, leaving.end));
   if (lane_index() == kWarpSize - 1) {
     header.warp_total[warp_index()] = through;
     header.restarts[warp_index()] = restarts ? 1 : 0;
@@ -219,7 +228,7 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   }
   sync_block();
 
-  const LookBack<Op> look_back(op, arguments.scratch, 0, ticket.tag, ticket.tile, block_count());
+  const LookBack<Op> look_back(op, arguments, 0, ticket.tag, ticket.tile, block_count());
   bool began_here = false;
   if (warp_index() == kWarps - 1) {
     const State total = open_total(op, kWarps, began_here);
@@ -229,14 +238,14 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   const SegmentPart part = work.part(entering.first, entering.end);
   if (restarts) {
     work.run_own_segments();
-    through = work.fold_lanes(part);
+    through = work.fold_shares(part);
   }
 
   State carry = open_total(op, warp_index(), began_here);
+  LevelTable<State> tiles;
   if constexpr (Spec::kScan) {
-    const State whole = prepend_earlier_tiles(op, look_back, false, carry,
-                                              began_here ? op.identity() : carry, header.since);
-    if (!began_here) carry = whole;
+    tiles = earlier_tiles(look_back, false, carry, header.since);
+    if (began_here) tiles.count = 0;
   } else {
     if (!restarts) return;
     look_back.climb(
@@ -249,8 +258,15 @@ WF_DEVICE void segments(const Call<Spec>& call) {
     const auto row = call.rows_from(entering.number);
     const bool is_whole = Spec::kReverse ? entering.end == span.first_item + span.items
                                          : entering.first == span.first_item;
-    const State total = work.complete(part, through, op.combine(call.seed(row, 0), carry),
-                                      is_whole && !call.seeded());
+    const State seed = call.seed(row, 0);
+    const auto prefix = [&] {
+      if constexpr (Spec::kScan) {
+        return extended(op, prefix_of_tile<kMaxLevels, false>(op, seed, tiles), carry);
+      } else {
+        return Prefix<State>{op.combine(seed, carry)};
+      }
+    }();
+    const State total = work.complete(part, through, prefix, is_whole && !call.seeded());
     if (restarts && lane_index() == 0) call.finish(row, 0, total, entering.first == entering.end);
   }
   if constexpr (Spec::kScan) work.store();

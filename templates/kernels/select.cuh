@@ -120,7 +120,7 @@ WF_DEVICE void select(const Call<Spec>& call) {
 
   // A tile posts its count only once its items are in shared memory. So after this no read of the
   // places that this span writes is in flight, and the output may be the input.
-  const State before = total_before(call, span);
+  const State before = prefix_of_span(call, span, State{0}).outermost;
   if (span.position == span.tiles - 1 && thread_index() == kThreads - 1) {
     call.finish(call.rows_from(0), 0, before + kept);
   }

@@ -37,11 +37,14 @@ WF_DEVICE void short_rows(const Call<Spec>& call) {
     // Lanes past the last row take part in the shuffles, but have no seed of their own.
     const State seed = call.seed(origin, smaller(row, rows - 1));
     if constexpr (Spec::kScan) {
-      State prefix = seed;
-      if constexpr (Spec::kSharesRows) {
-        const State through = warp_inclusive_scan(op, buffer.fold(piece), lanes);
-        prefix = op.combine(seed, warp_shift_scan(op, through, lanes));
-      }
+      const auto prefix = [&] {
+        if constexpr (Spec::kSharesRows) {
+          const State through = scan_lanes(op, buffer.fold(piece), lanes);
+          return extended(op, Prefix<State>{seed}, warp_shift_scan(op, through, lanes));
+        } else {
+          return Prefix<State>{seed};
+        }
+      }();
       const bool starts_row = offset == 0;
       const bool ends_row = offset + piece.count == length || first + piece.count == staged;
       const State after =

@@ -3,8 +3,36 @@
 
 #include "kernels/call.cuh"
 #include "tile/piece.cuh"
+#include "tile/prefix.cuh"
+
+#ifndef __CUDACC__
+#include "kernels/laws.cuh"
+#endif
 
 namespace warpfold::device {
+
+// A scan's way through a piece. An operator that rounds keeps the piece apart from the prefix.
+// Otherwise each small item would be rounded to the precision of a large prefix.
+template <class Op, class Before, class State = typename Op::State>
+struct Progress {
+  template <class... Items>
+  WF_DEVICE State take(i64 index, Items... items) {
+    running = op.combine(running, op.load(index, items...));
+    return prefix.near.lifted(running, *this);
+  }
+
+  WF_DEVICE State operator()(const State& level, const State& value) const {
+    return op.combine(level, value);
+  }
+
+  [[nodiscard]] WF_DEVICE State finished(const State& value) const {
+    return Op::kExact ? value : op.combine(prefix.outermost, value);
+  }
+
+  const Op& op;
+  const Before& prefix;
+  State running = Op::kExact ? prefix.outermost : op.identity();
+};
 
 // If it `Skews`, the areas hold runs of the dense arrays.
 template <class Spec, bool Skews, class Inputs = typename Spec::Inputs,
@@ -40,39 +68,65 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
 
   template <class Piece>
   [[nodiscard]] WF_DEVICE State fold(const Piece& piece) const {
-    State total = call_.op.identity();
-    for_each_pack<Spec>(piece, [&](auto width, u32 item) {
-      constexpr u32 kItems = decltype(width)::kItems;
-      // A pack is totalled on its own, which shortens both the chain of dependent operations and
-      // the chain of roundings.
-      total = call_.op.combine(
-          total,
-          fold_pack<kItems>(piece.index + item, piece.template read<kItems>(area<In>(), item)...));
-    });
+    const Op& op = call_.op;
+    check_operator(piece);
+    State total = op.identity();
+    if constexpr (kHasShortcut) {
+      auto fields = op.opened(total);
+      const auto for_each = [&](auto visit, u32 most = ~0U) {
+        Piece part = piece;
+        part.count = smaller(piece.count, most);
+        for_each_input<Spec::kPack>(
+            part, [&](i64 index, auto... items) { visit(op.raw_load(index, items...)); });
+      };
+      if (Op::Shortcut::fold(fields, piece.count, for_each)) return op.closed(fields);
+    }
+    if constexpr (kHasShortcut || Op::kNests) {
+      for_each_input<kHasShortcut ? 1 : Spec::kPack>(piece, [&](i64 index, auto... items) {
+        total = op.combine(total, op.load(index, items...));
+      });
+    } else {
+      for_each_pack<Spec>(piece, [&](auto width, u32 item) {
+        constexpr u32 kItems = decltype(width)::kItems;
+        // A pack is totalled on its own, which shortens both the chain of dependent operations and
+        // the chain of roundings.
+        total = op.combine(total, fold_pack<kItems>(piece.index + item, piece.template read<kItems>(
+                                                                            area<In>(), item)...));
+      });
+    }
     return total;
   }
 
-  // Writes the piece's results, given `prefix`, the state of all that precedes it, and returns the
-  // state after it. `from_nothing` says that no item and no seed precede it.
-  template <class Piece>
-  WF_DEVICE State scan(const Piece& piece, const State& prefix, [[maybe_unused]] bool from_nothing,
+  // Writes the piece's results, and returns the state after it. `from_nothing` says that no item
+  // and no seed precede it.
+  template <class Piece, class Before>
+  WF_DEVICE State scan(const Piece& piece, const Before& prefix, [[maybe_unused]] bool from_nothing,
                        u32 window = 0) const {
-    // An operator that rounds keeps the piece apart from the prefix. Otherwise each small item
-    // would be rounded to the precision of a large prefix.
-    Progress progress{prefix, Op::kExact ? prefix : call_.op.identity(), prefix};
-    for_each_pack<Spec>(piece, [&](auto width, u32 item) {
-      constexpr u32 kItems = decltype(width)::kItems;
-      scan_pack<kItems>(piece, item, window, progress,
-                        piece.template read<kItems>(area<In>(), item)...,
-                        Pack<typename Out::Item, kItems>{}...);
-    });
+    const Op& op = call_.op;
+    check_operator(piece);
+    State through = Op::kNests ? total_through(op, prefix, op.identity()) : prefix.outermost;
+    const Progress<Op, Before> plain{op, prefix};
+    if constexpr (has_scan_shortcut()) {
+      // Results may replace the items, so the shortcut is tried before it writes any.
+      const typename Op::Shortcut::template Scan<Op, Before> quick(op, prefix);
+      auto trial = quick;
+      for_each_input<Spec::kPack>(piece,
+                                  [&](i64 index, auto... items) { trial.take(index, items...); });
+      if (trial.is_sound()) {
+        scan_with<Spec::kPack>(quick, piece, prefix, window, through);
+      } else {
+        scan_with<1>(plain, piece, prefix, window, through);
+      }
+    } else {
+      scan_with<Spec::kPack>(plain, piece, prefix, window, through);
+    }
     if constexpr (Spec::kExclusive && Op::kHasEmpty) {
       if (from_nothing && piece.count != 0) {
         write_empty(piece.place(in_scan_order<Spec>(0, piece.count)), window,
                     Pack<typename Out::Item, 1>{}...);
       }
     }
-    return progress.through;
+    return through;
   }
 
  protected:
@@ -92,11 +146,42 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     }
   }
 
-  struct Progress {
-    State prefix;
-    State running;
-    State through;  // of the prefix and the piece so far
-  };
+  static WF_CONSTANT bool kHasShortcut = !kIsSame<typename Op::Shortcut, void>;
+
+  static constexpr bool has_scan_shortcut() {
+    if constexpr (kHasShortcut) return Op::Shortcut::kScans;
+    return false;
+  }
+
+  template <class Piece>
+  WF_DEVICE void check_operator([[maybe_unused]] const Piece& piece) const {
+#ifndef __CUDACC__
+    if constexpr (Op::kIsChecked) {
+      Laws<Spec> laws(call_.op);
+      for_each_input<1>(piece, [&](i64 index, auto... items) { laws.take(index, items...); });
+    }
+#endif
+  }
+
+  // Calls `visit(index, its inputs...)` on each item, in the order of the scan.
+  template <u32 Most, class Piece, class Visitor>
+  WF_DEVICE void for_each_input(const Piece& piece, Visitor visit) const {
+    for_each_pack<Spec, Most>(piece, [&](auto width, u32 item) {
+      constexpr u32 kItems = decltype(width)::kItems;
+      visit_pack<kItems>(piece.index + item, visit,
+                         piece.template read<kItems>(area<In>(), item)...);
+    });
+  }
+
+  template <u32 Count, class Visitor>
+  WF_DEVICE static void visit_pack(i64 index, Visitor& visit,
+                                   const Pack<typename In::Item, Count>&... items) {
+    WF_UNROLL(Count)
+    for (u32 step = 0; step < Count; ++step) {
+      const u32 i = in_scan_order<Spec>(step, Count);
+      visit(index + i, items.item[i]...);
+    }
+  }
 
   WF_DEVICE void write_empty(u32 place, u32 window, Pack<typename Out::Item, 1>... results) const {
     call_.op.store_empty(results.item[0]...);
@@ -116,24 +201,40 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     return total;
   }
 
-  template <u32 Count, class Piece>
-  WF_DEVICE void scan_pack(const Piece& piece, u32 item, u32 window, Progress& progress,
+  template <u32 Most, class Way, class Piece, class Before>
+  WF_DEVICE void scan_with(Way way, const Piece& piece, const Before& prefix, u32 window,
+                           State& through) const {
+    for_each_pack<Spec, Most, Op::kNests && Spec::kLooksBack>(piece, [&](auto width, u32 item) {
+      constexpr u32 kItems = decltype(width)::kItems;
+      scan_pack<kItems>(way, piece, prefix, item, window, through,
+                        piece.template read<kItems>(area<In>(), item)...,
+                        Pack<typename Out::Item, kItems>{}...);
+    });
+  }
+
+  template <u32 Count, class Way, class Piece, class Before>
+  WF_DEVICE void scan_pack(Way& way, const Piece& piece, [[maybe_unused]] const Before& prefix,
+                           u32 item, u32 window, State& through,
                            const Pack<typename In::Item, Count>&... items,
                            Pack<typename Out::Item, Count>... results) const {
     const Op& op = call_.op;
+    decltype(way.take(0, items.item[0]...)) values[Count];
+    WF_UNROLL(Count)
+    for (u32 step = 0; step < Count; ++step) {
+      const u32 i = in_scan_order<Spec>(step, Count);
+      values[i] = way.take(piece.index + item + i, items.item[i]...);
+    }
+    prefix.far.lift(values, way);
     WF_UNROLL(Count)
     for (u32 step = 0; step < Count; ++step) {
       const u32 i = in_scan_order<Spec>(step, Count);
       const i64 index = piece.index + item + i;
-      const State before = progress.through;
-      progress.running = op.combine(progress.running, op.load(index, items.item[i]...));
-      progress.through =
-          Op::kExact ? progress.running : op.combine(progress.prefix, progress.running);
+      const State before = through;
+      through = way.finished(values[i]);
       if constexpr (Spec::kFlagged) {
-        op.store(before, progress.through, index, items.item[i]..., results.item[i]...);
+        op.store(before, through, index, items.item[i]..., results.item[i]...);
       } else {
-        op.store(Spec::kExclusive ? before : progress.through, index, items.item[i]...,
-                 results.item[i]...);
+        op.store(Spec::kExclusive ? before : through, index, items.item[i]..., results.item[i]...);
       }
     }
     (piece.write(area<Out>(window), item, results), ...);

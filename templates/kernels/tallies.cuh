@@ -21,6 +21,24 @@ WF_DEVICE To argument_as(From argument) {
 
 namespace exposed {
 
+// Stands for the index that a call of `add` leaves out. It compiles only if the operator ignores
+// it.
+template <class Any>
+struct NoIndex {
+  WF_DEVICE operator i64() const {
+    static_assert(sizeof(Any) == 0,
+                  "add takes each input of the operator, after the item's index if that uses one");
+    return 0;
+  }
+};
+
+// A vote or a reduction that nothing has fed when the condition is first tested. The compiler tells
+// whether the condition names one: a lambda that captures it is as aligned as this.
+inline constexpr u32 kUnfedAlignment = 64;
+
+template <class Tally>
+struct alignas(kUnfedAlignment) Unfed : Tally {};
+
 template <bool Fed>
 class Vote {
  public:
@@ -58,7 +76,8 @@ class Reduction {
   template <class... Inputs>
   WF_DEVICE void add(Inputs... inputs) const {
     static_assert(Fed, "only `before` and the steps can add, and there it must read name.add(");
-    static_assert(sizeof...(Inputs) == Op::kArguments,
+    static_assert(sizeof...(Inputs) == Op::kInputs ||
+                      (Op::kTakesIndex && sizeof...(Inputs) == Op::kInputs + 1),
                   "add takes each input of the operator, after the item's index if that uses one");
     *added_ = op_.combine(*added_, op_.item(inputs...));
   }
@@ -82,5 +101,10 @@ class Reduction {
 };
 
 }  // namespace exposed
+
+template <class Tally>
+WF_DEVICE Unfed<Tally> unfed(const Tally& tally) {
+  return {tally};
+}
 
 }  // namespace warpfold::device

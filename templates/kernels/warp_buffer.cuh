@@ -31,6 +31,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
   // warp_store_wait must follow.
   template <bool Aligned = true>
   WF_DEVICE void store(u32 from, u32 end, u32 window = 0) const {
+    if constexpr (Spec::kDiscards) return;
     warp_store_fence();
     (store<Out, Aligned>(this->template area<Out>(window), from, end), ...);
   }

@@ -66,14 +66,14 @@ WF_DEVICE void global_store(u64* address, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
 
-WF_DEVICE void global_store(Pack<u64, 1>* address, Pack<u64, 1> words) {
-  global_store(address->item, words.item[0]);
+// Leaves the larger of the two words.
+WF_DEVICE void global_raise(u64* address, u64 word) {
+  asm volatile("red.relaxed.gpu.global.max.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
 
-WF_DEVICE void global_store(Pack<u64, 2>* address, Pack<u64, 2> words) {
-  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(words.item[0]),
-               "l"(words.item[1])
-               : "memory");
+// The host sees this thread's earlier writes first.
+WF_DEVICE void release_to_host(u64* address, u64 word) {
+  asm volatile("st.release.sys.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
 
 // Says that a polling loop has read `seen` and has nothing to do until that changes. A GPU just
@@ -185,6 +185,7 @@ WF_DEVICE u64 join_words(u32 low, u32 high) {
 
 WF_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 WF_DEVICE u32 count_ones(u32 bits) { return __popc(bits); }
+WF_DEVICE u32 bit_width(u32 bits) { return 32 - __clz(bits); }
 WF_DEVICE u32 lowest_one(u32 bits) { return __ffs(bits) - 1; }
 
 // Both are off by about 2^-22, and take a subnormal as zero.

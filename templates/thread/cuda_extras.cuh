@@ -38,13 +38,22 @@ WF_DEVICE void discard_users_shared() {}
 WF_DEVICE void copy_bytes(void* to, const void* from, u32 bytes) { memcpy(to, from, bytes); }
 
 WF_DEVICE u32 sync_block_count(bool vote) { return __syncthreads_count(vote); }
-WF_DEVICE bool sync_block_all(bool vote) { return __syncthreads_and(vote) != 0; }
 WF_DEVICE bool sync_block_any(bool vote) { return __syncthreads_or(vote) != 0; }
 
 // Unlike with sync_block, the lanes of a warp may come to it at different places in the code. After
 // one that `forks`, they run different copies of the code, so until the next none may sync_block.
 WF_DEVICE void sync_block_diverged(bool /*forks*/ = false) {
   asm volatile("barrier.sync 1;" ::: "memory");
+}
+
+// sync_block_count for lanes that may likewise be at different places.
+WF_DEVICE u32 sync_block_count_diverged(bool vote) {
+  u32 count;
+  asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.popc.u32 %0, 0, p;}"
+               : "=r"(count)
+               : "r"(static_cast<u32>(vote))
+               : "memory");
+  return count;
 }
 
 // Bit n of `lanes` is lane n, and each lane that it names makes the call.

@@ -100,9 +100,12 @@ Pack<u64, Count> global_load(const Pack<u64, Count>* address) {
   return words;
 }
 
-template <u32 Count>
-void global_store(Pack<u64, Count>* address, Pack<u64, Count> words) {
-  for (u32 i = 0; i < Count; ++i) global_store(address->item + i, words.item[i]);
+inline void global_raise(u64* address, u64 word) {
+  change_atomically(address, [&](u64 old) { return larger(old, word); });
+}
+
+inline void release_to_host(u64* address, u64 word) {
+  __atomic_store(address, &word, __ATOMIC_RELEASE);
 }
 
 template <class T>
@@ -141,6 +144,7 @@ inline u32 count_ones(u32 bits) {
   for (; bits != 0; bits &= bits - 1) ++ones;
   return ones;
 }
+inline u32 bit_width(u32 bits) { return bits == 0 ? 0 : 32 - __builtin_clz(bits); }
 inline u32 lowest_one(u32 bits) { return __builtin_ctz(bits); }
 
 inline f32 rough_exp2(f32 value) { return __builtin_exp2f(value); }

@@ -44,8 +44,8 @@ inline void discard_users_shared() { hooks->discard_users_shared(); }
 inline void copy_bytes(void* to, const void* from, u32 bytes) { __builtin_memcpy(to, from, bytes); }
 
 inline u32 sync_block_count(bool vote) { return hooks->sync_block(vote); }
-inline bool sync_block_all(bool vote) { return sync_block_count(!vote) == 0; }
 inline bool sync_block_any(bool vote) { return sync_block_count(vote) != 0; }
+inline u32 sync_block_count_diverged(bool vote) { return sync_block_count(vote); }
 inline void sync_block_diverged(bool forks = false) { hooks->sync_team(forks); }
 
 inline void sync_lanes(u32 lanes) { hooks->sync_lanes(lanes); }

@@ -19,6 +19,7 @@ inline constexpr GridKind kGridKind = GridKind::WF_GRID;
 struct StandIn {
   u32 block;
   u32 blocks;
+  FaultPort port;
 };
 
 WF_DEVICE StandIn& stand_in() { return shared_object<StandIn>(0); }

@@ -5,7 +5,7 @@
 // Around a user's code it also defines WF_BLOCK_SHAPE, and then place.cuh has the indices.
 #pragma once
 
-#include "types.cuh"
+#include "thread/fault.cuh"
 
 #ifdef __CUDACC__
 #include "thread/cuda.cuh"
@@ -24,6 +24,11 @@ WF_DEVICE u32 thread_index();
 
 WF_DEVICE u32 lane_index() { return thread_index() % kWarpSize; }
 WF_DEVICE u32 warp_index() { return thread_index() / kWarpSize; }
+
+WF_DEVICE void report(const FaultPort& port, Fault fault, u64 index = 0) {
+  static_cast<volatile FaultRecord*>(port.record)->call = port.call;
+  release_to_host(&port.record->fault, index << kFaultKindBits | static_cast<u32>(fault));
+}
 
 WF_DEVICE u32 low_bits(const void* pointer) {
   return static_cast<u32>(reinterpret_cast<u64>(pointer));

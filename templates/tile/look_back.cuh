@@ -5,8 +5,8 @@
 // grouping depends on the position alone, never on timing.
 #pragma once
 
+#include "tile/prefix.cuh"
 #include "tile/slot.cuh"
-#include "warp.cuh"
 
 namespace warpfold::device {
 
@@ -15,28 +15,42 @@ namespace warpfold::device {
 // A whole warp, a node for each lane.
 struct WarpReader {
   static WF_CONSTANT u32 kBits = kRadixBits;
+  static WF_CONSTANT u32 kTopLevel = kMaxLevels - 1;
+  static WF_CONSTANT bool kOneSlotEach = false;
 
   [[nodiscard]] WF_DEVICE static bool leads() { return lane_index() == 0; }
 
   template <class Op, class State>
   WF_DEVICE static State total(const Op& op, const Slot<State>* slots, u64 /*pitch*/, u32 first,
-                               u32 end, u32 tag) {
-    const u32 node = first + lane_index();
-    State value = op.identity();
-    if (node < end) value = slots[node].await(tag);
-    return warp_reduce(op, value);
+                               u32 end, u32 tag, const Arguments& arguments) {
+    State total = op.identity();
+    WF_UNROLL(1)
+    for (; first < end; first += kWarpSize) {
+      const u32 node = first + lane_index();
+      State value = op.identity();
+      if (node < end) value = slots[node].await(tag, arguments);
+      if constexpr (Op::kNests) {
+        total = fold_lanes(op, total, value, kWarpSize);
+      } else {
+        total = op.combine(total, warp_reduce(op, value));
+      }
+    }
+    return total;
   }
 };
 
 // One thread, for one of `pitch` columns whose slots lie side by side.
 struct ColumnReader {
   static WF_CONSTANT u32 kBits = kColumnRadixBits;
+  static WF_CONSTANT u32 kTopLevel = ~0U;
+  // A group's last node is read only as part of the group, so the group takes over its slot.
+  static WF_CONSTANT bool kOneSlotEach = true;
 
   [[nodiscard]] WF_DEVICE static bool leads() { return true; }
 
   template <class Op, class State>
   WF_DEVICE static State total(const Op& op, const Slot<State>* slots, u64 pitch, u32 first,
-                               u32 end, u32 tag) {
+                               u32 end, u32 tag, const Arguments& arguments) {
     // As many at once as there are registers for.
     constexpr u32 kBatch = sizeof(State) <= 8 ? (1 << kBits) - 1 : sizeof(State) <= 16 ? 4 : 1;
     State value = op.identity();
@@ -52,13 +66,15 @@ struct ColumnReader {
         if (first + i >= end) continue;
         const Slot<State>& slot = slots[(first + i) * pitch];
         State node;
-        if (!slot.take(seen[i], tag, node)) node = slot.await(tag);
+        if (!slot.take(seen[i], tag, node)) node = slot.await(tag, arguments);
         value = op.combine(value, node);
       }
     }
     return value;
   }
 };
+
+inline WF_CONSTANT u32 kAllLevels = ~0U;
 
 // One tile's view of its row's slots.
 template <class Op, class Reader = WarpReader>
@@ -67,11 +83,13 @@ class LookBack {
   using State = typename Op::State;
 
   // The tile is the `position`th of `tiles` in the order of the scan.
-  WF_DEVICE LookBack(const Op& op, void* scratch, u64 first_slot, u32 tag, u32 position, u32 tiles,
-                     u32 pitch = 1)
+  WF_DEVICE LookBack(const Op& op, const Arguments& arguments, u64 first_slot, u32 tag,
+                     u32 position, u32 tiles, u32 pitch = 1)
       : op_(op),
-        slots_(reinterpret_cast<Slot<State>*>(static_cast<u64*>(scratch) + kCounterWords) +
-               first_slot),
+        arguments_(arguments),
+        slots_(
+            reinterpret_cast<Slot<State>*>(static_cast<u64*>(arguments.scratch) + kCounterWords) +
+            first_slot),
         pitch_(pitch),
         tag_(tag),
         position_(position),
@@ -80,10 +98,9 @@ class LookBack {
   [[nodiscard]] WF_DEVICE u32 position() const { return position_; }
   [[nodiscard]] WF_DEVICE bool is_last() const { return position_ == tiles_ - 1; }
 
-  // Waits until the tile that far before this one, if there is one, has published its total.
-  WF_DEVICE void await_tile_before(u32 distance) const {
-    if (position_ >= distance)
-      static_cast<void>(slots_[(position_ - distance) * pitch_].await(tag_));
+  // Gives the tile that far before this one, if there is one, time to publish its total.
+  WF_DEVICE void pace_behind(u32 distance) const {
+    if (position_ >= distance) slots_[(position_ - distance) * pitch_].linger(tag_);
   }
 
   // Goes up the levels. At each that `wants(level)` picks, it waits for the nodes before this tile
@@ -94,25 +111,34 @@ class LookBack {
   // is no chain from one group to the next.
   //
   // Nodes that end before the tile at `since` are left out, which is how a segment starts afresh.
+  // A row may leave its upper levels unused. Each reader then takes the lowest level's
+  // `only_group`.
   template <class Wants, class Use>
-  WF_DEVICE void climb(bool publishes, State total, Wants wants, Use use, u32 since = 0) const {
+  WF_DEVICE void climb(bool publishes, State total, Wants wants, Use use, u32 since = 0,
+                       u32 only_group = kAllLevels) const {
+    const bool is_flat = only_group != kAllLevels;
     bool completes = publishes && !is_last();
-    Slot<State>* slots = slots_;
-    u32 node = position_;
-    u32 nodes = tiles_ - 1;
+    Level at = lowest_level();
     WF_UNROLL(1)
-    for (u32 level = 0; completes || node > since; ++level) {
-      if (completes && Reader::leads()) slots[node * pitch_].post(total, tag_);
-      completes = completes && (node & kLastDigit) == kLastDigit;
+    for (u32 level = 0; completes || at.node > since; ++level) {
+      const bool is_top = is_flat || level == Reader::kTopLevel;
+      const bool ends_group = !is_top && (at.node & kLastDigit) == kLastDigit;
+      if (completes && Reader::leads() && !(Reader::kOneSlotEach && ends_group)) {
+        at.slots[at.node * at.pitch].post(total, tag_);
+      }
+      completes = completes && ends_group;
       if (completes || wants(level)) {
-        const State before =
-            Reader::total(op_, slots, pitch_, larger(node & ~kLastDigit, since), node, tag_);
+        u32 first = is_top ? since : larger(at.node & ~kLastDigit, since);
+        if (is_flat) {
+          first = only_group << Reader::kBits;
+          at.node = smaller(at.node, first + kLastDigit + 1);
+        }
+        const State before = total_from(first, at);
         if (Reader::leads() && completes) total = op_.combine(before, total);
         if (Reader::leads() && wants(level)) use(level, before);
       }
-      slots += nodes * pitch_;
-      node >>= Reader::kBits;
-      nodes >>= Reader::kBits;
+      if (is_top) break;
+      at.rise();
       since >>= Reader::kBits;
     }
   }
@@ -123,34 +149,41 @@ class LookBack {
         since);
   }
 
-  // For a row that leaves its upper levels unused: one thread posts the tile's total, and a reader
-  // totals the earlier tiles of the group that starts at `first`.
-  WF_DEVICE void publish_own(const State& total) const {
-    if (!is_last()) slots_[position_ * pitch_].post(total, tag_);
-  }
-  [[nodiscard]] WF_DEVICE State total_of_tiles(u32 first) const {
-    return Reader::total(op_, slots_, pitch_, first, smaller(first + kLastDigit + 1, position_),
-                         tag_);
-  }
-
   // What climb gives at one level. Lanes that ask for different levels wait side by side.
   [[nodiscard]] WF_DEVICE State total_at(u32 level) const {
-    u32 slots_below = 0;
-    u32 node = position_;
+    Level at = lowest_level();
     WF_UNROLL(1)
-    for (u32 nodes = tiles_ - 1; level != 0; --level) {
-      slots_below += nodes;
-      node >>= Reader::kBits;
-      nodes >>= Reader::kBits;
-    }
-    return Reader::total(op_, slots_ + slots_below * pitch_, pitch_, node & ~kLastDigit, node,
-                         tag_);
+    for (; level != 0; --level) at.rise();
+    return total_from(at.node & ~kLastDigit, at);
   }
 
  private:
   static WF_CONSTANT u32 kLastDigit = (1 << Reader::kBits) - 1;
 
+  struct Level {
+    WF_DEVICE void rise() {
+      slots += (Reader::kOneSlotEach ? kLastDigit : nodes) * pitch;
+      if constexpr (Reader::kOneSlotEach) pitch <<= Reader::kBits;
+      node >>= Reader::kBits;
+      nodes >>= Reader::kBits;
+    }
+
+    Slot<State>* slots;
+    u64 pitch;
+    u32 node;   // that this tile is in
+    u32 nodes;  // that have slots
+  };
+
+  [[nodiscard]] WF_DEVICE Level lowest_level() const {
+    return {slots_, pitch_, position_, tiles_ - 1};
+  }
+
+  [[nodiscard]] WF_DEVICE State total_from(u32 first, const Level& at) const {
+    return Reader::total(op_, at.slots, at.pitch, first, at.node, tag_, arguments_);
+  }
+
   const Op& op_;
+  const Arguments& arguments_;
   Slot<State>* slots_;
   u64 pitch_;
   u32 tag_;

@@ -109,7 +109,7 @@ WF_DEVICE void for_each_item(u32 first, u32 end, Visitor visit) {
     for (u32 step = 0; step + 1 < Spec::kPack; ++step) {
       if (first + step < end) visit(Width<1>{}, Spec::kReverse ? end - 1 - step : first + step);
     }
-  } else if constexpr (Spec::kPack > 1) {
+  } else {
     WF_UNROLL(1)
     for (; first < end; Spec::kReverse ? --end : ++first)
       visit(Width<1>{}, Spec::kReverse ? end - 1 : first);
@@ -117,19 +117,20 @@ WF_DEVICE void for_each_item(u32 first, u32 end, Visitor visit) {
 }
 
 // Calls `visit(Width<n>, item)` on whole packs where it can, and on single items at either end, in
-// the order of the scan.
-template <class Spec, class Piece, class Visitor>
+// the order of the scan. Code that seldom runs asks for single items throughout, and stays short.
+// Code that `IsLong` for one pack is not unrolled, which spares the compiler.
+template <class Spec, u32 Most = Spec::kPack, bool IsLong = false, class Piece, class Visitor>
 WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
-  constexpr u32 kPack = Spec::kPack;
+  constexpr u32 kPack = Most;
   constexpr bool kHasHead = kPack > 1 && !Piece::kStartsPack;
   // Other tiles wait for such pieces, and their code is short.
   constexpr bool kIsUrgent = Spec::kScan && Spec::kLooksBack && Piece::kStartsPack && kPack <= 4 &&
                              sizeof(typename Spec::Op::State) <= 4;
-  [[maybe_unused]] constexpr u32 kUnroll = kIsUrgent ? 4 : 2;
+  [[maybe_unused]] constexpr u32 kUnroll = IsLong || kPack < Spec::kPack ? 1 : kIsUrgent ? 4 : 2;
   const u32 head = kHasHead ? smaller((0 - piece.first) % kPack, piece.count) : 0;
   const u32 tail = piece.count - (piece.count - head) % kPack;
   if constexpr (Spec::kReverse) {
-    for_each_item<Spec, Piece>(tail, piece.count, visit);
+    if constexpr (kPack > 1) for_each_item<Spec, Piece>(tail, piece.count, visit);
     WF_UNROLL(kUnroll)
     for (u32 end = tail; end > head; end -= kPack) visit(Width<kPack>{}, end - kPack);
     if constexpr (kHasHead) for_each_item<Spec, Piece>(0, head, visit);
@@ -137,7 +138,7 @@ WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
     if constexpr (kHasHead) for_each_item<Spec, Piece>(0, head, visit);
     WF_UNROLL(kUnroll)
     for (u32 item = head; item < tail; item += kPack) visit(Width<kPack>{}, item);
-    for_each_item<Spec, Piece>(tail, piece.count, visit);
+    if constexpr (kPack > 1) for_each_item<Spec, Piece>(tail, piece.count, visit);
   }
 }
 

@@ -2,10 +2,14 @@
 //
 // Each 64-bit word of a slot holds 32 bits of the state and the launch's tag. A word thus proves
 // its own freshness: relaxed accesses are enough, and nothing is cleared between launches.
+//
+// Two runs of one captured graph share their scratch, and may overlap. They then draw the tickets
+// of two launches between them. A slot's tag only rises, and a reader takes any tag from its own
+// on, so both launches end, though each may read the other's totals.
 #pragma once
 
+#include "kernels/arguments.cuh"
 #include "thread/thread.cuh"
-#include "tile/board_layout.cuh"
 
 namespace warpfold::device {
 
@@ -22,9 +26,31 @@ struct Ticket {
 // first tag is 1. runtime/cuda/scratch.h says why a tag that wraps never meets a stale slot.
 WF_DEVICE Ticket draw_ticket(u64* scratch) {
   const u64 counter = global_add(scratch, 1);
-  const Ticket ticket{static_cast<u32>(counter), static_cast<u32>(counter >> 32) + 1};
-  if (ticket.tile == block_count() - 1) global_store(scratch, static_cast<u64>(ticket.tag) << 32);
+  Ticket ticket{static_cast<u32>(counter), static_cast<u32>(counter >> 32) + 1};
+  if (ticket.tile >= block_count()) {
+    ticket = {ticket.tile % block_count(), ticket.tag + ticket.tile / block_count()};
+  }
+  if (ticket.tile == block_count() - 1) global_add(scratch, (u64{1} << 32) - block_count());
   return ticket;
+}
+
+// A caller's scratch is zeroed by its graph, and may hold other arrays later in it. So a second run
+// can undo what a tile waits for, and after a few seconds the tile gives up. The rest soon follow.
+WF_DEVICE bool gives_up(const Arguments& arguments, u32 polls) {
+  constexpr u32 kPatience = 1 << 22;
+  if (polls % 256 != 0 || arguments.port.distrusts_scratch == 0) return false;
+  auto* has_given_up = static_cast<Pack<u64, 1>*>(arguments.scratch) + 1;
+  if (polls < kPatience && global_load(has_given_up).item[0] == 0) return false;
+  global_store(has_given_up->item, 1);
+  report(arguments.port, Fault::kLostScratch);
+  return true;
+}
+
+// A state that ends in padding says how much comes before that.
+template <class State>
+constexpr u32 field_bytes() {
+  if constexpr (requires { State::kFieldBytes; }) return State::kFieldBytes;
+  return sizeof(State);
 }
 
 template <class State>
@@ -40,7 +66,8 @@ class Slot {
     return seen;
   }
 
-  // Whether every word of `seen`, a peek of this slot, has the tag. If so `value` is its state.
+  // Whether every word of `seen`, a peek of this slot, has the tag or a later one. If so `value` is
+  // its state.
   WF_DEVICE bool take(const Slot& seen, u32 tag, State& value) const {
     Bits bits;
     const bool is_fresh = take_from<0>(seen, tag, bits);
@@ -48,16 +75,25 @@ class Slot {
     return is_fresh;
   }
 
-  [[nodiscard]] WF_DEVICE State await(u32 tag) const {
+  [[nodiscard]] WF_DEVICE State await(u32 tag, const Arguments& arguments) const {
     State value;
-    while (!take(peek(), tag, value)) {
+    WF_UNROLL(1)
+    for (u32 polls = 1; !take(peek(), tag, value) && !gives_up(arguments, polls); ++polls) {
     }
     return value;
   }
 
+  // As await, for a tile that does not need the state, and so may stop waiting.
+  WF_DEVICE void linger(u32 tag) const {
+    State value;
+    WF_UNROLL(1)
+    for (u32 polls = 0; polls < 4096 && !take(peek(), tag, value); ++polls) {
+    }
+  }
+
  private:
-  static WF_CONSTANT u32 kWords = slot_words(sizeof(State));
-  static WF_CONSTANT u32 kWidth = kWords == 1 ? 1 : 2;
+  static WF_CONSTANT u32 kWords = slot_words(field_bytes<State>());
+  static WF_CONSTANT u32 kWidth = 2 - kWords % 2;
 
   struct Bits {
     u32 word[kWords];
@@ -67,10 +103,11 @@ class Slot {
 
   template <u32 Word>
   WF_DEVICE void post_from(const Bits& bits, u32 tag) {
-    Pack<u64, kWidth> words{{join_words(bits.word[Word], tag)}};
-    if constexpr (kWidth == 2) words.item[1] = join_words(bits.word[Word + 1], tag);
-    global_store(words_ + Word / kWidth, words);
-    if constexpr (Word + kWidth < kWords) post_from<Word + kWidth>(bits, tag);
+    u64* word = words_[Word / kWidth].item + Word % kWidth;
+    // A graph's tag wraps, and every replay posts to every slot.
+    const u64 tagged = join_words(bits.word[Word], tag);
+    tag == 0 ? global_store(word, tagged) : global_raise(word, tagged);
+    if constexpr (Word + 1 < kWords) post_from<Word + 1>(bits, tag);
   }
 
   template <u32 Access>
@@ -83,7 +120,7 @@ class Slot {
   WF_DEVICE bool take_from(const Slot& seen, u32 tag, Bits& bits) const {
     const u64 word = seen.words_[Word / kWidth].item[Word % kWidth];
     bits.word[Word] = static_cast<u32>(word);
-    bool is_fresh = static_cast<u32>(word >> 32) == tag;
+    bool is_fresh = static_cast<i32>(static_cast<u32>(word >> 32) - tag) >= 0;
     if (!is_fresh) expect_change(words_[Word / kWidth].item + Word % kWidth, word);
     if constexpr (Word + 1 < kWords) is_fresh &= take_from<Word + 1>(seen, tag, bits);
     return is_fresh;

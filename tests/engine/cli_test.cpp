@@ -44,8 +44,8 @@ struct CommandFiles {
 };
 
 TEST_CASE_FIXTURE(CommandFiles, "scan") {
-  CHECK(scan(in, {}) == NpyArray{i32, {5}, {1, 3, 6, 10, 15}});
-  CHECK(scan(in, {"--block", "3", "--reverse"}) == NpyArray{i32, {5}, {6, 5, 3, 9, 5}});
+  CHECK(scan(in, {}) == NpyArray{i64, {5}, {1, 3, 6, 10, 15}});
+  CHECK(scan(in, {"--block", "3", "--reverse"}) == NpyArray{i64, {5}, {6, 5, 3, 9, 5}});
   CHECK(scan(in, {"--op", "prod", "--exclusive", "--init", "-0.5", "--dtype", "float64"}) ==
         NpyArray{f64, {5}, {-0.5, -0.5, -1, -3, -12}});
   CHECK(scan(out, {"--op", "min"}).values == Values{-0.5, -0.5, -1, -3, -12});
@@ -77,6 +77,29 @@ TEST_CASE_FIXTURE(CommandFiles, "operators whose results have a type of their ow
         "13-9j\n");
   check_fails({"reduce", fixture("empty"), "--op", "argmin"}, 1, "no result for no items");
   check_fails({"reduce", in, "--op", "dot"}, 2, "has several arrays");
+}
+
+TEST_CASE_FIXTURE(CommandFiles, "integers are added and multiplied in 64 bits, as in NumPy") {
+  cli::NpyWriter(in, u8, {3}).write(encode({200, 100, 250}, u8));
+  CHECK(output_of({"reduce", in}) == "550\n");
+  CHECK(scan(in, {"--op", "prod"}) == NpyArray{u64, {3}, {200, 20'000, 5'000'000}});
+  CHECK(scan(in, {"--op", "max"}) == NpyArray{u8, {3}, {200, 200, 250}});
+  cli::NpyWriter(in, boolean, {3}).write(encode({1, 1, 1}, boolean));
+  CHECK(output_of({"reduce", in}) == "3\n");
+}
+
+TEST_CASE_FIXTURE(CommandFiles, "an output keeps the log that it joins, and the mode that it had") {
+  const std::string log = directory.path() / "log";
+  runtime::write_file_atomically(log, {"earlier\n"});
+  runtime::run_process(
+      {"sh", "-c", R"("$0" scan "$1" -o /dev/stdout >> "$2")", WF_COMMAND, in, log});
+  CHECK(read_file(log).starts_with("earlier\n\x93NUMPY"));
+
+  for (const auto mode : {fs::perms{0664}, fs::perms{0600}}) {
+    fs::permissions(log, mode);
+    output_of({"scan", in, "-o", log});
+    CHECK(fs::status(log).permissions() == mode);
+  }
 }
 
 TEST_CASE_FIXTURE(CommandFiles, "offsets are always checked") {
@@ -113,7 +136,7 @@ TEST_CASE_FIXTURE(CommandFiles, "reduce") {
   CHECK(output_of({"reduce", fixture("empty"), "--init", "-0"}) == "-0\n");
   CHECK(output_of({"reduce", fixture("mask"), "--op", "xor"}) == "false\n");
   CHECK(output_of({"reduce", in, "-o", out}).empty());
-  CHECK(load(out) == NpyArray{i32, {}, {15}});
+  CHECK(load(out) == NpyArray{i64, {}, {15}});
 }
 
 TEST_CASE_FIXTURE(CommandFiles, "wrong usage exits with 2") {

@@ -35,7 +35,7 @@ struct Cutting {
   Values boundaries = {};
 };
 
-constexpr std::int64_t kBlock = 700;
+constexpr std::int64_t kBlockItems = 700;
 
 Row run_of(std::size_t first, std::size_t count, std::size_t step = 1) {
   Row row(count);
@@ -52,7 +52,7 @@ Cutting cut(Over over, Random& random) {
   if (over == Over::kLongRows) made.shape = {3, 300 + up_to(900)};
   if (over == Over::kColumns) made.shape = {100 + up_to(100), 1 + up_to(40)};
   const std::size_t size = items_in(made.shape);
-  const std::size_t length = over == Over::kBlocks ? kBlock : made.shape.back();
+  const std::size_t length = over == Over::kBlocks ? kBlockItems : made.shape.back();
   if (over == Over::kColumns) {
     for (std::size_t i = 0; i < length; ++i) made.rows.push_back(run_of(i, size / length, length));
   } else if (over != Over::kSegments && over != Over::kFlags) {
@@ -167,7 +167,7 @@ Value slope(const GradientCase& given, const Cutting& cutting, const Point& at, 
 
 Partition partition_of(Over over, Array& boundaries) {
   if (over == Over::kFlat) return {};
-  if (over == Over::kBlocks) return blocks(kBlock);
+  if (over == Over::kBlocks) return blocks(kBlockItems);
   if (over == Over::kSegments) return segments(boundaries.view());
   if (over == Over::kFlags) return head_flags(boundaries.view());
   return axis(over == Over::kColumns ? 0 : 1);

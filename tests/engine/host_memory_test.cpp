@@ -97,6 +97,29 @@ TEST_CASE("with an allocator the engine keeps no scratch, and returns all that i
   check_error([&] { Engine({.allocator = {allocate}}); }, ErrorCode::kInvalidArgument, "give both");
 }
 
+TEST_CASE("scratch that is kept for a stream is taken once, counted, and returned at the end") {
+  std::map<void*, Buffer> lent;
+  int taken = 0;
+  const auto allocate = [&](std::size_t bytes, Stream) {
+    ++taken;
+    Buffer buffer = garbage(bytes);
+    return lent.emplace(buffer.data(), std::move(buffer)).first->first;
+  };
+  const auto free = [&](void* data, std::size_t, Stream) { lent.erase(data); };
+  {
+    const Engine hosted(
+        {.device = device(), .allocator = {allocate, free, ScratchLifetime::kStream}});
+    for (int run = 0; run < 3; ++run) {
+      Buffer x = to_device(Integers(kItems, 1));
+      hosted.scan(view_of(x, i32), view_of(x, i32), ops::sum);
+      CHECK((to_host<std::int32_t>(x) == first_numbers()));
+    }
+    REQUIRE(taken == 1);
+    CHECK(hosted.stats().scratch_bytes == lent.begin()->second.size_bytes());
+  }
+  CHECK(lent.empty());
+}
+
 GPU_TEST_CASE("a graph takes its scratch from a stream-ordered allocator, or from the caller") {
   const runtime::ContextScope scope(primary_context());
   const auto stream = make_stream();

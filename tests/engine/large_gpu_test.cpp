@@ -122,6 +122,20 @@ GPU_TEST_CASE("columns, strides, segments and kept items past 2^32") {
             data, [](std::size_t i) { return i == kSize - 3 || i == kSize - 1 ? 9 : 1; }) == 0);
 }
 
+GPU_TEST_CASE("a row whose top level has several warps of nodes") {
+  const runtime::ContextScope scope(primary_context());
+  constexpr std::size_t kSize = (65 << 15) * std::size_t{kSmallTileBytes} + 5;
+  Buffer data = engine().allocate(kSize);
+  fill(data, 0, kSize, 1);
+  fill(data, 0, 1, 2);
+  small_tile_engine().scan(view_of(data, u8), view_of(data, u8), ops::sum, {.accumulator = u32});
+  CHECK(count_wrong<std::uint8_t>(data, [](std::size_t i) { return i + 2; }) == 0);
+  fill(data, 0, kSize, 1);
+  Buffer total = engine().allocate(8);
+  small_tile_engine().reduce(view_of(data, u8), {total.data(), f64, {}}, ops::sum);
+  CHECK(item_at<double>(total, 0) == kSize);
+}
+
 GPU_TEST_CASE("more than 2^32 short rows") {
   const runtime::ContextScope scope(primary_context());
   const std::size_t rows = k2To32 + 5;

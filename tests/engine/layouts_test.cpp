@@ -144,10 +144,12 @@ TEST_CASE("each of the planner's other choices") {
 }
 
 TEST_CASE("a tile of columns with more levels than threads to share them") {
-  const Scenario scenario{{.op = kMixer, .input = u32}, {4100, 50}, Cut::kAxes, {0}};
-  const auto shape = schedule_of(scenario).arguments.columns;
-  CHECK(shape.levels > shape.pieces);
-  CHECK_NOTHROW(run_scenario(scenario, 1));
+  for (const DType type : {u32, f32}) {
+    const Scenario scenario{{.input = type}, {20'000, 50}, Cut::kAxes, {0}};
+    const auto shape = schedule_of(scenario).arguments.columns;
+    CHECK(shape.levels > shape.pieces);
+    CHECK_NOTHROW(run_scenario(scenario, 1));
+  }
 }
 
 TEST_CASE("random scenarios") {

@@ -162,7 +162,8 @@ TEST_CASE("a wrong line is refused, with its number and the cause") {
            {with(R"("op":"sum","revers":true,)"), "'revers' is no member"},
            {with(R"("op":"sum","blocks":1.5,)"), "\"blocks\" must be a whole number"},
            {with(R"("op":"sum","blocks":1e999,)"), "it has a number that is too large"},
-           {std::string(100'000, '['), "it is too deep"}}) {
+           {std::string(100'000, '['), "it is too deep"},
+           {start + std::string(17 << 20, ' '), "it is past a line's limit of 16 MiB"}}) {
     const std::string manifest = "\r\n" + line;
     check_error([&] { sources_in(manifest); }, ErrorCode::kInvalidArgument,
                 "m, line 2: " + std::string(text));

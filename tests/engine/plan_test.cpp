@@ -27,13 +27,13 @@ thread_local std::size_t host_allocations = 0;
 namespace warpfold::test {
 namespace {
 
-constexpr std::size_t kSize = 100'000;
+constexpr std::size_t kPlanItems = 100'000;
 
 std::uint64_t kernels_built(const Engine& on) { return on.stats().compiles + on.stats().disk_hits; }
 
 TEST_CASE("a plan launches once, and compiles and allocates nothing") {
   std::optional<Engine> fresh{Engine({.device = device()})};
-  const View shape{nullptr, i32, {kSize}};
+  const View shape{nullptr, i32, {kPlanItems}};
   const Plan scan = fresh->plan_scan(shape, shape, ops::sum);
   const Plan reduce = fresh->plan_reduce(shape, {nullptr, i32, {}}, ops::max);
   const EngineStats before = fresh->stats();
@@ -41,9 +41,9 @@ TEST_CASE("a plan launches once, and compiles and allocates nothing") {
   CHECK(scan.scratch_bytes() > 0);
   CHECK(scan.scratch_bytes() <= before.scratch_bytes);
 
-  Buffer data = to_device(std::vector<int>(kSize + 1, 1));
+  Buffer data = to_device(std::vector<int>(kPlanItems + 1, 1));
   Buffer top = engine().allocate(sizeof(int));
-  const View shifted{static_cast<int*>(data.data()) + 1, i32, {kSize}};
+  const View shifted{static_cast<int*>(data.data()) + 1, i32, {kPlanItems}};
   scan.launch(shifted, shifted);
   CHECK(fresh->stats().launches == 1);
   CHECK(kernels_built(*fresh) == 2);
@@ -51,18 +51,18 @@ TEST_CASE("a plan launches once, and compiles and allocates nothing") {
 
   fresh.reset();
   reduce.launch(shifted, {top.data(), i32, {}});
-  CHECK(to_host<int>(top)[0] == kSize);
+  CHECK(to_host<int>(top)[0] == kPlanItems);
 
   check_error([&] { scan.launch(view_of(data, i32), shifted); }, ErrorCode::kInvalidArgument,
               "scan: input is i32 (100001,), but the plan is for i32 (100000,)");
   check_error(
       [&] {
-        scan.launch(shifted, {data.data(), f32, {kSize}});
+        scan.launch(shifted, {data.data(), f32, {kPlanItems}});
       },
       ErrorCode::kInvalidArgument, "output is f32");
   check_error(
       [&] {
-        scan.launch(shifted, {data.data(), i32, {kSize}});
+        scan.launch(shifted, {data.data(), i32, {kPlanItems}});
       },
       ErrorCode::kInvalidArgument, "overlaps");
 }
@@ -82,7 +82,7 @@ class UncountedEmulator final : public ForwardingBackend {
 TEST_CASE("a warm call allocates nothing") {
   const Engine fresh =
       on_gpu() ? Engine({.device = device()}) : engine_over(std::make_unique<UncountedEmulator>());
-  Buffer data = to_device(std::vector<int>(kSize, 0));
+  Buffer data = to_device(std::vector<int>(kPlanItems, 0));
   const View x = view_of(data, i32);
   const auto allocations_of = [&](const Seed& init) {
     const std::size_t before = host_allocations;
@@ -117,7 +117,7 @@ TEST_CASE("many threads on one cold engine build a kernel once") {
       16,
       [&](std::size_t index) {
         std::mt19937_64 random(index);
-        const Values input = exact_input({}, kSize / 2 + 5000 * index, random);
+        const Values input = exact_input({}, kPlanItems / 2 + 5000 * index, random);
         require_same(Request{}, run({}, input, {}, cold), reference({}, input));
       },
       8);

@@ -130,6 +130,23 @@ TEST_CASE("scratch is under a thousandth of a large input") {
   });
 }
 
+TEST_CASE("and under a twentieth of one that is scanned along a middle axis") {
+  for (const Dims& shape : {Dims{8, 4096, 2048}, Dims{1, 4096, 2048}, Dims{3, 100'000, 64},
+                            Dims{64, 700, 1000}, Dims{2, 1'000'000, 5}}) {
+    for (const DType type : {bf16, f32, f64}) {
+      const View x{nullptr, type, shape};
+      const std::size_t bytes = shape[0] * shape[1] * shape[2] * size_of(type);
+      const auto scratch = [&](const Views& inputs, const Views& outputs, const Op& op) {
+        return schedule_of(detail::scan_request(inputs, outputs, op, {.over = axis(1)}))
+            .scratch_bytes;
+      };
+      CHECK(scratch({x, x}, x, ops::recurrence) < 2 * bytes / 20);
+      CHECK(scratch(x, {x, View{nullptr, i64, shape}}, ops::max_with_index) < bytes / 20);
+      CHECK(scratch(x, x, ops::prod) < bytes / 20);
+    }
+  }
+}
+
 TEST_CASE("short rows of 4- and 8-byte items meet no bank conflict") {
   for (const DType type : {f32, f64}) {
     int worst = 0;

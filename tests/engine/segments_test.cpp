@@ -73,7 +73,7 @@ TEST_CASE("segments of one length, so that boundaries fall at every place of a s
 }
 
 // Each array has guard bytes before it, and ends with its allocation.
-TEST_CASE("bad offsets write nothing outside the outputs, and spoil no later call") {
+TEST_CASE("bad offsets are reported, write nothing outside the outputs, and spoil no later call") {
   constexpr std::int64_t kSize = 9000;
   const Engine small = small_tile_engine();
   const Layout guarded{.offset = 4096};
@@ -96,9 +96,16 @@ TEST_CASE("bad offsets write nothing outside the outputs, and spoil no later cal
     Array y(engine(), i32, {kSize}, guarded);
     Array totals(engine(), i32, {count - 1}, {.steps = {2}, .offset = 4096});
     const Partition over = segments(offsets.view());
+    const bool is_bad = !std::ranges::is_sorted(bad) || bad.front() < 0 || bad.back() > kSize;
+    const auto check_report = [&](std::string_view text) {
+      if (is_bad) check_error([&] { small.synchronize(); }, ErrorCode::kInvalidArgument, text);
+      CHECK_NOTHROW(small.synchronize());
+    };
     small.scan(x.view(), y.view(), ops::sum,
                {.over = over, .reverse = round % 4 == 0, .total = totals.view()});
+    check_report("an earlier scan on this stream had offsets");
     small.reduce(x.view(), totals.view(), ops::sum, {.over = over});
+    check_report("an earlier reduce on this stream had offsets");
     CHECK_NOTHROW(static_cast<void>(y.values()));
     CHECK_NOTHROW(static_cast<void>(totals.values()));
   }
@@ -106,6 +113,28 @@ TEST_CASE("bad offsets write nothing outside the outputs, and spoil no later cal
   small.reduce(x.view(), total.view(), ops::sum,
                {.over = segments(array_of(i32, {1, kSize}).view())});
   check_values(total, {kSize - 1});
+}
+
+TEST_CASE("a single bad offset is found wherever it is") {
+  const Engine small = small_tile_engine();
+  std::mt19937_64 random(4);
+  for (int round = 0; round < 60; ++round) {
+    const std::size_t count = std::array{2, 3, 70, 3000}[round % 4];
+    const std::size_t size = std::array{0, 6, 9000}[round % 3];
+    Values offsets(count);
+    for (Value& offset : offsets) offset = random() % (size + 1);
+    std::ranges::sort(offsets);
+    const std::size_t at = std::array{std::size_t{0}, count - 1, random() % count}[round / 20];
+    const Value too_low = at == 0 ? -1 : offsets[at - 1] - 1;
+    const Value too_high = at == count - 1 ? size + 1 : offsets[at + 1] + 1;
+    offsets[at] = random() % 2 == 0 ? too_low : too_high;
+    Array x = array_of(i32, Values(size, 1));
+    Array given = array_of(i32, offsets);
+    Array y = blank(i32, {std::ssize(offsets) - 1});
+    CAPTURE(round);
+    small.reduce(x.view(), y.view(), ops::sum, {.over = segments(given.view())});
+    check_error([&] { small.synchronize(); }, ErrorCode::kInvalidArgument, "had offsets");
+  }
 }
 
 TEST_CASE("the checking option names the first bad offset, and launches nothing") {
@@ -190,6 +219,7 @@ TEST_CASE("offsets that go back and forth store nothing that was never computed"
   Array y = blank(u64, {10'000});
   engine().scan(x.view(), y.view(), ops::sum,
                 {.over = segments(array_of(i32, {0, 10'000, 0, 10'000}).view())});
+  check_error([] { engine().synchronize(); }, ErrorCode::kInvalidArgument, "had offsets");
   CHECK(std::ranges::all_of(y.values(),
                             [](Value value) { return value == 0 || value == unwritten(u64); }));
 }

@@ -46,6 +46,43 @@ TEST_CASE("floats keep their bits between ranks, and every rank has the total") 
   });
 }
 
+TEST_CASE("a float sum is as orderly across shards as within one") {
+  constexpr int kRanks = 4;
+  std::array<Values, kRanks> sums;
+  std::array<Values, kRanks> totals;
+  on_ranks(kRanks, [&](const Communicator& ranks) {
+    std::mt19937 random(ranks.rank);
+    Values items(ranks.rank == 2 ? 0 : 20'000 + ranks.rank);
+    // Each shard starts and ends with a zero.
+    for (std::size_t i = 1; i + 1 < items.size(); ++i)
+      items[i] = static_cast<float>(random() % 9973) / 7001;
+    Array x = array_of(f32, items);
+    Array total = blank(f32, {});
+    engine().scan_sharded({ranks}, x.view(), x.view(), ops::sum, {.total = total.view()});
+    sums.at(ranks.rank) = x.values();
+    totals.at(ranks.rank) = total.values();
+  });
+  CHECK(sums[1].front() == sums[0].back());
+  CHECK(sums[3].front() == sums[1].back());
+  for (int rank = 0; rank < kRanks; ++rank) {
+    CHECK(std::ranges::is_sorted(sums.at(rank)));
+    CHECK(totals.at(rank) == Values{sums[3].back()});
+  }
+}
+
+TEST_CASE("a shard's product may be out of range where the whole is not") {
+  on_ranks(3, [](const Communicator& ranks) {
+    const std::array<Values, 3> shards{{{0x1p-100}, {0x1p100, 0x1p100}, {0x1p-100, 0x1p-100}}};
+    const std::array<Values, 3> products{{{0x1p-100}, {1, 0x1p100}, {1, 0x1p-100}}};
+    Array x = array_of(f32, shards.at(ranks.rank));
+    Array result = blank(f32, {});
+    engine().reduce_sharded({ranks}, x.view(), result.view(), ops::prod);
+    check_values(result, {0x1p-100});
+    engine().scan_sharded({ranks}, x.view(), x.view(), ops::prod);
+    check_values(x, products.at(ranks.rank));
+  });
+}
+
 TEST_CASE("where no rank has an item, the result is that for no items") {
   on_ranks(2, [](const Communicator& ranks) {
     const View none(nullptr, f32, {0});

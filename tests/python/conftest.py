@@ -3,6 +3,7 @@
 import os
 import tempfile
 
+import numpy as np
 import pytest
 import torch
 
@@ -36,3 +37,14 @@ def pytest_runtest_setup(item):
 @pytest.fixture
 def device():
     return "cuda" if ON_GPU else "cpu"
+
+
+@pytest.fixture(params=["numpy", "torch", "cupy", "jax"])
+def make(request, device):
+    """Makes an array of one framework on the device under test."""
+    kind = request.param
+    if kind == ("numpy" if device == "cuda" else "cupy"):
+        pytest.skip(f"{kind} has no arrays on {device}")
+    module = pytest.importorskip("jax.numpy" if kind == "jax" else kind)
+    options = {"device": device} if kind == "torch" else {}
+    return lambda values, dtype="float32": module.asarray(np.array(values, dtype), **options)

@@ -30,17 +30,6 @@ HALVING = wf.Loop(
 )
 
 
-@pytest.fixture(params=["numpy", "torch", "cupy", "jax"])
-def make(request, device):
-    """Makes an array of one framework on the device under test."""
-    kind = request.param
-    if kind == ("numpy" if device == "cuda" else "cupy"):
-        pytest.skip(f"{kind} has no arrays on {device}")
-    module = pytest.importorskip("jax.numpy" if kind == "jax" else kind)
-    options = {"device": device} if kind == "torch" else {}
-    return lambda values, dtype="float32": module.asarray(np.array(values, dtype), **options)
-
-
 def test_a_scan_gives_the_callers_kind_of_array(make):
     x = make([[1, 2, 3], [4, 5, 6]])
     y = wf.scan(x)

@@ -157,11 +157,14 @@ def test_opcheck_of_the_recurrence_and_of_segments(device):
     a, b, initial = randn(2, 5, device=device), randn(2, 5, device=device), randn(2, device=device)
     offsets = torch.tensor([0, 4, 9], device=device)
     for op, arguments in [
-        (ops.recurrence, (a, b, initial, 1, False)),
-        (ops.recurrence, (a, b, None, 1, True)),
-        (ops.recurrence_backward, (b.detach(), a.detach(), b.detach(), None, 1, False, True)),
-        (ops.segments, (a, offsets, "max")),
-        (ops.segments_backward, (initial.detach(), a.detach(), offsets, "max")),
+        (ops.recurrence, (a, b, initial, 1, False, a.dtype, a.dtype)),
+        (ops.recurrence, (a, b, None, 1, True, torch.float32, None)),
+        (
+            ops.recurrence_backward,
+            (*(x.detach() for x in (b, a, b)), None, 1, False, True, b.dtype),
+        ),
+        (ops.segments, (a, offsets, "max", None, a.dtype)),
+        (ops.segments_backward, (initial.detach(), a.detach(), offsets, "prod", 2.0)),
     ]:
         assert set(torch.library.opcheck(op, arguments).values()) == {"SUCCESS"}
 
@@ -209,7 +212,7 @@ def test_what_is_refused_is_named(device):
         (lambda: wt.cumsum(x.clone().requires_grad_(), 0, out=x), "would need a gradient"),
         (lambda: wt.linear_recurrence(x, x, 0, initial=x), r"initial has shape \(4,\)"),
         (lambda: wt.segment_reduce(x, "sum", lengths=counts), "sum to the 4 items"),
-        (lambda: wt.segment_reduce(x, "sum", offsets=counts.flip(0)), "offsets must never fall"),
+        (lambda: wt.segment_reduce(x, "sum", offsets=counts.flip(0)), r"offsets\[1\] is 1, but"),
         (lambda: wt.segment_reduce(x, "median", lengths=counts), "reduce is 'median'"),
     ]:
         with pytest.raises(wf.Error, match=message):

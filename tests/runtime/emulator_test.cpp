@@ -111,27 +111,31 @@ TEST_CASE("waiting for the block before deadlocks when blocks start in reverse")
 }
 
 TEST_CASE("look-back is right as its tag wraps") {
-  // data[0] is the counter, data[1] collects the last tile's prefix, and data[2] is each tile's
+  // data[0] is the counter, data[3] collects the last tile's prefix, and data[2] is each tile's
   // total.
   const std::string body = R"(
     struct Sum {
       using State = u32;
+      enum { kNests = 0 };
       static u32 identity() { return 0; }
       static u32 combine(u32 l, u32 r) { return l + r; }
     };
     if (warp_index() != 0) return;
     const Ticket ticket = shuffle(lane_index() == 0 ? draw_ticket(data) : Ticket{}, 0);
     const Sum sum;
-    const LookBack<Sum> look_back(sum, data, 0, ticket.tag, ticket.tile, block_count());
+    Arguments arguments{};
+    arguments.scratch = data;
+    const LookBack<Sum> look_back(sum, arguments, 0, ticket.tag, ticket.tile, block_count());
     look_back.climb(true, data[2], [&](u32) { return look_back.is_last(); },
-                    [&](u32, u32 before) { data[1] += before; });)";
+                    [&](u32, u32 before) { data[3] += before; });)";
   std::vector<std::uint64_t> data(100);
   data[0] = std::uint64_t{0xfffffffd} << 32;
+  std::fill(data.begin() + 16, data.end(), data[0]);  // as the last replay left them
   for (std::uint64_t launch = 1; launch <= 5; ++launch) {
-    data[1] = 0;
+    data[3] = 0;
     data[2] = launch;
     data = emulate(body, data, 70, {.seed = launch, .resident_blocks = 40});
-    CHECK(data[1] == 69 * launch);
+    CHECK(data[3] == 69 * launch);
   }
   CHECK(data[0] == std::uint64_t{2} << 32);
 }
@@ -164,9 +168,9 @@ TEST_CASE("the kernels touch no page beyond either end of an array") {
     int* offsets = round % 2 == 0 ? low : high - count;
     const View items{round % 2 == 0 ? high - 20'001 : low, i32, {20'001}};
     std::generate_n(offsets, count, [&] { return static_cast<int>(random()) >> random() % 32; });
-    CHECK_NOTHROW(
-        emulator.scan(items, items, ops::sum,
-                      {.over = segments({offsets, i32, {count}}), .reverse = round % 4 < 2}));
+    emulator.scan(items, items, ops::sum,
+                  {.over = segments({offsets, i32, {count}}), .reverse = round % 4 < 2});
+    check_error([&] { emulator.synchronize(); }, ErrorCode::kInvalidArgument, "had offsets");
   }
   ::munmap(mapping, room + 2 * page);
 }

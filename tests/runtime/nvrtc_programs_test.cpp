@@ -6,6 +6,7 @@
 #include "engine/stub/program_stub.h"
 #include "tests/support/programs.h"
 #include "tests/support/ptx.h"
+#include "tests/support/standard_names.h"
 
 namespace warpfold::test {
 namespace {
@@ -58,6 +59,16 @@ TEST_CASE("the library compiles for each architecture, and copies asynchronously
         program_source(kernel, {{"x", {nullptr, f64, {64}}}}, options, architecture);
     CHECK(contains(compile_to_ptx(source, architecture), "cp.async") == (architecture >= 80));
   });
+}
+
+TEST_CASE("NVRTC takes the functions and standard names that the emulator does") {
+  const Kernel kernel = checked_kernel(kStandardNames);
+  const KernelArguments arguments{{"bytes", {nullptr, u8, {2}}},
+                                  {"checks", {nullptr, i32, {2}}},
+                                  {"work", {nullptr, i64, {1}}}};
+  const auto source = program_source(detail::Access::program(kernel), arguments,
+                                     KernelOptions{.blocks = 1, .threads = 32}, 90);
+  CHECK(contains(compile_to_ptx(source, 90), "popc"));
 }
 
 TEST_CASE("NVRTC's errors reach the user's line, also from inside the library") {

@@ -10,9 +10,9 @@ namespace {
 
 struct PoolInContext {
   runtime::ContextScope scope{primary_context()};
-  runtime::ScratchCounters counters;
+  runtime::ScratchAccount account;
   // No real context has this id, so no other test's spare slabs are in play.
-  runtime::ScratchPool pool{~0ULL, counters, {.streams = 4, .launches_between_clears = 3}};
+  runtime::ScratchPool pool{~0ULL, account, {.streams = 4, .launches_between_clears = 3}};
   std::shared_ptr<CUstream_st> stream = make_stream();
 
   // Gives the first word of the scratch, and leaves `next` there.
@@ -33,7 +33,7 @@ GPU_TEST_CASE("a stream's scratch is zeroed again before its count of launches c
     word = fixture.exchange(fixture.pool.for_stream(fixture.stream.get(), 100).get(), 9);
   }
   CHECK(seen == std::vector<std::uint32_t>{0, 9, 9, 0, 9, 9, 0});
-  CHECK(fixture.counters.allocations == 1);
+  CHECK(fixture.account.allocations == 1);
 }
 
 GPU_TEST_CASE("streams that come and go hold a bounded amount") {
@@ -43,19 +43,19 @@ GPU_TEST_CASE("streams that come and go hold a bounded amount") {
   for (int round = 0; round < 50; ++round) {
     fixture.pool.for_stream(fixture.stream.get(), 4096);
     fixture.pool.for_stream(make_stream().get(), 4096);
-    CHECK(fixture.counters.bytes <= 5 * 4096);
+    CHECK(fixture.account.bytes <= 5 * 4096);
   }
   CHECK(fixture.pool.for_stream(planned.get(), 4096) == held);
-  CHECK(fixture.counters.allocations == 52);  // the held stream and the busy one kept their own
+  CHECK(fixture.account.allocations == 52);  // the held stream and the busy one kept their own
 }
 
 GPU_TEST_CASE("so do a few streams with large needs") {
   const runtime::ContextScope scope(primary_context());
-  runtime::ScratchCounters counters;
-  runtime::ScratchPool pool(~0ULL, counters, {.bytes = 4 << 20});
+  runtime::ScratchAccount account;
+  runtime::ScratchPool pool(~0ULL, account, {.bytes = 4 << 20});
   for (int round = 0; round < 20; ++round) {
     pool.for_stream(make_stream().get(), 1 << 20);
-    CHECK(counters.bytes <= 4 << 20);
+    CHECK(account.bytes <= 4 << 20);
   }
 }
 

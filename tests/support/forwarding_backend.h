@@ -40,6 +40,9 @@ class ForwardingBackend : public runtime::Backend {
   std::shared_ptr<void> borrow(const Queue& queue, std::size_t bytes) override {
     return real_->borrow(queue, bytes);
   }
+  void give_to_graph(const Queue& queue, std::shared_ptr<void> memory, std::size_t bytes) override {
+    real_->give_to_graph(queue, std::move(memory), bytes);
+  }
   void upload(const Queue& queue, void* to, const void* host, std::size_t bytes) override {
     real_->upload(queue, to, host, bytes);
   }

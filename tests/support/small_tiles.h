@@ -12,6 +12,7 @@ inline constexpr detail::Tuning kSmallTiles{.short_row_bytes = 512,
                                             .single_tile_packs = 1,
                                             .tile_packs = 1,
                                             .column_tile_bytes = kSmallTileBytes,
+                                            .input_per_scratch = 0,
                                             .least_column_tiles = 12,
                                             .segment_tile_bytes = kSmallTileBytes};
 

@@ -6,6 +6,10 @@
 #include "kernels/select.cuh"
 #include "kernels/short_rows.cuh"
 #include "operator_scope.cuh"
+#include "shortcuts/affine.cuh"
+#include "shortcuts/moments.cuh"
+#include "shortcuts/product.cuh"
+#include "standard_names.cuh"
 
 namespace warpfold::device {
 
@@ -15,7 +19,10 @@ template <class In, class T, class Out>
 struct Sum {
   using State = T;
   static constexpr bool kExact = !kIsFloat<T>;
+  static constexpr bool kNests = kIsSame<T, f32>;
   static constexpr bool kHasEmpty = true;
+  static constexpr bool kIsChecked = !kNests;
+  using Shortcut = void;
   [[nodiscard]] State identity() const { return {}; }
   [[nodiscard]] State combine(State l, State r) const { return add(l, r); }
   [[nodiscard]] State seed(State value) const { return value; }
@@ -40,6 +47,7 @@ struct Sample {
   static constexpr bool kScan = Scan;
   static constexpr bool kExclusive = Scan;
   static constexpr bool kReverse = Scan;
+  static constexpr bool kDiscards = false;
   static constexpr bool kFlagged = false;
   static constexpr bool kSharesRows = SharesRows;
   static constexpr bool kLooksBack = true;
@@ -56,6 +64,56 @@ struct FlaggedSample : Sample<f32, f32, f32, true> {
   using Inputs = List<ItemArray<bool8, 24, true, 0>, ItemArray<f32, 6, true, 1>>;
   using Totals = List<>;
   static constexpr bool kFlagged = true;
+};
+
+template <class T>
+struct ProductFields {
+  T x;
+  i32 exponent;
+};
+
+template <class T>
+struct AffineFields {
+  T a;
+  T b;
+  i32 a_exponent;
+  i32 b_exponent;
+};
+
+struct MomentFields {
+  f32 count;
+  f32 mean;
+  f32 low;
+  f32 squares;
+};
+
+// It shows the compiler a shortcut, and computes nothing of use.
+template <template <class...> class Which, class Fields, bool Nests>
+struct WithShortcut : Sample<f32, f32, f32, true> {
+  struct Op {
+    using State = Fields;
+    using Shortcut = Which<Fields>;
+    static constexpr bool kExact = !Nests;
+    static constexpr bool kNests = Nests;
+    static constexpr bool kHasEmpty = false;
+    static constexpr bool kIsChecked = false;
+    [[nodiscard]] State identity() const { return {}; }
+    [[nodiscard]] State combine(const State& l, const State& r) const {
+      if constexpr (requires { Shortcut::combine(l, r); }) return Shortcut::combine(l, r);
+      return r;
+    }
+    [[nodiscard]] State opened(const State& state) const { return state; }
+    [[nodiscard]] State closed(const State& state) const { return state; }
+    [[nodiscard]] State seed(f32 x) const { return load(0, x); }
+    [[nodiscard]] State raw_load(i64 /*index*/, f32 x) const { return bit_cast<State>(x); }
+    [[nodiscard]] State load(i64 index, f32 x) const {
+      return Shortcut::normalised(raw_load(index, x));
+    }
+    void store(State state, i64 /*index*/, f32 /*item*/, f32& y) const { finish(state, y); }
+    void finish(State state, f32& y) const { y = bit_cast<f32>(state); }
+
+    const Operands<kSampleWords>& operands;
+  };
 };
 
 template <bool Scan>
@@ -75,6 +133,10 @@ WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWor
   columns(Call<PlainColumns<false>>(arguments, operands));
   segments(Call<Sample<f32, f32, f32, true>>(arguments, operands));
   segments(Call<Sample<f32, f32, f32, false>>(arguments, operands));
+  long_rows(
+      Call<WithShortcut<ProductShortcut, ProductFields<complex64>, true>>(arguments, operands));
+  short_rows(Call<WithShortcut<AffineShortcut, AffineFields<f32>, false>>(arguments, operands));
+  short_rows(Call<WithShortcut<MomentsShortcut, MomentFields, false>>(arguments, operands));
   select(Call<Sample<f32, u64, i64, false>>(arguments, operands));
 }
 WF_EXPORT_KERNEL(all_kernels)

@@ -15,7 +15,8 @@ struct SampleSum {
   using State = f64;
   static constexpr bool kScans = true;
   static constexpr u32 kOffset = 0;
-  static constexpr u32 kArguments = 1;
+  static constexpr u32 kInputs = 1;
+  static constexpr bool kTakesIndex = false;
   [[nodiscard]] State identity() const { return 0; }
   [[nodiscard]] State combine(State l, State r) const { return l + r; }
   [[nodiscard]] State item(f32 x) const { return argument_as<f64>(x); }
@@ -47,7 +48,6 @@ struct SampleLoop {
   using Condition = SamplePart;
   using After = SamplePart;
   using Words = SampleWords;
-  static constexpr bool kTestsFirst = true;
   static constexpr bool kConditionIsUniform = false;
   static constexpr u32 kVotes = 1;
   static constexpr u32 kTotalsBytes = 16;

@@ -88,6 +88,19 @@ bool is_wanted(const std::vector<std::string>& wanted, std::string_view name) {
   return wanted.empty() || std::ranges::count(wanted, name) != 0;
 }
 
+// The front ends widen a sum of integers, and C++ callers mostly do not, so both are wanted.
+std::vector<TypePair> with_own_types(const Op& op, const std::vector<TypePair>& given) {
+  std::vector<TypePair> all = given;
+  for (const TypePair& types : given) {
+    const std::size_t inputs = detail::Access::handle(op).get().source.inputs.size();
+    const DType usual = op.output_types(std::vector(inputs, types.input))[0];
+    if (!types.output && usual != default_output_type(op, 0, types.input)) {
+      all.push_back({types.input, usual});
+    }
+  }
+  return all;
+}
+
 // The calls of one operator and type.
 class Search {
  public:
@@ -177,7 +190,7 @@ CoveringCalls covering_calls(const Coverage& coverage) {
   std::erase_if(
       probes, [&](const Probe& probe) { return !is_wanted(coverage.partitions, probe.partition); });
   for (const Op& op : coverage.ops) {
-    for (const TypePair& types : coverage.types) {
+    for (const TypePair& types : with_own_types(op, coverage.types)) {
       Search search(op, types, found);
       for (const Probe& probe : probes) {
         if (is_wanted(coverage.calls, "scan")) search.scan(probe);

@@ -66,7 +66,7 @@ struct EngineStats {
   std::uint64_t bad_entries = 0;    // cached kernels that were damaged, out of reach or refused
   std::uint64_t failed_stores = 0;  // compiled kernels that could not be written to the directory
   std::uint64_t scratch_allocations = 0;
-  std::uint64_t scratch_bytes = 0;  // held now for streams; a graph's scratch is the graph's
+  std::uint64_t scratch_bytes = 0;  // held now, for streams, for graphs and for later captures
 };
 
 // Safe to use from many threads. Copies share their kernels and scratch. Making one touches neither

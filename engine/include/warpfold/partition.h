@@ -14,8 +14,8 @@ struct Access;
 
 // Set the fields by name, in order: later releases will add more.
 struct SegmentOptions {
-  // Throw unless the offsets are in range and never decrease. To see them the call waits for the
-  // stream, so it cannot be captured in a graph.
+  // Throw before anything is written, unless the offsets are in range and never decrease. To see
+  // them the call waits for the stream, so it cannot be captured in a graph.
   bool check = false;
 };
 
@@ -60,8 +60,8 @@ Partition blocks(Size size) {
 
 // Segment s is the items from offsets[s] up to offsets[s + 1], in row-major order. The offsets are
 // n + 1 contiguous i32 or i64 in device memory. Items outside every segment are ignored, and a scan
-// writes nothing for them. Offsets that decrease or are out of range give unspecified results, but
-// no access outside the arrays.
+// writes nothing for them. The kernel checks the offsets as it reads them. If they decrease or are
+// out of range, the first call on that stream after the kernel has finished throws.
 inline Partition segments(const View& offsets, const SegmentOptions& options = {}) {
   return {Partition::Kind::kSegments, offsets, options.check};
 }

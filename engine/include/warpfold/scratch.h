@@ -18,16 +18,29 @@ struct Scratch {
   std::size_t bytes = 0;
 };
 
-// A stream-ordered allocator, as cudaMallocAsync and the frameworks' pools are. A call that needs
-// scratch allocates it, queues its work and frees it, so the engine keeps none. Both functions run
-// on the calling thread, also during a capture. They are told no device, so give such an engine one
-// GPU. Set the fields by name, in order: later releases will add more.
+// How long the engine holds the scratch that it takes from an allocator.
+enum class ScratchLifetime {
+  // A call allocates it, zeroes it, queues its work and frees it, so the engine keeps none.
+  kCall,
+  // The engine keeps it for each stream, so a warm call is a launch and nothing else. A captured
+  // call does as with kCall, which suits an allocator that has a pool for each graph.
+  kStream,
+  // As kStream, but what a captured call allocates is freed only once its graph is gone, by a later
+  // call. That suits an allocator that knows nothing of graphs.
+  kStreamOrGraph,
+};
+
+// A stream-ordered allocator, as cudaMallocAsync and the frameworks' pools are. Both functions run
+// inside a call, also during a capture, or when the engine is destroyed. They are told no device,
+// so give such an engine one GPU. Set the fields by name, in order: later releases will add more.
 struct Allocator {
   // Memory for work that is queued on `stream` from now on, aligned to kScratchAlignment, or null
   // if there is none. What it throws passes through to the caller.
   std::function<void*(std::size_t bytes, Stream stream)> allocate = {};
-  // The work on `stream` may not have run yet. Whatever it throws is dropped.
+  // The work on `stream` may not have run yet, and if the memory was kept the stream may be gone.
+  // Whatever it throws is dropped.
   std::function<void(void* data, std::size_t bytes, Stream stream)> deallocate = {};
+  ScratchLifetime lifetime = ScratchLifetime::kCall;
 };
 
 }  // namespace warpfold

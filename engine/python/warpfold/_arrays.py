@@ -46,12 +46,15 @@ class Arrays:
         if not given:
             raise InvalidArgumentError("the call has no array")
         self._first_name, self._first = given[0]
-        self._framework = _framework_of(self._first, self._first_name)
+        self.framework = _framework_of(self._first, self._first_name)
         self._held: list[object] = []
         self._written: list[object] = []
-        self.place = self._framework.place_of(self._first, self._first_name)
-        self.engine = (engine or default_engine())._on(self.place, self._first_name)
-        self.stream, self.stream_owner = self._framework.stream(self.place)
+        self._checked: tuple[Any, int] | None = None
+        self.place = self.framework.place_of(self._first, self._first_name)
+        self.engine = (engine or default_engine())._on(
+            self.place, self._first_name, self.framework.pool
+        )
+        self.stream, self.stream_owner = self.framework.stream(self.place)
 
     def read(self, array: Any, name: str) -> _native.View:
         framework = _framework_of(array, name)
@@ -60,10 +63,10 @@ class Arrays:
             raise InvalidArgumentError(
                 f"{name} is {place_text(place)}, but {self._first_name} is {place_text(self.place)}"
             )
-        if framework is not self._framework:
+        if framework is not self.framework:
             raise InvalidArgumentError(
                 f"{name} is from {type(framework).__name__}, but {self._first_name} is from "
-                f"{type(self._framework).__name__}, whose stream may be another"
+                f"{type(self.framework).__name__}, whose stream may be another"
             )
         if array.ndim > MAX_RANK:
             raise UnsupportedError(f"{name} has {array.ndim} dimensions; the limit is {MAX_RANK}")
@@ -77,14 +80,14 @@ class Arrays:
         return view
 
     def new(self, shape: Shape, code: int, zeroed: bool = False) -> tuple[Any, _native.View]:
-        array = self._framework.new(self._first, shape, self._framework.narrowed(code), zeroed)
-        address, code, shape, strides, _ = self._framework.view(array, "the result", self._held)
+        array = self.framework.new(self._first, shape, self.framework.narrowed(code), zeroed)
+        address, code, shape, strides, _ = self.framework.view(array, "the result", self._held)
         return array, (address, code, shape, strides, False)
 
     def code_of(self, dtype: DTypeLike, name: str) -> int:
         """Of a type that the caller asks a new array to have."""
         code = code_of(dtype, name)
-        if self._framework.narrowed(code) != code:
+        if self.framework.narrowed(code) != code:
             raise UnsupportedError(f"{name} is {NAMES[code]}, which needs JAX's jax_enable_x64")
         return code
 
@@ -94,9 +97,19 @@ class Arrays:
             for name, value in ([] if init is None else named("init", init))
         )
 
+    def segments(self, offsets: Any, size: int, check: bool) -> _native.Partition:
+        """A capture cannot wait for a check, so there the kernel's own must do."""
+        view = self.read(offsets, "offsets")
+        check = check and not self.framework.has_checked(offsets, size)
+        if check and not self.engine.is_capturing(self.stream):
+            self._checked = offsets, size
+        return _native.segments(view, self._checked is not None)
+
     def finish(self) -> None:
         """To be called once the work is queued."""
+        if self._checked is not None:
+            self.framework.note_checked(*self._checked)
         for array in self._written:
-            self._framework.note_written(array)
-        if not self._framework.shares_its_stream:
+            self.framework.note_written(array)
+        if not self.framework.shares_its_stream:
             self.engine.synchronize(self.stream)

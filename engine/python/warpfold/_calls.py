@@ -15,7 +15,7 @@ from warpfold._errors import InvalidArgumentError
 from warpfold._frameworks import Shape
 from warpfold._shards import Shards, native_shards, telling_the_other_ranks
 from warpfold._sources import Op, Predicate, native_op
-from warpfold._types import INT64, UINT64, DTypeLike, optional_code_of
+from warpfold._types import INT64, DTypeLike, optional_code_of
 
 Axis = int | Sequence[int] | None
 
@@ -25,7 +25,13 @@ def _axes(axis: int | Sequence[int]) -> tuple[int, ...]:
 
 
 def _partition(
-    arrays: Arrays, axis: Axis, block_size: int | None, offsets: Any, flags: Any, check: bool
+    arrays: Arrays,
+    shape: Shape,
+    axis: Axis,
+    block_size: int | None,
+    offsets: Any,
+    flags: Any,
+    check: bool,
 ) -> _native.Partition:
     given = {"axis": axis, "block_size": block_size, "offsets": offsets, "flags": flags}
     names = [name for name, value in given.items() if value is not None]
@@ -36,16 +42,12 @@ def _partition(
     if block_size is not None:
         return _native.blocks(operator.index(block_size))
     if offsets is not None:
-        return _native.segments(arrays.read(offsets, "offsets"), bool(check))
+        return arrays.segments(offsets, math.prod(shape), bool(check))
     return _native.Partition() if flags is None else _native.head_flags(arrays.read(flags, "flags"))
 
 
-def _usual_types(op: Op | str, inputs: Sequence[_native.View]) -> list[int]:
-    """As in the frameworks, integers and bools are added and multiplied in 64 bits."""
-    codes = native_op(op).output_types([view[1] for view in inputs])
-    if op in ("sum", "nansum", "prod", "dot") and codes[0] < UINT64:
-        return [INT64]
-    return codes
+def _usual_types(arrays: Arrays, op: _native.Op, inputs: Sequence[_native.View]) -> list[int]:
+    return op.default_types([view[1] for view in inputs], arrays.framework.sums_as_pytorch)
 
 
 def _outputs(
@@ -80,7 +82,7 @@ def scan(
     block_size: int | None = None,
     offsets: Any = None,
     flags: Any = None,
-    check_offsets: bool = False,
+    check_offsets: bool = True,
     exclusive: bool = False,
     reverse: bool = False,
     init: Any = None,
@@ -103,8 +105,8 @@ def scan(
         arrays = Arrays(engine, given)
         inputs = tuple(arrays.read(array, name) for name, array in given)
         native = native_op(op)
-        over = _partition(arrays, axis, block_size, offsets, flags, check_offsets)
-        usual = _usual_types(op, inputs)
+        over = _partition(arrays, inputs[0][2], axis, block_size, offsets, flags, check_offsets)
+        usual = _usual_types(arrays, native, inputs)
         shape = inputs[0][2]
         results, outputs = _outputs(arrays, usual, shape, dtype, out, zeroed=offsets is not None)
         totals: list[tuple[Any, _native.View | None]] = []
@@ -141,7 +143,7 @@ def reduce(
     axis: Axis = None,
     block_size: int | None = None,
     offsets: Any = None,
-    check_offsets: bool = False,
+    check_offsets: bool = True,
     keepdims: bool = False,
     init: Any = None,
     dtype: DTypeLike | None = None,
@@ -161,7 +163,7 @@ def reduce(
         arrays = Arrays(engine, given)
         inputs = tuple(arrays.read(array, name) for name, array in given)
         native = native_op(op)
-        over = _partition(arrays, axis, block_size, offsets, None, check_offsets)
+        over = _partition(arrays, inputs[0][2], axis, block_size, offsets, None, check_offsets)
         full = inputs[0][2]
         shape = tuple(_native.reduced_shape(full, over))
         if keepdims:
@@ -171,7 +173,7 @@ def reduce(
                 range(len(full)) if axis is None else [index % len(full) for index in _axes(axis)]
             )
             shape = tuple(1 if index in gone else extent for index, extent in enumerate(full))
-        usual = _usual_types(op, inputs)
+        usual = _usual_types(arrays, native, inputs)
         results, outputs = _outputs(arrays, usual, shape, dtype, out)
         arguments = (
             inputs,
@@ -238,10 +240,11 @@ def select(
     arrays.finish()
 
     end = int(count) if capacity is None else room
-    kept = [array[:end] for array, _ in made]
-    results = [tuple(kept) if isinstance(x, tuple | list) else kept[0]]
-    if places is not None:
-        results.append(places[:end])
+    with arrays.framework.eagerly():
+        kept = [array[:end] for array, _ in made]
+        results = [tuple(kept) if isinstance(x, tuple | list) else kept[0]]
+        if places is not None:
+            results.append(places[:end])
     if capacity is not None:
         results.append(count)
     return one_or_all(results)

@@ -6,6 +6,7 @@ from typing import Any
 
 from warpfold import _native
 from warpfold._errors import InvalidArgumentError
+from warpfold._pools import Pool
 
 # Where an array is, if not on the GPU of that number.
 HOST = -1
@@ -13,8 +14,9 @@ HOST = -1
 _LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING)
 
 
-def _log(level: int, message: list[int]) -> None:
-    logging.getLogger("warpfold").log(_LEVELS[level], "%s", bytes(message).decode(errors="replace"))
+def log(level: int, message: bytes) -> None:
+    """The native module calls it."""
+    logging.getLogger("warpfold").log(_LEVELS[level], "%s", message.decode(errors="replace"))
 
 
 def place_text(place: int) -> str:
@@ -40,7 +42,7 @@ class Engine:
         self._only_place = HOST if is_emulator else ordinal
         self._cache = "" if cache_directory is None else os.path.abspath(cache_directory)
         self._portable = bool(portable_kernels)
-        self._natives: dict[int, _native.Engine] = {}
+        self._natives: dict[tuple[int, type[Pool] | None], _native.Engine] = {}
 
     def __repr__(self) -> str:
         return f"warpfold.Engine({self._device!r})"
@@ -54,16 +56,17 @@ class Engine:
 
     def stats(self) -> dict[str, float]:
         """The counters of the C++ EngineStats, such as "launches", summed over the GPUs."""
-        natives = list(self._natives.values()) or [self._make(self._device)]
+        natives = list(self._natives.values()) or [self._make(self._device, None)]
         each = [native.stats() for native in natives]
         return {name: sum(stats[name] for stats in each) for name in each[0]}
 
-    def _make(self, device: str) -> _native.Engine:
-        return _native.Engine(device, self._cache, self._portable, _log)
+    def _make(self, device: str, pool: Pool | None) -> _native.Engine:
+        return _native.Engine(device, self._cache, self._portable, pool)
 
-    def _on(self, place: int, name: str) -> _native.Engine:
-        """The native engine for the array `name`, which is in that place."""
-        native = self._natives.get(place)
+    def _on(self, place: int, name: str, pool: type[Pool] | None = None) -> _native.Engine:
+        """The native engine for the array `name`, which is in that place and from that pool."""
+        key = place, None if place == HOST else pool
+        native = self._natives.get(key)
         if native is not None:
             return native
         if place == HOST and self._only_place != HOST:
@@ -73,8 +76,10 @@ class Engine:
             )
         if self._only_place not in (None, place):
             raise InvalidArgumentError(f"{name} is {place_text(place)}, but the engine is {self}")
-        device = "emulator" if place == HOST else f"cuda:{place}"
-        return self._natives.setdefault(place, self._make(device))
+        if place == HOST:
+            return self._natives.setdefault(key, self._make("emulator", None))
+        made = self._make(f"cuda:{place}", None if pool is None else pool(place))
+        return self._natives.setdefault(key, made)
 
 
 _default: Engine | None = None

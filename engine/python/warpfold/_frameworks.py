@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import sys
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from warpfold import _native
+from warpfold import _checked, _native
 from warpfold._engine import HOST
 from warpfold._errors import InvalidArgumentError, UnsupportedError
+from warpfold._pools import CuPyPool, Pool, PyTorchPool
 from warpfold._types import NAMES, code_of
 from warpfold._versions import why_too_old
 
@@ -22,6 +24,9 @@ _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 class Framework(ABC):
     # If not, a call waits for its kernel, since the framework's later work would not.
     shares_its_stream = True
+    pool: type[Pool] | None = None
+    # Whether its sums of unsigned integers are signed.
+    sums_as_pytorch = False
 
     def __init__(self, module: Any) -> None:
         self.module = module
@@ -42,12 +47,23 @@ class Framework(ABC):
         """Its handle, and what keeps it alive."""
         return 0, None
 
+    def eagerly(self) -> AbstractContextManager[object]:
+        """Inside it, operations on concrete arrays give concrete arrays, even under a trace."""
+        return nullcontext()
+
     def narrowed(self, code: int) -> int:
         """The nearest type that its arrays can have."""
         return code
 
     def note_written(self, array: Any) -> None:  # noqa: B027
         """Called for an array of the caller's that a kernel writes."""
+
+    def has_checked(self, offsets: Any, size: int) -> bool:
+        """Whether the offsets have passed for that many items, and have not changed since."""
+        return False
+
+    def note_checked(self, offsets: Any, size: int) -> None:  # noqa: B027
+        """Called once they have."""
 
 
 def _strides_in_items(array: Any, name: str) -> Shape:
@@ -80,6 +96,8 @@ class NumPy(Framework):
 
 
 class CuPy(Framework):
+    pool = CuPyPool
+
     def place_of(self, array: Any, name: str) -> int:
         return int(array.device.id)
 
@@ -97,6 +115,9 @@ class CuPy(Framework):
 
 
 class PyTorch(Framework):
+    pool = PyTorchPool
+    sums_as_pytorch = True
+
     def place_of(self, array: Any, name: str) -> int:
         if array.device.type not in ("cpu", "cuda") or array.layout != self.module.strided:
             raise UnsupportedError(f"{name} is a {array.layout} tensor on {array.device}")
@@ -109,6 +130,13 @@ class PyTorch(Framework):
             raise InvalidArgumentError(f"{name} has a tangent, which this call would drop")
         if self._is_tracing():
             raise UnsupportedError(f"{name} is being traced, which only warpfold.torch supports")
+        if self.module._C._dispatch_keys(array).has(self.module._C.DispatchKey.Python):
+            raise UnsupportedError(
+                f"{name} is a {type(array).__name__}, which has no memory of its own to read; "
+                "pass the plain tensor inside it, such as a DTensor's to_local()"
+            )
+        if self.module._C._functorch.is_functorch_wrapped_tensor(array):
+            raise UnsupportedError(f"{name} is inside vmap or another torch.func transform")
         if array.is_conj() or array.is_neg():
             raise UnsupportedError(f"{name} is a lazy view; call resolve_conj() and resolve_neg()")
         return int(array.get_device())
@@ -131,6 +159,12 @@ class PyTorch(Framework):
 
     def note_written(self, array: Any) -> None:
         self.module.autograd.graph.increment_version(array)
+
+    def has_checked(self, offsets: Any, size: int) -> bool:
+        return _checked.has_passed(offsets, size)
+
+    def note_checked(self, offsets: Any, size: int) -> None:
+        _checked.note_passed(offsets, size)
 
 
 class Jax(Framework):
@@ -161,8 +195,13 @@ class Jax(Framework):
 
     def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
         # A copy, so that no other array shares the buffer that the kernel fills.
-        zeros = self.module.numpy.zeros(shape, NAMES[code], device=like.device)
-        return zeros if shape else zeros.copy()
+        with self.eagerly():
+            zeros = self.module.numpy.zeros(shape, NAMES[code], device=like.device)
+            return zeros if shape else zeros.copy()
+
+    def eagerly(self) -> AbstractContextManager[object]:
+        context: AbstractContextManager[object] = self.module.ensure_compile_time_eval()
+        return context
 
     def narrowed(self, code: int) -> int:
         return code_of(self.module.dtypes.canonicalize_dtype(NAMES[code]), "dtype")

@@ -17,7 +17,6 @@ NAMES = (
 )
 INT32 = NAMES.index("int32")
 INT64 = NAMES.index("int64")
-UINT64 = NAMES.index("uint64")
 
 
 def name_of(dtype: DTypeLike) -> str:

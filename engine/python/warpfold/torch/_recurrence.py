@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, overload
 
 import torch
 from torch import Tensor
 
+from warpfold import _native
 from warpfold._arrays import MAX_RANK
-from warpfold._errors import InvalidArgumentError
+from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import native_op
 from warpfold.torch._tensors import (
+    CODES,
+    accumulator_of,
     along,
     check,
     check_beside,
@@ -26,37 +29,80 @@ from warpfold.torch._tensors import (
 _RECURRENCE = native_op("recurrence")
 
 
-def _new_states(a: Tensor, b: Tensor, initial: Tensor | None) -> Tensor:
-    dtype = torch.promote_types(a.dtype, b.dtype)
-    return new_like(b, dtype if initial is None else torch.promote_types(dtype, initial.dtype))
+def _new_results(
+    b: Tensor, dim: int, dtype: torch.dtype, state: torch.dtype | None
+) -> tuple[Tensor, Tensor]:
+    """A final state that is not wanted is empty, since an operator cannot return None."""
+    rows = b.shape[:dim] + b.shape[dim + 1 :]
+    return new_like(b, dtype), b.new_empty(0) if state is None else b.new_empty(rows, dtype=state)
 
 
-def _launch(a: Tensor, b: Tensor, initial: Tensor | None, dim: int, reverse: bool) -> Tensor:
+def _queue(
+    a: Tensor,
+    b: Tensor,
+    initial: Tensor | None,
+    dim: int,
+    reverse: bool,
+    h: Tensor,
+    totals: _native.Views,
+) -> None:
     engine, stream = queue_of(a, "a")
-    h = _new_states(a, b, initial)
     init = () if initial is None else (view(initial),)
-    inputs = view(a), view(b)
-    engine.scan(inputs, (view(h),), _RECURRENCE, along(a, dim), stream, None, False, reverse, init)
-    return h
+    # A seed has no say in the engine's accumulator.
+    wide = (
+        None
+        if initial is None or initial.dtype is h.dtype
+        else CODES[_widest(a, b, initial, h.dtype)]
+    )
+    inputs, over = (view(a), view(b)), along(a, dim)
+    engine.scan(inputs, (view(h),), _RECURRENCE, over, stream, wide, False, reverse, init, totals)
+
+
+def _widest(a: Tensor, b: Tensor, initial: Tensor | None, dtype: torch.dtype | None) -> torch.dtype:
+    widest = torch.promote_types(a.dtype, b.dtype)
+    if initial is not None:
+        widest = torch.promote_types(widest, initial.dtype)
+    return widest if dtype is None else torch.promote_types(widest, dtype)
+
+
+def _launch(
+    a: Tensor,
+    b: Tensor,
+    initial: Tensor | None,
+    dim: int,
+    reverse: bool,
+    dtype: torch.dtype,
+    state: torch.dtype | None,
+) -> tuple[Tensor, Tensor]:
+    h, final = _new_results(b, dim, dtype, state)
+    _queue(a, b, initial, dim, reverse, h, () if state is None else (view(final),))
+    return h, final
 
 
 def _new_gradients(
-    a: Tensor, h: Tensor, initial: Tensor | None, wants_a: bool
+    a: Tensor, h: Tensor, initial: Tensor | None, wants_a: bool, b_type: torch.dtype
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Those that are not wanted are empty, since an operator cannot return None."""
     return (
         new_like(a, a.dtype) if wants_a else a.new_empty(0),
-        new_like(h, h.dtype),
+        new_like(h, b_type),
         h.new_empty(0) if initial is None else new_like(initial, initial.dtype),
     )
 
 
 def _launch_backward(
-    g: Tensor, a: Tensor, h: Tensor, initial: Tensor | None, dim: int, reverse: bool, wants_a: bool
+    g: Tensor,
+    a: Tensor,
+    h: Tensor,
+    initial: Tensor | None,
+    dim: int,
+    reverse: bool,
+    wants_a: bool,
+    b_type: torch.dtype,
 ) -> tuple[Tensor, Tensor, Tensor]:
     engine, stream = queue_of(a, "a")
     g = conjugated(g)
-    da, db, d_initial = _new_gradients(a, h, initial, wants_a)
+    da, db, d_initial = _new_gradients(a, h, initial, wants_a, b_type)
     written = view(da) if wants_a else None, view(db)
     init, d_init = ((), ()) if initial is None else ((view(initial),), (view(d_initial),))
     arrays = (view(a), None), (view(h),), (view(g),), written, d_init
@@ -68,9 +114,13 @@ recurrence = torch.library.custom_op("warpfold::recurrence", _launch, mutates_ar
 backward = torch.library.custom_op(
     "warpfold::recurrence_backward", _launch_backward, mutates_args=()
 )
-recurrence.register_fake(lambda a, b, initial, dim, reverse: _new_states(a, b, initial))
+recurrence.register_fake(
+    lambda a, b, initial, dim, reverse, dtype, state: _new_results(b, dim, dtype, state)
+)
 backward.register_fake(
-    lambda g, a, h, initial, dim, reverse, wants_a: _new_gradients(a, h, initial, wants_a)
+    lambda g, a, h, initial, dim, reverse, wants_a, b_type: _new_gradients(
+        a, h, initial, wants_a, b_type
+    )
 )
 
 
@@ -90,14 +140,25 @@ def flow_back(a: Tensor, g: Tensor, dim: int, reverse: bool) -> Tensor:
     return linear_recurrence(shifted(a, dim, 0, not reverse).conj(), g, dim, reverse=not reverse)
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    a, _, initial, ctx.dim, ctx.reverse = inputs
-    ctx.save_for_backward(a, output, initial)
+def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    a, b, initial, ctx.dim, ctx.reverse, _, ctx.state = inputs
+    ctx.b_type = b.dtype
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(a, output[0], initial)
 
 
-def _gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
+def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tensor | None, ...]:
     a, h, initial = ctx.saved_tensors
     dim, reverse = ctx.dim, ctx.reverse
+    if g is None:
+        g = torch.zeros_like(h)
+    if ctx.state is not None and g_final is not None:
+        if h.shape[dim] == 0:
+            return None, None, None if initial is None else g_final, *[None] * 4
+        # The final state is the last result, before that was rounded.
+        last = 0 if reverse else -1
+        g = g.to(g_final.dtype, copy=True)
+        g.select(dim, last).add_(g_final)
     wants_a = ctx.needs_input_grad[0]
     if torch.is_grad_enabled() and h.numel() != 0:
         db = flow_back(a, g, dim, reverse)
@@ -105,32 +166,72 @@ def _gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
         start = -1 if reverse else 0
         d_initial = times(a.select(dim, start).conj(), db.select(dim, start))
     else:
-        da, db, d_initial = backward(g, a, h, initial, dim, reverse, wants_a)
-    return da if wants_a else None, db, None if initial is None else d_initial, None, None
+        da, db, d_initial = backward(g, a, h, initial, dim, reverse, wants_a, ctx.b_type)
+    return da if wants_a else None, db, None if initial is None else d_initial, *[None] * 4
 
 
 recurrence.register_autograd(_gradient, setup_context=_save)
 
 
+@overload
 def linear_recurrence(
-    a: Tensor, b: Tensor, dim: int, *, initial: Tensor | None = None, reverse: bool = False
-) -> Tensor:
+    a: Tensor,
+    b: Tensor,
+    dim: int,
+    *,
+    initial: Tensor | None = ...,
+    reverse: bool = ...,
+    dtype: torch.dtype | None = ...,
+    return_final_state: Literal[False] = ...,
+) -> Tensor: ...
+@overload
+def linear_recurrence(
+    a: Tensor,
+    b: Tensor,
+    dim: int,
+    *,
+    initial: Tensor | None = ...,
+    reverse: bool = ...,
+    dtype: torch.dtype | None = ...,
+    return_final_state: Literal[True],
+) -> tuple[Tensor, Tensor]: ...
+def linear_recurrence(
+    a: Tensor,
+    b: Tensor,
+    dim: int,
+    *,
+    initial: Tensor | None = None,
+    reverse: bool = False,
+    dtype: torch.dtype | None = None,
+    return_final_state: bool = False,
+) -> Tensor | tuple[Tensor, Tensor]:
     """h[t] = a[t] * h[t - 1] + b[t] along `dim`, or with `reverse` from h[t + 1].
 
     `a` and `b` broadcast. The state before the first is `initial`, by default 0, which broadcasts
-    to their shape without `dim`. The result has the `torch.promote_types` of all three.
+    to their shape without `dim`. The result is of `dtype`, by default the `torch.promote_types` of
+    all three. `return_final_state` adds the last state, in the type that it was computed in, to be
+    the next call's `initial`.
     """
     check(a, "a")
     check_beside(b, "b", a, "a")
-    dtype = torch.promote_types(a.dtype, b.dtype)
+    if initial is not None:
+        check_beside(initial, "initial", a, "a")
+    if dtype is not None and dtype not in CODES:
+        raise UnsupportedError(f"dtype is {dtype}, which is not supported")
+    widest = _widest(a, b, initial, dtype)
+    if dtype is None:
+        dtype = widest
+    elif (dtype.is_floating_point, dtype.is_complex) != (
+        widest.is_floating_point,
+        widest.is_complex,
+    ):
+        raise UnsupportedError(f"dtype is {dtype}, which cannot hold states of {widest}")
     if a.shape != b.shape:
         a, b = torch.broadcast_tensors(a, b)
     if not 1 <= a.ndim <= MAX_RANK:
         raise InvalidArgumentError(f"a and b have {a.ndim} dimensions, but need 1 to {MAX_RANK}")
     dim = wrap_dim(dim, a.ndim)
     if initial is not None:
-        check_beside(initial, "initial", a, "a")
-        dtype = torch.promote_types(dtype, initial.dtype)
         rows = a.shape[:dim] + a.shape[dim + 1 :]
         pairs = zip(initial.shape[::-1], rows[::-1], strict=False)
         if initial.ndim > len(rows) or any(own not in (1, wanted) for own, wanted in pairs):
@@ -138,11 +239,17 @@ def linear_recurrence(
                 f"initial has shape {tuple(initial.shape)}, "
                 f"which does not broadcast to {tuple(rows)}"
             )
-        initial = initial.to(dtype).expand(rows)
+        initial = initial.to(widest).expand(rows)
     # A kernel mixes floats of any widths, but a gradient needs all its arrays of one kind.
-    if not (a.is_floating_point() and b.is_floating_point() and dtype.is_floating_point):
-        a, b = a.to(dtype), b.to(dtype)
-    if is_plain(a) and is_plain(b) and (initial is None or is_plain(initial)):
-        return _launch(a, b, initial, dim, bool(reverse))
-    result: Tensor = recurrence(a, b, initial, dim, bool(reverse))
+    if not (a.is_floating_point() and b.is_floating_point() and widest.is_floating_point):
+        a, b = a.to(widest), b.to(widest)
+    state = accumulator_of(widest) if return_final_state else None
+    if not (is_plain(a) and is_plain(b) and (initial is None or is_plain(initial))):
+        h, final = recurrence(a, b, initial, dim, bool(reverse), dtype, state)
+    elif return_final_state:
+        h, final = _launch(a, b, initial, dim, bool(reverse), dtype, state)
+    else:
+        h = new_like(b, dtype)
+        _queue(a, b, initial, dim, bool(reverse), h, ())
+    result: Tensor | tuple[Tensor, Tensor] = (h, final) if return_final_state else h
     return result

@@ -16,22 +16,6 @@ from warpfold.torch._tensors import CODES, along, conjugated, new_like, queue_of
 
 _OPS = {name: native_op(name) for name in ("sum", "prod", "logsumexp")}
 
-# A later part of a row may overflow where the product from its start is 0. Only an item that is
-# itself infinite turns a zero into NaN.
-_FLOAT_PRODUCT = Op(
-    name="cumprod",
-    state={"value": None, "has_infinity": "bool"},
-    identity="{1, false}",
-    combine="""
-const bool has_infinity = l.has_infinity | r.has_infinity;
-const T value = l.value * r.value;
-const bool overflowed = is_nan(value) & !(is_nan(l.value) | is_nan(r.value) | has_infinity);
-return {overflowed ? T(0) : value, has_infinity};""",
-    inputs="x",
-    load="return {x, is_infinite(x)};",
-    outputs="value",
-)._native
-
 _COMPLEX_LOGSUMEXP = Op(
     name="complex logsumexp",
     state="z",
@@ -86,10 +70,7 @@ _RECORDS_GRADIENT = Op(
 def launch_scan(x: Tensor, op: str, dim: int, dtype: torch.dtype, reverse: bool) -> Tensor:
     engine, stream = queue_of(x, "input")
     y = new_like(x, dtype)
-    if op == "prod" and dtype.is_floating_point:
-        native = _FLOAT_PRODUCT
-    else:
-        native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else _OPS[op]
+    native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else _OPS[op]
     engine.scan((view(x),), (view(y),), native, along(x, dim), stream, CODES[dtype], False, reverse)
     return y
 
@@ -145,6 +126,9 @@ def _differentiable_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int)
         return g
     if op == "prod":
         return times(flow_back(x, g, dim, False), shifted(y, dim, 1, False).conj())
+    # The rounding of the saved result would cost exp(x - y) many digits.
+    x = x.to(torch.promote_types(x.dtype, torch.float64))
+    y = scan(x, op, dim, x.dtype, False)
     gains = _share(y, shifted(y, dim, math.inf, True))
     return _share(x, y) * linear_recurrence(gains, g, dim, reverse=True)
 

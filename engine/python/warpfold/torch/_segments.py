@@ -8,11 +8,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from warpfold import _native
+from warpfold import _checked, _native
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import choice, native_op
 from warpfold.torch._cumulative import cumsum
 from warpfold.torch._tensors import (
+    accumulator_of,
+    can_be_read,
     check,
     check_beside,
     is_plain,
@@ -25,68 +27,89 @@ from warpfold.torch._tensors import (
 _REDUCTIONS = ("sum", "mean", "prod", "min", "max")
 
 
-def _new_results(x: Tensor, offsets: Tensor) -> Tensor:
-    return x.new_empty(offsets.shape[0] - 1)
+def _new_results(x: Tensor, offsets: Tensor, dtype: torch.dtype) -> Tensor:
+    return x.new_empty(offsets.shape[0] - 1, dtype=dtype)
 
 
-def _launch(x: Tensor, offsets: Tensor, op: str) -> Tensor:
+def _launch(x: Tensor, offsets: Tensor, op: str, seed: float | None, dtype: torch.dtype) -> Tensor:
     """The segments are of all of `x`, in row-major order."""
     engine, stream = queue_of(x, "data")
     offsets = offsets.contiguous()
-    y = _new_results(x, offsets)
+    y = _new_results(x, offsets, dtype)
     over = _native.segments(view(offsets), False)
-    engine.reduce((view(x),), (view(y),), native_op(op), over, stream)
+    init = () if seed is None else (seed,)
+    engine.reduce((view(x),), (view(y),), native_op(op), over, stream, None, init)
     return y
 
 
-def _launch_backward(g: Tensor, x: Tensor, offsets: Tensor, op: str) -> Tensor:
+def _launch_backward(g: Tensor, x: Tensor, offsets: Tensor, op: str, seed: float | None) -> Tensor:
     engine, stream = queue_of(x, "data")
     offsets = offsets.contiguous()
     dx = new_like(x, x.dtype)
     arrays = (view(x),), (), (view(g),), (view(dx),), ()
-    engine.reduce_vjp(arrays, native_op(op), _native.segments(view(offsets), False), stream)
+    over = _native.segments(view(offsets), False)
+    engine.reduce_vjp(arrays, native_op(op), over, stream, () if seed is None else (seed,))
     return dx
 
 
 segments = torch.library.custom_op("warpfold::segments", _launch, mutates_args=())
 backward = torch.library.custom_op("warpfold::segments_backward", _launch_backward, mutates_args=())
-segments.register_fake(lambda x, offsets, op: _new_results(x, offsets))
-backward.register_fake(lambda g, x, offsets, op: new_like(x, x.dtype))
+segments.register_fake(lambda x, offsets, op, seed, dtype: _new_results(x, offsets, dtype))
+backward.register_fake(lambda g, x, offsets, op, seed: new_like(x, x.dtype))
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, offsets, ctx.op = inputs
+    x, offsets, ctx.op, ctx.seed, _ = inputs
     ctx.save_for_backward(x, offsets)
 
 
 def _gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
-    return backward(g, *ctx.saved_tensors, ctx.op), None, None
+    return backward(g, *ctx.saved_tensors, ctx.op, ctx.seed), None, None, None, None
 
 
 segments.register_autograd(_gradient, setup_context=_save)
 
 
-def _reduce_flat(x: Tensor, offsets: Tensor, op: str) -> Tensor:
-    return (_launch if is_plain(x) and is_plain(offsets) else segments)(x, offsets, op)
-
-
-def _reduce_lines(data: Tensor, offsets: Tensor, op: str, axis: int) -> Tensor:
+def _reduce(
+    data: Tensor, offsets: Tensor, axis: int, op: str, seed: float | None, dtype: torch.dtype
+) -> Tensor:
     """Lays the lines along `axis` end to end. What lies between two is a segment of no interest."""
+    if data.ndim == 1:
+        launch = _launch if is_plain(data) and is_plain(offsets) else segments
+        return launch(data, offsets, op, seed, dtype)
     lines = data.movedim(axis, -1)
     outer, length = lines.shape[:-1], lines.shape[-1]
-    starts = torch.arange(math.prod(outer), device=data.device).view(*outer, 1) * length
+    starts = torch.arange(math.prod(outer) + 1, device=data.device) * length
     spread = offsets.reshape(*offsets.shape[:-1], *[1] * (data.ndim - 1 - axis), offsets.shape[-1])
     if op == "prod" and lines.requires_grad and torch.is_grad_enabled():
         # A NaN between the lines would reach the gradients of its neighbours there.
         places = torch.arange(length, device=data.device)
         lines = lines.masked_fill((places < spread[..., :1]) | (places >= spread[..., -1:]), 1)
-    ends = starts + spread.clamp(0, length)
-    flat = torch.nn.functional.pad(ends.flatten(), (0, 1), value=data.numel())
-    return _reduce_flat(lines, flat, op).view(ends.shape)[..., :-1].movedim(-1, axis).contiguous()
+    # An offset outside its line must stay wrong, for the kernel to report.
+    ends = (starts[:-1].view(*outer, 1) + spread).masked_fill((spread < 0) | (spread > length), -1)
+    flat = torch.cat([ends.flatten(), starts[-1:]])
+    launch = _launch if is_plain(lines) and is_plain(flat) else segments
+    results = launch(lines, flat, op, seed, dtype)
+    return results.view(ends.shape)[..., :-1].movedim(-1, axis).contiguous()
 
 
-def _can_wait_for(x: Tensor) -> bool:
-    return is_plain(x) and not (x.is_cuda and torch.cuda.is_current_stream_capturing())
+def _check_values(name: str, given: Tensor, offsets: Tensor, size: int) -> None:
+    """It waits, and names the first that is wrong."""
+    if name == "lengths":
+        is_wrong, rule = given < 0, "must not be negative"
+    else:
+        is_wrong = (offsets < 0) | (offsets > size) | (offsets.diff(prepend=offsets[..., :1]) < 0)
+        rule = f"must never fall, and lie from 0 to the {size} items along the axis"
+    sums = offsets[..., -1]
+    if not (is_wrong.any() | (name == "lengths" and (sums != size).any())):
+        return
+    if not is_wrong.any():
+        found = sums[sums != size].flatten()[0].item()
+        raise InvalidArgumentError(
+            f"lengths must sum to the {size} items along the axis, not {found}"
+        )
+    place = is_wrong.nonzero()[0].tolist()
+    raise InvalidArgumentError(f"{name}{place} is {given[tuple(place)].item()}, but {name} {rule}")
 
 
 def _offsets_of(
@@ -107,13 +130,15 @@ def _offsets_of(
         offsets = torch.nn.functional.pad(cumsum(given, -1), (1, 0))
     elif offsets.shape[-1] == 0:
         raise InvalidArgumentError("offsets is empty, but n segments need n + 1")
-    if not unsafe and _can_wait_for(offsets):
-        size = data.shape[axis]
-        ends = offsets[..., -1]
-        is_wrong = ends != size if name == "lengths" else (ends > size) | (offsets[..., 0] < 0)
-        if (is_wrong | (offsets.diff() < 0).any(-1)).any():
-            rule = "not be negative, and sum" if name == "lengths" else "never fall, and lie from 0"
-            raise InvalidArgumentError(f"{name} must {rule} to the {size} items along the axis")
+    size = data.shape[axis]
+    if unsafe:
+        return offsets
+    if not can_be_read(given):
+        # Lengths of another sum make offsets that the kernel reports.
+        return offsets if name == "offsets" else offsets.masked_fill(offsets[..., -1:] != size, -1)
+    if not _checked.has_passed(given, (name, size)):
+        _check_values(name, given, offsets, size)
+        _checked.note_passed(given, (name, size))
     return offsets
 
 
@@ -130,8 +155,8 @@ def segment_reduce(
 ) -> Tensor:
     """As torch.segment_reduce: the sum, mean, prod, min or max of each segment along `axis`.
 
-    Unless `unsafe`, it waits to check the lengths or offsets. It never does while it is compiled or
-    captured.
+    Unless `unsafe`, it waits to check lengths or offsets that it has not seen as they are now.
+    While it is compiled or captured it cannot, and a later call reports what the kernel has found.
     """
     check(data, "data")
     reduce = {"amin": "min", "amax": "max"}.get(reduce, reduce)
@@ -142,19 +167,16 @@ def segment_reduce(
         raise UnsupportedError(f"data is {data.ndim}-d {data.dtype}, but must be a row of floats")
     axis = wrap_dim(axis, data.ndim)
     offsets = _offsets_of(data, lengths, offsets, axis, unsafe)
-    op = "sum" if reduce == "mean" and initial is not None else reduce
-    if data.ndim == 1:
-        result = _reduce_flat(data, offsets, op)
-    else:
-        result = _reduce_lines(data, offsets, op, axis)
-
-    if initial is None:
-        return result
+    if initial is None or reduce in ("sum", "prod"):
+        seed = None if initial is None else float(initial)
+        return _reduce(data, offsets, axis, reduce, seed, data.dtype)
     if reduce == "mean":
-        counts = offsets.diff().clamp(min=1)
-        return (result + initial) / counts.view(*counts.shape, *[1] * (data.ndim - 1 - axis))
-    if reduce in ("min", "max") and not math.isnan(initial):
-        return result.masked_fill(
-            result < initial if reduce == "max" else result > initial, initial
-        )
-    return result + initial if reduce == "sum" else result * initial
+        means = _reduce(data, offsets, axis, reduce, None, accumulator_of(data.dtype))
+        counts = offsets.diff()
+        counts = counts.view(*counts.shape, *[1] * (data.ndim - 1 - axis))
+        shares = initial / counts.clamp(min=1).to(means.dtype)
+        return (means.masked_fill(counts == 0, 0) + shares).to(data.dtype)
+    result = _reduce(data, offsets, axis, reduce, None, data.dtype)
+    if math.isnan(initial):
+        return result * initial
+    return result.masked_fill(result < initial if reduce == "max" else result > initial, initial)

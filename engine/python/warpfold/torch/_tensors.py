@@ -13,6 +13,7 @@ from warpfold import _native
 from warpfold._arrays import MAX_RANK
 from warpfold._engine import HOST, default_engine, place_text
 from warpfold._errors import InvalidArgumentError, UnsupportedError
+from warpfold._pools import PyTorchPool
 from warpfold._types import NAMES
 
 CODES = {getattr(torch, name): code for code, name in enumerate(NAMES)}
@@ -40,6 +41,24 @@ def is_plain(x: Tensor) -> bool:
         or torch._C._are_functorch_transforms_active()
         or torch._C._get_tracing_state()
     )
+
+
+def can_be_read(x: Tensor) -> bool:
+    """Whether the host may wait for its values. A default device or such a mode is no bar."""
+    return not (
+        torch.compiler.is_compiling()
+        or torch._C._dispatch_keys(x).has(torch._C.DispatchKey.Python)
+        or not (x.is_cuda or x.is_cpu)
+        or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY)
+        or torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE)
+        or torch._C._functorch.is_functorch_wrapped_tensor(x)
+        or torch._C._get_tracing_state()
+        or (x.is_cuda and torch.cuda.is_current_stream_capturing())
+    )
+
+
+def accumulator_of(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
 
 
 def check(x: Tensor, name: str) -> None:
@@ -100,7 +119,9 @@ def new_like(x: Tensor, dtype: torch.dtype) -> Tensor:
 
 def queue_of(x: Tensor, name: str) -> tuple[_native.Engine, int]:
     place = x.get_device()
-    return default_engine()._on(place, name), 0 if place == HOST else _raw_stream(place)
+    return default_engine()._on(place, name, PyTorchPool), 0 if place == HOST else _raw_stream(
+        place
+    )
 
 
 def times(x: Tensor, y: Tensor) -> Tensor:

@@ -1,0 +1,19 @@
+// The arithmetic that the gradients of products and recurrences share.
+#pragma once
+
+#include <string_view>
+
+namespace warpfold::detail {
+
+// Helpers for an operator whose algebra has scaled numbers. Zero times infinity is zero in them.
+inline constexpr std::string_view kProductHelpers = R"(
+inline T times(T x, T y) {
+  const T product = multiply(x, y);
+  return is_nan(product) & (((x == T(0)) & !is_nan(y)) | ((y == T(0)) & !is_nan(x))) ? T(0) : product;
+}
+using Wide = ::warpfold::device::Scaled<T>;
+inline Wide times(Wide x, Wide y) {
+  return Wide::rescaled(times(x.mantissa, y.mantissa), x.exponent + y.exponent);
+})";
+
+}  // namespace warpfold::detail

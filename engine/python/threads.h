@@ -1,0 +1,78 @@
+// Calls out of Python and back into it, on threads that Python may end at any time.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <unistd.h>
+
+#include <exception>
+#include <memory>
+
+namespace warpfold::python {
+
+// When Python ends, it unwinds a daemon thread that asks for the GIL. The destructors on its way
+// would release Python's objects with no GIL, so the thread stays here until the process ends.
+template <class Call>
+auto or_stay(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    while (!std::current_exception()) ::pause();
+    throw;
+  }
+}
+
+// Returns what the call threw, if anything.
+template <class Call>
+std::exception_ptr without_gil(const Call& call) {
+  PyThreadState* thread = PyEval_SaveThread();
+  std::exception_ptr thrown;
+  try {
+    call();
+  } catch (const std::exception&) {
+    thrown = std::current_exception();
+  }
+  or_stay([&] { PyEval_RestoreThread(thread); });
+  return thrown;
+}
+
+// A Python function that the library may call, copy and destroy with no GIL. It gives a whole
+// number or None.
+class Callback {
+ public:
+  explicit Callback(nanobind::object function)
+      : function_(function.release().ptr(), [](PyObject* object) {
+          if (nanobind::is_alive()) with_gil([&] { Py_DecRef(object); });
+        }) {}
+
+  template <class... Values>
+  std::uintptr_t operator()(const Values&... values) const {
+    std::uintptr_t result = 0;
+    if (!nanobind::is_alive()) return result;
+    std::exception_ptr thrown;
+    with_gil([&] {
+      // Bare pointers, so that unwinding releases nothing.
+      PyObject* arguments = nanobind::make_tuple(values...).release().ptr();
+      PyObject* returned = PyObject_CallObject(function_.get(), arguments);
+      if (returned == nullptr) thrown = std::make_exception_ptr(nanobind::python_error());
+      if (returned != nullptr && returned != Py_None) result = PyLong_AsSize_t(returned);
+      Py_DecRef(returned);
+      Py_DecRef(arguments);
+    });
+    if (thrown) std::rethrow_exception(thrown);
+    return result;
+  }
+
+ private:
+  template <class Call>
+  static void with_gil(const Call& call) {
+    or_stay([&] {
+      const PyGILState_STATE state = PyGILState_Ensure();
+      call();
+      PyGILState_Release(state);
+    });
+  }
+
+  std::shared_ptr<PyObject> function_;
+};
+
+}  // namespace warpfold::python

@@ -1,0 +1,92 @@
+// Graphs that are misused, or given bad input, leave the GPU usable.
+#include "tests/support/arrays.h"
+#include "tests/support/gpu.h"
+#include "tests/support/programs.h"
+
+namespace warpfold::test {
+namespace {
+
+// Runs two executables of one capture at once, over and over. Then one alone must be right.
+void race(const std::function<void(Stream)>& queue_work, const std::function<bool()>& is_right) {
+  const runtime::ContextScope scope(primary_context());
+  const std::array streams{make_stream(), make_stream()};
+  const auto graph = capture(streams[0].get(), [&] { queue_work(streams[0].get()); });
+  const std::array executables{instantiate(graph), instantiate(graph)};
+  for (int round = 0; round < 200; ++round) {
+    replay(executables.at(round % 2), streams.at(round % 2).get());
+  }
+  for (const auto& stream : streams) DRIVER_CALL(cuStreamSynchronize, 2000, stream.get());
+  try {
+    engine().synchronize();
+  } catch (const Error& error) {
+    CHECK(contains(error.what(), "must run one at a time"));
+  }
+  replay(executables[1], streams[0].get());
+  engine().synchronize(streams[0].get());
+  CHECK(is_right());
+}
+
+GPU_TEST_CASE("one captured scan that runs twice at once ends, in any kind of scratch") {
+  constexpr std::int64_t kOnes = 16'000'000;
+  Buffer ones = to_device(std::vector<int>(kOnes, 1));
+  Buffer sums = engine().allocate(ones.size_bytes());
+  Buffer lent = engine().allocate(4 << 20);
+  Buffer offsets = to_device<int>({0, 5, kOnes});
+  const View x(ones.data(), i32, {kOnes / 64, 64});
+  const View y(sums.data(), i32, x.shape());
+  for (const auto scratch : {std::optional<Scratch>(), {{lent.data(), lent.size_bytes()}}}) {
+    for (const auto& test : {std::pair{Partition{}, kOnes},
+                             {axis(0), kOnes / 64},
+                             {segments(view_of(offsets, i32)), kOnes - 5}}) {
+      race(
+          [&](Stream stream) {
+            engine().scan(x, y, ops::sum,
+                          {.over = test.first, .stream = stream, .scratch = scratch});
+          },
+          [&] { return to_host<int>(sums).back() == test.second; });
+    }
+  }
+}
+
+GPU_TEST_CASE("so does a captured loop, in both ways to sync") {
+  const Loop count({.outputs = {{"x", i32}},
+                    .votes = {{"short_of"}},
+                    .reductions = {{"threads", ops::sum, i32}},
+                    .before = "if (is_first_thread()) x[0] = 0;",
+                    .steps = {{.body = "threads.add(1); short_of.vote(rounds < 20);"},
+                              {.body = "if (is_first_thread()) x[0] += threads.total();"}},
+                    .condition = "return rounds > 0 && !short_of.any();"});
+  Buffer x = to_device<int>({0});
+  for (const GridSync sync : {GridSync::kCooperative, GridSync::kEnrolment}) {
+    race(
+        [&](Stream stream) {
+          engine().iterate_until(
+              count, {{"x", view_of(x, i32)}}, unused,
+              {.max_rounds = 100, .blocks = 20, .threads = 64, .sync = sync, .stream = stream});
+        },
+        [&] { return to_host<int>(x)[0] == 21 * 20 * 64; });
+  }
+}
+
+GPU_TEST_CASE("offsets that go bad between replays are reported by the next call") {
+  const runtime::ContextScope scope(primary_context());
+  const auto stream = make_stream();
+  Array x = array_of(i32, {1, 2, 3, 4, 5, 6});
+  Array offsets = array_of(i32, {0, 2, 6});
+  Array y = blank(i32, {2});
+  const auto graph = instantiate(capture(stream.get(), [&] {
+    engine().reduce(x.view(), y.view(), ops::sum,
+                    {.over = segments(offsets.view()), .stream = stream.get()});
+  }));
+  offsets.assign({0, 2, 9});
+  replay(graph, stream.get());
+  check_error([&] { engine().synchronize(stream.get()); }, ErrorCode::kInvalidArgument,
+              "an earlier reduce in a graph had offsets");
+  offsets.assign({0, 1, 6});
+  replay(graph, stream.get());
+  engine().synchronize(stream.get());
+  check_values(y, {1, 20});
+}
+
+}  // namespace
+}  // namespace warpfold::test

@@ -1,0 +1,142 @@
+// Ways to cut an array into rows, between them through every kernel and level of the grouping.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+
+#include "tests/support/arrays.h"
+#include "tests/support/small_tiles.h"
+
+namespace warpfold::test {
+
+using Places = std::vector<std::size_t>;
+
+struct Cutting {
+  enum class Ragged { kNo, kOffsets, kFlags };
+
+  std::string name;
+  Shape shape;
+  std::optional<int> axis = {};
+  bool has_small_tiles = true;
+  Ragged ragged = Ragged::kNo;
+};
+
+inline std::vector<Cutting> every_cut() {
+  return {{"a thread a row", {9, 33}, 1, false},
+          {"lanes share a row", {5, 1000}, 1, false},
+          {"a block a row", {2, 9000}, 1, false},
+          {"full tiles", {40'000}, {}, false},
+          {"a thread for each tile", {2, 40'000}, 1},
+          {"two levels", {75'000}},
+          {"short columns", {12, 130}, 0, false},
+          {"long columns", {2500, 5}, 0, false},
+          {"levels of columns", {2, 3000, 12}, 1},
+          {"segments", {90'000}, {}, true, Cutting::Ragged::kOffsets},
+          {"flags", {40'000}, {}, true, Cutting::Ragged::kFlags}};
+}
+
+class Rows {
+ public:
+  explicit Rows(const Cutting& cut) : cut_(cut), size_(items_in(cut.shape)) {
+    if (cut.ragged == Cutting::Ragged::kNo) {
+      const auto length = cut.axis ? static_cast<std::size_t>(cut.shape[*cut.axis]) : size_;
+      const std::size_t inner =
+          cut.axis ? items_in({cut.shape.begin() + *cut.axis + 1, cut.shape.end()}) : 1;
+      for (std::size_t row = 0; row < size_ / length; ++row) {
+        add_row(row / inner * inner * length + row % inner, length, inner);
+      }
+      return;
+    }
+    // Empty, short and long ones, and one of half the items.
+    std::mt19937_64 random(size_);
+    for (std::size_t first = 0; first < size_; first += rows_.back().size()) {
+      const std::size_t length = rows_.size() == 40 ? size_ / 2 : random() % (4 << random() % 9);
+      add_row(first, std::min(length, size_ - first), 1);
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::size_t count() const { return rows_.size(); }
+
+  [[nodiscard]] const Engine& engine() const {
+    static const Engine small = small_tile_engine();
+    return cut_.has_small_tiles ? small : test::engine();
+  }
+
+  // Calls `visit(the row's number, its items' places in the order of the scan)`.
+  template <class Visitor>
+  void for_each(bool reverse, Visitor visit) const {
+    for (std::size_t row = 0; row < rows_.size(); ++row) {
+      const Places& places = rows_[row];
+      visit(row, reverse ? Places(places.rbegin(), places.rend()) : places);
+    }
+  }
+
+  [[nodiscard]] Array array(const Values& items, DType type) const {
+    Array made = blank(type, cut_.shape, engine());
+    made.assign(items);
+    return made;
+  }
+
+  [[nodiscard]] Array array_for_rows(DType type) const {
+    const Dims shape = reduced_shape(Dims(cut_.shape), over());
+    return blank(type, {shape.begin(), shape.end()}, engine());
+  }
+
+  [[nodiscard]] Partition over() const {
+    if (cut_.ragged == Cutting::Ragged::kNo) return cut_.axis ? axis(*cut_.axis) : Partition{};
+    Values offsets{0};
+    Values flags(size_);
+    for (const Places& places : rows_) {
+      offsets.push_back(offsets.back() + places.size());
+      if (!places.empty()) flags[places[0]] = 1;
+    }
+    return has_flags() ? head_flags(held_.emplace_back(array_of(u8, flags, engine())).view())
+                       : segments(held_.emplace_back(array_of(i32, offsets, engine())).view());
+  }
+
+  [[nodiscard]] bool has_flags() const { return cut_.ragged == Cutting::Ragged::kFlags; }
+
+  // With flags `totals` is left empty.
+  Values scan(const std::vector<Values>& inputs, const Op& op, DType input, DType output,
+              ScanOptions options = {}, Values* totals = nullptr) const {
+    Array y = blank(output, cut_.shape, engine());
+    std::optional<Array> ends;
+    if (totals != nullptr && !has_flags())
+      options.total = ends.emplace(array_for_rows(output)).view();
+    options.over = over();
+    engine().scan(views_of(inputs, input), y.view(), op, options);
+    if (ends) *totals = ends->values();
+    return y.values();
+  }
+
+  [[nodiscard]] Values reduce(const std::vector<Values>& inputs, const Op& op, DType input,
+                              DType output, ReduceOptions options = {}) const {
+    Array y = array_for_rows(output);
+    options.over = over();
+    engine().reduce(views_of(inputs, input), y.view(), op, options);
+    return y.values();
+  }
+
+ private:
+  void add_row(std::size_t first, std::size_t length, std::size_t step) {
+    Places& places = rows_.emplace_back();
+    for (std::size_t i = 0; i < length; ++i) places.push_back(first + i * step);
+  }
+
+  [[nodiscard]] Views views_of(const std::vector<Values>& inputs, DType type) const {
+    Views views;
+    for (const Values& items : inputs)
+      views.push_back(held_.emplace_back(array(items, type)).view());
+    return views;
+  }
+
+  Cutting cut_;
+  std::size_t size_;
+  std::vector<Places> rows_;
+  mutable std::list<Array> held_;
+};
+
+}  // namespace warpfold::test
