@@ -9,7 +9,8 @@ namespace warpfold::detail {
 inline constexpr std::string_view kProductHelpers = R"(
 inline T times(T x, T y) {
   const T product = multiply(x, y);
-  return is_nan(product) & (((x == T(0)) & !is_nan(y)) | ((y == T(0)) & !is_nan(x))) ? T(0) : product;
+  const bool has_zero = ::warpfold::device::kIsFloat<T> || (x == T(0)) | (y == T(0));
+  return is_nan(product) & !(is_nan(x) | is_nan(y)) & has_zero ? T(0) : product;
 }
 using Wide = ::warpfold::device::Scaled<T>;
 inline Wide times(Wide x, Wide y) {

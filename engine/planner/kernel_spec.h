@@ -8,7 +8,8 @@
 namespace warpfold::detail {
 
 // The class of a row's length, by what works on one row. Exact lengths are launch arguments.
-enum class RowClass : std::uint8_t { kThread, kLanes, kBlock, kLookBack };
+// A scan of rows has kFewTiles if a block has a thread for each tile of the row.
+enum class RowClass : std::uint8_t { kThread, kLanes, kBlock, kFewTiles, kLookBack };
 
 struct KernelSpec {
   Operation operation;

@@ -89,7 +89,7 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
     case Arrangement::kColumns: plan_columns(schedule, problem, item, tuning); break;
     case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
   }
-  if (schedule.spec.row_class == RowClass::kLookBack) {
+  if (schedule.spec.row_class > RowClass::kBlock) {
     plan_prefetch(schedule, problem, item, device, tuning);
     plan_pace(schedule, problem, device, tuning);
   }

@@ -117,7 +117,9 @@ void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t ro
       arguments.slots_per_row += (tiles - 1) >> (device::kRadixBits * level);
     }
   }
-  schedule.spec.row_class = RowClass::kLookBack;
+  const bool are_few = problem.operation.arrangement == Arrangement::kRows &&
+                       problem.operation.is_scan() && tiles <= device::kThreads;
+  schedule.spec.row_class = are_few ? RowClass::kFewTiles : RowClass::kLookBack;
   schedule.scratch_bytes = sizeof(std::uint64_t) * device::kCounterWords +
                            rows * arguments.slots_per_row * problem.slot_bytes();
 }

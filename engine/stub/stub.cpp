@@ -47,6 +47,7 @@ struct Spec {{
   static WF_CONSTANT bool kFlagged = {flagged};
   static WF_CONSTANT bool kSharesRows = {shares_rows};
   static WF_CONSTANT bool kLooksBack = {looks_back};
+  static WF_CONSTANT bool kHasFewTiles = {has_few_tiles};
   static WF_CONSTANT bool kPrefetches = {prefetches};
   static WF_CONSTANT u32 kPack = {pack};
   static WF_CONSTANT u32 kItemDims = {item_dims};
@@ -84,8 +85,8 @@ std::string listed(const Bindings& bindings, Text text) {
 }
 
 std::string describe(const KernelSpec& spec, const OpDefinition& op) {
-  constexpr std::array<std::string_view, 4> kRowClasses{"a thread a row", "lanes share a row",
-                                                        "a block a row", "look-back"};
+  constexpr std::array<std::string_view, 5> kRowClasses{
+      "a thread a row", "lanes share a row", "a block a row", "short look-back", "look-back"};
   const Operation& operation = spec.operation;
   const auto type = [](const Binding& array, std::size_t) { return name_of(array.type); };
   const std::string inputs = listed(operation.inputs, type);
@@ -183,7 +184,7 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
   const std::string symbol = operation.primitive == Primitive::kSelect
                                  ? "warpfold_select"
                                  : fmt::format("warpfold_{}_{}", operation.call(), kernel);
-  const bool looks_back = spec.row_class == RowClass::kLookBack;
+  const bool looks_back = spec.row_class > RowClass::kBlock;
   return {
       symbol, describe(spec, op),
       fmt::format(
@@ -199,6 +200,7 @@ runtime::KernelSource generate_source(const KernelSpec& spec, const OpDefinition
           arg("exclusive", operation.exclusive), arg("reverse", operation.reverse),
           arg("discards", op.traits.discards), arg("flagged", operation.flagged),
           arg("shares_rows", spec.row_class != RowClass::kThread), arg("looks_back", looks_back),
+          arg("has_few_tiles", spec.row_class == RowClass::kFewTiles),
           arg("prefetches", looks_back && operation.primitive != Primitive::kReduce),
           arg("pack", spec.pack), arg("item_dims", operation.item_dims),
           arg("column_dims", operation.column_dims), arg("row_dims", operation.row_dims),

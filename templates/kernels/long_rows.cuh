@@ -57,7 +57,7 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
                   static_cast<i64>(index),
                   items_before(row_end, first, capacity),
                   row_end - first};
-  if constexpr (Spec::kPrefetches) {
+  if constexpr (Spec::kPrefetches && !Spec::kHasFewTiles) {
     if (ticket.tile < arguments.long_rows.paced_tiles) {
       look_back_of(call, span).pace_behind(arguments.long_rows.pace);
     }
@@ -73,14 +73,17 @@ WF_DEVICE void await_span(const Call<Spec>& call, const Span& span,
   buffer.wait();
 }
 
-// The total of the tile's spans, and in `before` that of those before this warp's.
+// The total of the tile's spans up to the `last`, and in `before` that of those before this warp's.
 template <class Op, class State>
-WF_DEVICE State total_of_tile(const Op& op, State& before) {
-  State total = op.identity();
-  WF_UNROLL(kWarps)
-  for (u32 warp = 0; warp < kWarps; ++warp) {
-    if (warp == 0 || warp == warp_index()) before = total;
-    total = op.combine(total, TileHeader<State>::get().warp_total[warp]);
+WF_DEVICE State total_of_tile(const Op& op, State& before, u32 last = kWarps - 1) {
+  const State* spans = TileHeader<State>::get().warp_total;
+  State total = spans[0];
+  before = op.identity();
+  [[maybe_unused]] constexpr u32 kUnroll = kHasLongCombine<Op> ? 1 : kWarps;
+  WF_UNROLL(kUnroll)
+  for (u32 warp = 1; warp <= last; ++warp) {
+    if (warp == warp_index()) before = total;
+    total = op.combine(total, spans[warp]);
   }
   return total;
 }
@@ -90,10 +93,14 @@ template <class Spec, class State = typename Spec::Op::State>
 WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Span& span, const State& seed) {
   const auto& op = call.op;
   State warps;
-  [[maybe_unused]] const State whole = total_of_tile(op, warps);
-  if constexpr (Spec::kLooksBack) {
-    const bool are_few = call.arguments.tiles_per_row <= kThreads;
-    return extended(op, prefix_in_row(op, look_back_of(call, span), are_few, seed, whole), warps);
+  // Only the last warp needs the whole.
+  [[maybe_unused]] const State whole =
+      total_of_tile(op, warps, kHasLongCombine<typename Spec::Op> ? warp_index() : kWarps - 1);
+  if constexpr (Spec::kHasFewTiles) {
+    return extended(op, prefix_among_few_tiles(op, look_back_of(call, span), seed, whole), warps);
+  } else if constexpr (Spec::kLooksBack) {
+    const LevelTable<State> tiles = earlier_tiles(look_back_of(call, span), true, whole);
+    return extended(op, prefix_of_tile<kMaxLevels, false>(op, seed, tiles), warps);
   } else {
     return extended(op, Prefix<State>{seed}, warps);
   }

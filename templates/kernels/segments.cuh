@@ -47,19 +47,23 @@ class SegmentSpan {
     return {begin, larger(begin, staged_place(end)), static_cast<i64>(base_ + begin - first)};
   }
 
-  // This lane's piece, when the whole warp takes a part. Lanes start in different banks.
+  // This lane's piece, when the whole warp takes a part.
   [[nodiscard]] WF_DEVICE static Stretch<false> share_of(const SegmentPart& part) {
-    constexpr u32 kRound = kWarpSize * Spec::kPack;
-    const u32 start = part.begin - part.begin % Spec::kPack;
-    const u32 length = ((part.end - start + kRound - 1) / kRound | 1) * Spec::kPack;
-    const u32 from = start + in_scan_order<Spec>(lane_index(), kWarpSize) * length;
+    const u32 length = share_length(part);
+    const u32 from = aligned_begin(part) + in_scan_order<Spec>(lane_index(), kWarpSize) * length;
     const u32 first = clamped(from, part.begin, part.end);
     return {first, smaller(from + length, part.end) - first, part.index + (first - part.begin)};
   }
 
   // The total of the lanes' pieces up to and including this lane's.
   [[nodiscard]] WF_DEVICE State fold_shares(const SegmentPart& part) const {
-    return scan_lanes(call_.op, buffer_.fold(share_of(part)));
+    const Stretch<false> piece = share_of(part);
+    Ranks used{0, kWarpSize};
+    if constexpr (Op::kNests) {
+      const u32 lanes = count_ones(ballot(piece.count != 0));
+      used = Spec::kReverse ? Ranks{kWarpSize - lanes, kWarpSize} : Ranks{0, lanes};
+    }
+    return scan_lanes(call_.op, buffer_.fold(piece), kWarpSize, used);
   }
 
   // `through` is from fold_shares. Gives every lane the state after the part.
@@ -85,6 +89,7 @@ class SegmentSpan {
     const i32 last = kFirst + static_cast<i32>(span_.boundaries) - 1;
     const i32 end = Spec::kScan ? last + 1 : last;
     const i32 lane = static_cast<i32>(lane_index());
+    i32 fall = -1;
     auto next_first = nearby.offset(kFirst + lane);
     auto next_end = nearby.offset(kFirst + lane + 1);
     WF_UNROLL(1)
@@ -96,7 +101,7 @@ class SegmentSpan {
       // Going forwards, each of them starts here.
       const u64 index = Spec::kReverse ? span_.first_item + from - larger<i64>(next_first, 0) : 0;
       const SegmentPart mine{begin_ + from, begin_ + to, static_cast<i64>(index)};
-      offsets_.require(!is_mine || next_first <= next_end, span_.first_boundary + segment + 1);
+      if (is_mine && next_first > next_end) fall = segment + 1;
       next_first = nearby.offset(segment + kBatch);
       next_end = nearby.offset(segment + kBatch + 1);
       const auto row = call_.rows_from(span_.first_boundary + segment);
@@ -105,6 +110,7 @@ class SegmentSpan {
           run_batch(mine, is_mine ? call_.seed(row, 0) : call_.op.identity(), leaves);
       if (is_mine && !leaves) call_.finish(row, 0, total, from == to);
     }
+    offsets_.require(fall < 0, span_.first_boundary + fall);
   }
 
   // Stores the results from the first segment's start to the last one's end. Whatever the offsets,
@@ -117,18 +123,31 @@ class SegmentSpan {
   }
 
  private:
+  // A turn of the whole warp costs about as much as this many serial steps.
+  static WF_CONSTANT u32 kTurn = 24;
+
+  WF_DEVICE static u32 aligned_begin(const SegmentPart& part) {
+    return part.begin - part.begin % Spec::kPack;
+  }
+
+  // Lanes start in different banks. In a scan that nests, the part that leaves must be grouped as
+  // its published total was, so there one lane takes all of a short part.
+  WF_DEVICE static u32 share_length(const SegmentPart& part) {
+    constexpr u32 kRound = kWarpSize * Spec::kPack;
+    const u32 items = part.end - aligned_begin(part);
+    const bool is_serial = Op::kNests && part.end - part.begin <= kTurn;
+    return is_serial ? items : ((items + kRound - 1) / kRound | 1) * Spec::kPack;
+  }
+
   [[nodiscard]] WF_DEVICE u32 staged_place(u64 item) const {
     return begin_ + items_before(item, span_.first_item, span_.items);
   }
 
   // Each lane takes its own part if that is short. The whole warp takes the others in turn.
   WF_DEVICE State run_batch(const SegmentPart& mine, const State& seed, bool leaves) const {
-    // A turn of the whole warp costs about as much as 24 more serial steps.
     const u32 length = mine.end - mine.begin;
-    const u32 longest_short = 24 + 24 * count_ones(ballot(length > 24));
-    // In a scan that nests, the part that leaves must be grouped as its published total was. Two
-    // items have only one grouping.
-    const bool is_long = length > (Op::kNests && leaves ? 2 : longest_short);
+    const u32 longest_short = kTurn + kTurn * count_ones(ballot(length > kTurn));
+    const bool is_long = length > (Op::kNests && leaves ? kTurn : longest_short);
     const Stretch<false> piece{mine.begin, is_long ? 0 : length, mine.index};
     State total;
     if constexpr (Spec::kScan) {
@@ -208,8 +227,9 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   const EdgeSegment entering = edge(!Spec::kReverse);
   const EdgeSegment leaving = edge(Spec::kReverse);
   const bool restarts = span.boundaries != 0;
-  if (!Spec::kScan && restarts && work.exists(leaving.number))
+  if (!Spec::kScan && restarts && work.exists(leaving.number)) {
     offsets.check_segment(leaving.number);
+  }
   if (ticket.tile == 0) offsets.check_ends();
   work.buffer().wait();
 

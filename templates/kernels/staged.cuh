@@ -73,13 +73,7 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     State total = op.identity();
     if constexpr (kHasShortcut) {
       auto fields = op.opened(total);
-      const auto for_each = [&](auto visit, u32 most = ~0U) {
-        Piece part = piece;
-        part.count = smaller(piece.count, most);
-        for_each_input<Spec::kPack>(
-            part, [&](i64 index, auto... items) { visit(op.raw_load(index, items...)); });
-      };
-      if (Op::Shortcut::fold(fields, piece.count, for_each)) return op.closed(fields);
+      if (Op::Shortcut::fold(fields, RawItems<Piece>{*this, piece})) return op.closed(fields);
     }
     if constexpr (kHasShortcut || Op::kNests) {
       for_each_input<kHasShortcut ? 1 : Spec::kPack>(piece, [&](i64 index, auto... items) {
@@ -109,11 +103,10 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     if constexpr (has_scan_shortcut()) {
       // Results may replace the items, so the shortcut is tried before it writes any.
       const typename Op::Shortcut::template Scan<Op, Before> quick(op, prefix);
-      auto trial = quick;
-      for_each_input<Spec::kPack>(piece,
-                                  [&](i64 index, auto... items) { trial.take(index, items...); });
-      if (trial.is_sound()) {
-        scan_with<Spec::kPack>(quick, piece, prefix, window, through);
+      if (quick.is_sound(RawItems<Piece>{*this, piece})) {
+        State after = quick.start(through);
+        scan_with<Spec::kPack>(quick, piece, prefix, window, after);
+        if (piece.count != 0) through = after;
       } else {
         scan_with<1>(plain, piece, prefix, window, through);
       }
@@ -152,6 +145,25 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     if constexpr (kHasShortcut) return Op::Shortcut::kScans;
     return false;
   }
+
+  // A piece as a shortcut sees it.
+  template <class Piece>
+  struct RawItems {
+    // Code that seldom runs asks for packs of 1, and stays short.
+    template <u32 Most = Spec::kPack, class Visitor>
+    WF_DEVICE void for_each(Visitor visit, u32 limit = ~0U) const {
+      Piece part = piece;
+      part.count = smaller(piece.count, limit);
+      staged.template for_each_input<Most>(part, [&](i64 index, auto... items) {
+        visit(staged.call_.op.raw_load(index, items...));
+      });
+    }
+
+    [[nodiscard]] WF_DEVICE u32 count() const { return piece.count; }
+
+    const Staged& staged;
+    const Piece& piece;
+  };
 
   template <class Piece>
   WF_DEVICE void check_operator([[maybe_unused]] const Piece& piece) const {
@@ -204,12 +216,30 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
   template <u32 Most, class Way, class Piece, class Before>
   WF_DEVICE void scan_with(Way way, const Piece& piece, const Before& prefix, u32 window,
                            State& through) const {
-    for_each_pack<Spec, Most, Op::kNests && Spec::kLooksBack>(piece, [&](auto width, u32 item) {
-      constexpr u32 kItems = decltype(width)::kItems;
-      scan_pack<kItems>(way, piece, prefix, item, window, through,
-                        piece.template read<kItems>(area<In>(), item)...,
-                        Pack<typename Out::Item, kItems>{}...);
-    });
+    constexpr bool kIsLong = kHasShortcut || (Op::kNests && Spec::kLooksBack);
+    // A loop that is not unrolled reads a pack ahead, or each turn would wait for shared memory.
+    constexpr bool kReadsAhead = kIsLong && !kHasShortcut && Piece::kStartsPack && Most > 1;
+    [&](Pack<typename In::Item, Most>... ahead) {
+      const u32 last = piece.count / Most * Most - Most;
+      if (kReadsAhead && piece.count >= Most) {
+        ((ahead = piece.template read<Most>(area<In>(), Spec::kReverse ? last : 0)), ...);
+      }
+      for_each_pack<Spec, Most, kIsLong>(piece, [&](auto width, u32 item) {
+        constexpr u32 kItems = decltype(width)::kItems;
+        const auto read = [&](const auto* from, [[maybe_unused]] auto& next) {
+          if constexpr (kReadsAhead && kItems == Most) {
+            const auto now = next;
+            next = piece.template read<Most>(
+                from, Spec::kReverse ? larger(item, Most) - Most : smaller(item + Most, last));
+            return now;
+          } else {
+            return piece.template read<kItems>(from, item);
+          }
+        };
+        scan_pack<kItems>(way, piece, prefix, item, window, through, read(area<In>(), ahead)...,
+                          Pack<typename Out::Item, kItems>{}...);
+      });
+    }(Pack<typename In::Item, Most>{}...);
   }
 
   template <u32 Count, class Way, class Piece, class Before>

@@ -13,8 +13,6 @@ namespace warpfold::device {
 
 template <class Fields, class T = decltype(Fields::a)>
 class AffineShortcut {
-  struct Run;
-
  public:
   static WF_CONSTANT bool kScans = true;
 
@@ -43,41 +41,45 @@ class AffineShortcut {
     return is_finite(map.a) | !is_finite(map.b) ? term_of(map).value() : map.a * T(0);
   }
 
-  template <class ForEach>
-  WF_DEVICE static bool fold(Fields& total, u32 /*count*/, ForEach for_each) {
+  template <class Items>
+  WF_DEVICE static bool fold(Fields& total, const Items& items) {
     Run run{total.b};
-    // Gates that fall fast are common, so the gain is scaled at each step.
-    Scaled<T> gain{T(0.25F), 2};
-    auto least = Format::power(0);
-    for_each([&](const Fields& item) {
+    Gain gain;
+    items.for_each([&](const Fields& item) {
       run.take(item);
-      least = fmin(least, magnitude(item.a));
-      gain = below_one(gain.mantissa * item.a, gain.exponent);
+      gain.take(item.a);
     });
-    if (least == 0) gain.mantissa = T(0);
-    total = with(total, Scaled<T>::rescaled(gain.mantissa, gain.exponent), Scaled<T>::of(run.h));
-    return run.is_sound & !run.has_underflowed & is_finite(run.h) &
-           ((least == 0) | (least >= Format::power(8 - Format::kBias)));
+    const bool is_sound = run.is_sound() && gain.is_sound() &&
+                          !(run.has_been_tiny() && loses_digits<true>(total.b, false, items));
+    total = with(total, gain.value(items.count()), Scaled<T>::of(run.h));
+    return is_sound;
   }
 
-  // The plain serial recurrence. What underflows in it matters only if a later gate is above 1.
+  // The plain serial recurrence.
   template <class Op, class Prefix>
   class Scan {
    public:
     WF_DEVICE Scan(const Op& op, const Prefix& prefix)
-        : op_(op), start_(op.opened(prefix.outermost)), run_{value(start_)} {
-      run_.is_sound = is_finite(start_.a);
-      run_.has_underflowed = !(start_.b == T(0)) & (magnitude(run_.h) < Format::least_normal());
+        : op_(op), start_(op.opened(prefix.outermost)), h_(value(start_)) {}
+
+    template <class Items>
+    [[nodiscard]] WF_DEVICE bool is_sound(const Items& items) const {
+      Run run{h_};
+      items.for_each([&](const Fields& item) { run.take(item); });
+      const bool has_underflowed = !(start_.b == T(0)) & is_tiny(h_);
+      return is_finite(start_.a) && run.is_sound() &&
+             !((has_underflowed | run.has_been_tiny()) &&
+               loses_digits<false>(h_, has_underflowed, items));
     }
 
-    [[nodiscard]] WF_DEVICE bool is_sound() const { return run_.is_sound & is_finite(run_.h); }
+    template <class State>
+    [[nodiscard]] WF_DEVICE State start(const State& /*exact*/) const {
+      return finished(h_);
+    }
 
     template <class... Items>
     WF_DEVICE T take(i64 index, Items... items) {
-      const Fields item = op_.raw_load(index, items...);
-      run_.is_sound &= !(run_.has_underflowed & amplifies(item.a));
-      run_.take(item);
-      return run_.h;
+      return h_ = step(op_.raw_load(index, items...), h_);
     }
 
     [[nodiscard]] WF_DEVICE auto finished(T h) const {
@@ -87,43 +89,92 @@ class AffineShortcut {
    private:
     const Op& op_;
     Fields start_;
-    Run run_;
+    T h_;
   };
 
  private:
   using Format = FloatFormat<T>;
+  using Real = typename Format::Real;
+
+  WF_DEVICE static T step(const Fields& item, T h) {
+    if constexpr (kIsFloat<T>) {
+      return fma(item.a, h, item.b);
+    } else {
+      return item.a * h + item.b;
+    }
+  }
+
+  WF_DEVICE static bool is_tiny(T h) { return magnitude(h) < Format::least_normal(); }
 
   struct Run {
     WF_DEVICE void take(const Fields& item) {
-      T next;
-      if constexpr (kIsFloat<T>) {
-        next = fma(item.a, h, item.b);
-      } else {
-        next = item.a * h + item.b;
-      }
-      is_sound &= (item.a_exponent | item.b_exponent) == 0;
-      has_underflowed |=
-          (magnitude(next) < Format::least_normal()) & !(h == T(0)) & !(item.a == T(0));
-      h = next;
+      h = step(item, h);
+      least = fmin(least, magnitude(h));
+      exponents |= item.a_exponent | item.b_exponent;
     }
+
+    [[nodiscard]] WF_DEVICE bool is_sound() const { return exponents == 0 && is_finite(h); }
+    [[nodiscard]] WF_DEVICE bool has_been_tiny() const { return least < Format::least_normal(); }
 
     T h;
-    bool is_sound = true;
-    bool has_underflowed = false;
+    Real least = 1;
+    i32 exponents = 0;
   };
 
-  // With a mantissa that no finite gate can overflow.
-  WF_DEVICE static Scaled<T> below_one(T mantissa, i32 exponent) {
-    if constexpr (kIsSame<T, f32>) {
-      // A zero is not kept, so the caller must look for one.
-      const u32 bits = bit_cast<u32>(mantissa);
-      return {bit_cast<f32>((bits & 0x807fffffU) | 0x3f000000U),
-              exponent + static_cast<i32>(bits << 1 >> 24) - 126};
-    } else {
-      const i32 shift = Format::exponent_of(mantissa);
-      return {Format::shifted(Format::shifted(mantissa, -shift), -3), exponent + shift + 3};
-    }
+  // Tells an underflow from an exact 0. It matters only if a later gate is above 1, which for a
+  // piece that `GoesOn` one may be.
+  template <bool GoesOn, class Items>
+  WF_DEVICE static bool loses_digits(T h, bool has_underflowed, const Items& items) {
+    bool matters = false;
+    items.template for_each<1>([&](const Fields& item) {
+      const T next = step(item, h);
+      matters |= has_underflowed & amplifies(item.a);
+      has_underflowed |= is_tiny(next) & !(h == T(0)) & !(item.a == T(0));
+      h = next;
+    });
+    return GoesOn ? has_underflowed : matters;
   }
+
+  // Gates that fall fast are common, so their product is scaled at each step, to a mantissa that no
+  // finite gate can overflow.
+  class Gain {
+   public:
+    WF_DEVICE void take(T gate) {
+      least_ = fmin(least_, magnitude(gate));
+      if constexpr (kIsSame<T, f32>) {
+        // The sign and the exponent's bias are put back at the end.
+        const u32 bits = bit_cast<u32>(mantissa_ * fabs(gate));
+        mantissa_ = bit_cast<f32>((bits & 0x007fffffU) | 0x3f000000U);
+        exponent_ += static_cast<i32>(bits >> 23);
+        signs_ ^= bit_cast<u32>(gate);
+      } else {
+        const T product = mantissa_ * gate;
+        const i32 shift = Format::exponent_of(product);
+        mantissa_ = Format::shifted(Format::shifted(product, -shift), -3);
+        exponent_ += shift + 3;
+      }
+    }
+
+    [[nodiscard]] WF_DEVICE bool is_sound() const {
+      return (least_ == 0) | (least_ >= Format::power(8 - Format::kBias));
+    }
+
+    [[nodiscard]] WF_DEVICE Scaled<T> value([[maybe_unused]] u32 gates) const {
+      const T mantissa = least_ == 0 ? T(0) : mantissa_;
+      if constexpr (kIsSame<T, f32>) {
+        return Scaled<T>::rescaled(signs_ >> 31 != 0 ? -mantissa : mantissa,
+                                   exponent_ - 126 * static_cast<i32>(gates));
+      } else {
+        return Scaled<T>::rescaled(mantissa, exponent_);
+      }
+    }
+
+   private:
+    T mantissa_ = T(0.25F);
+    i32 exponent_ = 2;
+    u32 signs_ = 0;
+    Real least_ = 1;
+  };
 
   WF_DEVICE static bool amplifies(T gate) {
     if constexpr (kIsFloat<T>) {

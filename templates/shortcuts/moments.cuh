@@ -12,22 +12,23 @@ struct MomentsShortcut {
 
   WF_DEVICE static Fields normalised(const Fields& item) { return item; }
 
-  template <class ForEach>
-  WF_DEVICE static bool fold(Fields& total, u32 count, ForEach for_each) {
+  template <class Items>
+  WF_DEVICE static bool fold(Fields& total, const Items& piece) {
+    const u32 count = piece.count();
     if (count == 0) return true;
     const auto items = static_cast<T>(count);
     bool is_sound = true;
     T first = 0;
     T sum = 0;
-    for_each([&](const Fields& item) { first = item.mean; }, 1);
-    for_each([&](const Fields& item) {
+    piece.for_each([&](const Fields& item) { first = item.mean; }, 1);
+    piece.for_each([&](const Fields& item) {
       is_sound &= item.count == 1;
       sum += item.mean - first;
     });
     const T mean = first + sum / items;
     T left_over = 0;
     T squares = 0;
-    for_each([&](const Fields& item) {
+    piece.for_each([&](const Fields& item) {
       const T distance = item.mean - mean;
       left_over += distance;
       squares = fma(distance, distance, squares);

@@ -21,10 +21,9 @@ class ProductShortcut {
     return {number.mantissa, number.exponent};
   }
 
-  template <class ForEach>
-  WF_DEVICE static bool fold(Fields& total, u32 /*count*/, ForEach for_each) {
-    Run run;
-    for_each([&](const Fields& item) { run.take(item); });
+  template <class Items>
+  WF_DEVICE static bool fold(Fields& total, const Items& items) {
+    const Run run = run_through(items);
     total = normalised({run.value, -kHeadroom});
     return run.is_sound;
   }
@@ -40,7 +39,16 @@ class ProductShortcut {
       exponent_ = static_cast<i32>(clamped<i64>(sum, -kMostExponent, kMostExponent));
     }
 
-    [[nodiscard]] WF_DEVICE bool is_sound() const { return run_.is_sound; }
+    template <class Items>
+    [[nodiscard]] WF_DEVICE bool is_sound(const Items& items) const {
+      return run_through(items).is_sound;
+    }
+
+    // The state before the piece, in the form that `finished` gives.
+    template <class State>
+    [[nodiscard]] WF_DEVICE State start(const State& exact) const {
+      return exact;
+    }
 
     template <class... Items>
     WF_DEVICE T take(i64 index, Items... items) {
@@ -83,6 +91,13 @@ class ProductShortcut {
     T value = Format::power(kHeadroom);
     bool is_sound = true;
   };
+
+  template <class Items>
+  WF_DEVICE static Run run_through(const Items& items) {
+    Run run;
+    items.for_each([&](const Fields& item) { run.take(item); });
+    return run;
+  }
 };
 
 }  // namespace warpfold::device

@@ -30,7 +30,7 @@ struct WarpReader {
       State value = op.identity();
       if (node < end) value = slots[node].await(tag, arguments);
       if constexpr (Op::kNests) {
-        total = fold_lanes(op, total, value, kWarpSize);
+        total = fold_lanes(op, total, value, {0, smaller(end - first, kWarpSize)});
       } else {
         total = op.combine(total, warp_reduce(op, value));
       }
@@ -74,8 +74,6 @@ struct ColumnReader {
   }
 };
 
-inline WF_CONSTANT u32 kAllLevels = ~0U;
-
 // One tile's view of its row's slots.
 template <class Op, class Reader = WarpReader>
 class LookBack {
@@ -111,29 +109,20 @@ class LookBack {
   // is no chain from one group to the next.
   //
   // Nodes that end before the tile at `since` are left out, which is how a segment starts afresh.
-  // A row may leave its upper levels unused. Each reader then takes the lowest level's
-  // `only_group`.
   template <class Wants, class Use>
-  WF_DEVICE void climb(bool publishes, State total, Wants wants, Use use, u32 since = 0,
-                       u32 only_group = kAllLevels) const {
-    const bool is_flat = only_group != kAllLevels;
+  WF_DEVICE void climb(bool publishes, State total, Wants wants, Use use, u32 since = 0) const {
     bool completes = publishes && !is_last();
     Level at = lowest_level();
     WF_UNROLL(1)
     for (u32 level = 0; completes || at.node > since; ++level) {
-      const bool is_top = is_flat || level == Reader::kTopLevel;
+      const bool is_top = level == Reader::kTopLevel;
       const bool ends_group = !is_top && (at.node & kLastDigit) == kLastDigit;
       if (completes && Reader::leads() && !(Reader::kOneSlotEach && ends_group)) {
         at.slots[at.node * at.pitch].post(total, tag_);
       }
       completes = completes && ends_group;
       if (completes || wants(level)) {
-        u32 first = is_top ? since : larger(at.node & ~kLastDigit, since);
-        if (is_flat) {
-          first = only_group << Reader::kBits;
-          at.node = smaller(at.node, first + kLastDigit + 1);
-        }
-        const State before = total_from(first, at);
+        const State before = total_from(is_top ? since : larger(at.node & ~kLastDigit, since), at);
         if (Reader::leads() && completes) total = op_.combine(before, total);
         if (Reader::leads() && wants(level)) use(level, before);
       }
@@ -147,6 +136,15 @@ class LookBack {
     climb(
         true, total, [](u32 /*level*/) { return false; }, [](u32 /*level*/, const State&) {},
         since);
+  }
+
+  // For a row that leaves its upper levels unused: one thread posts the tile's total, and a reader
+  // totals the earlier tiles of the group that starts at `first`.
+  WF_DEVICE void publish_own(const State& total) const {
+    if (!is_last()) slots_[position_ * pitch_].post(total, tag_);
+  }
+  [[nodiscard]] WF_DEVICE State total_of_tiles(u32 first) const {
+    return total_from(first, {slots_, pitch_, smaller(first + kLastDigit + 1, position_), 0});
   }
 
   // What climb gives at one level. Lanes that ask for different levels wait side by side.

@@ -108,25 +108,36 @@ WF_DEVICE auto prefix_of_tile(const Op& op, const State& seed, const LevelTable<
   }
 }
 
-// `total`, and then the first `count` lanes of this lane's group, strictly from the left.
+// The ranks [first, end) of a group of lanes. The others hold the identity.
+struct Ranks {
+  u32 first;
+  u32 end;
+};
+
+// `total`, and then the lanes of this lane's group up to the `last`, strictly from the left.
 template <class Op, class State>
-WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, u32 count,
-                           u32 lanes = kWarpSize) {
-  const u32 first = lane_index() - rank_in(lanes);
-  [[maybe_unused]] constexpr u32 kUnroll = sizeof(State) <= 8 ? 4 : 2;
-  WF_UNROLL(kUnroll)
-  for (u32 rank = 0; rank < lanes; ++rank) {
-    const State next = shuffle(value, first + rank);
-    if (rank < count) total = op.combine(total, next);
+WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, Ranks used,
+                           u32 last = ~0U, u32 lanes = kWarpSize) {
+  constexpr u32 kBatch = sizeof(State) <= 8 ? 8 : 2;
+  const u32 first_lane = lane_index() - rank_in(lanes);
+  WF_UNROLL(1)
+  for (u32 batch = used.first / kBatch * kBatch; batch < used.end; batch += kBatch) {
+    WF_UNROLL(kBatch)
+    for (u32 i = 0; i < kBatch; ++i) {
+      const State next = shuffle(value, (first_lane + batch + i) % kWarpSize);
+      if (batch + i <= last) total = op.combine(total, next);
+    }
   }
   return total;
 }
 
 // As warp_inclusive_scan, but in the grouping that the operator needs.
 template <class Op, class State>
-WF_DEVICE State scan_lanes(const Op& op, const State& value, u32 lanes = kWarpSize) {
+WF_DEVICE State scan_lanes(const Op& op, const State& value, u32 lanes = kWarpSize,
+                           Ranks used = {0, kWarpSize}) {
   if constexpr (Op::kNests) {
-    return fold_lanes(op, op.identity(), value, rank_in(lanes) + 1, lanes);
+    return fold_lanes(op, op.identity(), value, {used.first, smaller(used.end, lanes)},
+                      rank_in(lanes), lanes);
   } else {
     return warp_inclusive_scan(op, value, lanes);
   }

@@ -55,7 +55,7 @@ std::map<std::string, Branch> choices() {
     };
   };
   const auto is_long = [](const Schedule& s) {
-    return arrangement(s) == Arrangement::kRows && s.spec.row_class == RowClass::kLookBack;
+    return arrangement(s) == Arrangement::kRows && s.spec.row_class > RowClass::kBlock;
   };
   using S = const Schedule&;
   return {

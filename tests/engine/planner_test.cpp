@@ -51,7 +51,8 @@ TEST_CASE("each class of row is reached") {
   CHECK(plan(true, f32, f32, 1000, 1024).spec.row_class == RowClass::kLanes);
   CHECK(plan(true, f32, f32, 1000, 8192).spec.row_class == RowClass::kBlock);
   CHECK(plan(true, f32, f32, 1000, 8192).scratch_bytes == 0);
-  CHECK(plan(true, f32, f32, 1, 1 << 20).spec.row_class == RowClass::kLookBack);
+  CHECK(plan(true, f32, f32, 1, 1 << 20).spec.row_class == RowClass::kFewTiles);
+  CHECK(plan(true, f32, f32, 1, 1 << 21).spec.row_class == RowClass::kLookBack);
 }
 
 TEST_CASE("grouping depends on neither the device nor the number of rows") {

@@ -67,6 +67,7 @@ TEST_CASE("threads that have returned from a step hold up no barrier") {
                                    x);
   CHECK(status.rounds == 3);
   CHECK(x.values()[0] == 1 + 3 * 128);
+  CHECK(x.values()[800] == 1 + 3 * 116);
   CHECK(x.values()[999] == 1 + 3 * 116);
 }
 
@@ -80,7 +81,7 @@ TEST_CASE("a call that cannot have its whole block is an error, and no hang") {
         ErrorCode::kInvalidArgument, "needs a whole block");
   };
   refused(";", "return this_block().all(x[0] == 1) && rounds > 0;");
-  refused("if (global_index() >= 992) return; x[0] = this_block().reduce(1, ops::sum);",
+  refused("if (global_index() >= 1000) return; x[0] = this_block().reduce(1, ops::sum);",
           "return rounds == 2;");
 }
 

@@ -51,6 +51,7 @@ struct Sample {
   static constexpr bool kFlagged = false;
   static constexpr bool kSharesRows = SharesRows;
   static constexpr bool kLooksBack = true;
+  static constexpr bool kHasFewTiles = Scan && SharesRows;
   static constexpr bool kPrefetches = Scan;
   static constexpr u32 kPack = 2;
   static constexpr u32 kItemDims = 2;

@@ -44,7 +44,7 @@ void add_axis_probes(std::vector<Probe>& probes, std::size_t rank, bool last_is_
   }
   if (combined.empty()) return;
   const bool has_several = combined.size() > 1;
-  const Extents inner_lengths = lengths_up_to(has_several ? 1 << 8 : 1 << 20);
+  const Extents inner_lengths = lengths_up_to(has_several ? 1 << 8 : 1 << 24);
   const Extents outer_lengths =
       has_several ? Extents{2, 3, 4, 5, 16, 17, 65, 257, 1025, 4097, 65537} : Extents{0};
   const auto add = [&](std::int64_t inner, std::int64_t outer, std::int64_t middle,
@@ -67,7 +67,7 @@ void add_axis_probes(std::vector<Probe>& probes, std::size_t rank, bool last_is_
 
 std::vector<Probe> all_probes() {
   std::vector<Probe> probes{{"flat", {0}, {}}, {"axis", {2, 0}, axis(1)}};
-  for (const std::int64_t length : lengths_up_to(1 << 20)) {
+  for (const std::int64_t length : lengths_up_to(1 << 24)) {
     probes.push_back({"flat", {length}, {}});
     probes.push_back({"blocks", {2 * length + 1}, blocks(length)});
     probes.push_back({"flags", {length}, head_flags({nullptr, u8, {length}})});
