@@ -33,7 +33,7 @@ inline T flow(State state) { return Wide{state.b, state.b_exponent}.value(); }
 // (g + flow) * y, which may fit where the flow does not.
 inline T flow_times(State state, T g, T y) {
   if (state.b_exponent == 0) return times(g + state.b, y);
-  return times(Wide::of(g) + Wide{state.b, state.b_exponent}, Wide::of(y)).value();
+  return times(Wide::of(g) + Wide::of(state.b, state.b_exponent), Wide::of(y)).value();
 })",
           .exact = source.exact};
 }

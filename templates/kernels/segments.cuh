@@ -131,12 +131,15 @@ class SegmentSpan {
   }
 
   // Lanes start in different banks. In a scan that nests, the part that leaves must be grouped as
-  // its published total was, so there one lane takes all of a short part.
+  // its published total was, so there one lane takes all of a short part. Each lane in use costs
+  // such a scan a serial step, so fewer take more.
   WF_DEVICE static u32 share_length(const SegmentPart& part) {
     constexpr u32 kRound = kWarpSize * Spec::kPack;
     const u32 items = part.end - aligned_begin(part);
     const bool is_serial = Op::kNests && part.end - part.begin <= kTurn;
-    return is_serial ? items : ((items + kRound - 1) / kRound | 1) * Spec::kPack;
+    return is_serial
+               ? items
+               : (larger((items + kRound - 1) / kRound, Op::kNests ? 3U : 0U) | 1) * Spec::kPack;
   }
 
   [[nodiscard]] WF_DEVICE u32 staged_place(u64 item) const {

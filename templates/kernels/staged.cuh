@@ -216,9 +216,9 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
   template <u32 Most, class Way, class Piece, class Before>
   WF_DEVICE void scan_with(Way way, const Piece& piece, const Before& prefix, u32 window,
                            State& through) const {
-    constexpr bool kIsLong = kHasShortcut || (Op::kNests && Spec::kLooksBack);
+    constexpr bool kIsLong = kHasShortcut || (Op::kNests && Spec::kLooksBack && Piece::kStartsPack);
     // A loop that is not unrolled reads a pack ahead, or each turn would wait for shared memory.
-    constexpr bool kReadsAhead = kIsLong && !kHasShortcut && Piece::kStartsPack && Most > 1;
+    constexpr bool kReadsAhead = kIsLong && !kHasShortcut && Most > 1;
     [&](Pack<typename In::Item, Most>... ahead) {
       const u32 last = piece.count / Most * Most - Most;
       if (kReadsAhead && piece.count >= Most) {

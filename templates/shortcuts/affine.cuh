@@ -18,22 +18,24 @@ class AffineShortcut {
 
   WF_DEVICE static Fields normalised(const Fields& item) {
     const bool is_nan_gate = is_nan(item.a) & (item.a_exponent == 0);
-    return with(item, Scaled<T>::of(item.a, item.a_exponent),
-                is_nan_gate ? Scaled<T>{item.a, 0} : Scaled<T>::of(item.b, item.b_exponent));
+    return plain_if_moderate(
+        with(item, Scaled<T>::of(item.a, item.a_exponent),
+             is_nan_gate ? Scaled<T>{item.a, 0} : Scaled<T>::of(item.b, item.b_exponent)));
   }
 
+  // A term of a moderate size is kept as a plain number, which takes half the work.
   WF_DEVICE static Fields combine(const Fields& l, const Fields& r) {
-    Scaled<T> gain = gain_of(l) * gain_of(r);
-    Scaled<T> term = Scaled<T>{r.a * l.b, r.a_exponent + l.b_exponent} + term_of(r);
-    if (!(is_finite(gain.mantissa) & is_finite(term.mantissa))) {
-      if (r.a == T(0)) gain = gain_of(r);
-      if (!is_finite(gain.mantissa)) gain.exponent = 1;
-      // A real gain is NaN if it had a 0 and then an infinity.
-      if (r.a == T(0) || (kIsFloat<T> && is_nan(r.a)) || l.b == T(0)) term = term_of(r);
-      if (!is_finite(term.mantissa)) term.exponent = 1;
-      if (has_input_nan(l) || has_input_nan(r)) term = {l.b + r.b, 0};
+    if constexpr (kIsFloat<T>) {
+      const Scaled<T> gain = gain_of(l) * gain_of(r);
+      // A scale that is cut short leaves the sum immoderate, or the product too small to count.
+      const T term =
+          Format::shifted(r.a * l.b, clamped(r.a_exponent, 1 - Format::kBias, Format::kBias)) + r.b;
+      if (((l.b_exponent | r.b_exponent) == 0) & is_finite(gain.mantissa) &
+          (is_moderate(term) | ((l.b == 0) & (r.b == 0)))) {
+        return with(r, gain, {term, 0});
+      }
     }
-    return with(r, gain, term);
+    return plain_if_moderate(combine_scaled(normalised_term(l), normalised_term(r)));
   }
 
   // The state that the map gives for an h of 0.
@@ -51,7 +53,7 @@ class AffineShortcut {
     });
     const bool is_sound = run.is_sound() && gain.is_sound() &&
                           !(run.has_been_tiny() && loses_digits<true>(total.b, false, items));
-    total = with(total, gain.value(items.count()), Scaled<T>::of(run.h));
+    total = plain_if_moderate(with(total, gain.value(items.count()), Scaled<T>::of(run.h)));
     return is_sound;
   }
 
@@ -95,6 +97,37 @@ class AffineShortcut {
  private:
   using Format = FloatFormat<T>;
   using Real = typename Format::Real;
+
+  WF_DEVICE static Fields combine_scaled(const Fields& l, const Fields& r) {
+    Scaled<T> gain = gain_of(l) * gain_of(r);
+    Scaled<T> term = Scaled<T>{r.a * l.b, r.a_exponent + l.b_exponent} + term_of(r);
+    if (!(is_finite(gain.mantissa) & is_finite(term.mantissa))) {
+      if (r.a == T(0)) gain = gain_of(r);
+      if (!is_finite(gain.mantissa)) gain.exponent = 1;
+      // A real gain is NaN if it had a 0 and then an infinity.
+      if (r.a == T(0) || (kIsFloat<T> && is_nan(r.a)) || l.b == T(0)) term = term_of(r);
+      if (!is_finite(term.mantissa)) term.exponent = 1;
+      if (has_input_nan(l) || has_input_nan(r)) term = {l.b + r.b, 0};
+    }
+    return with(r, gain, term);
+  }
+
+  static WF_CONSTANT i32 kModerate = Format::kBias / 3;
+
+  WF_DEVICE static bool is_moderate(T term) {
+    return (magnitude(term) > Format::power(-kModerate)) &
+           (magnitude(term) < Format::power(kModerate));
+  }
+
+  WF_DEVICE static Fields plain_if_moderate(const Fields& map) {
+    const T term = Format::shifted(map.b, clamped(map.b_exponent, -2 * kModerate, 2 * kModerate));
+    const bool is_plain = kIsFloat<T> && (is_moderate(term) | (map.b == T(0)));
+    return with(map, gain_of(map), is_plain ? Scaled<T>{term, 0} : term_of(map));
+  }
+
+  WF_DEVICE static Fields normalised_term(const Fields& map) {
+    return kIsFloat<T> ? with(map, gain_of(map), Scaled<T>::of(map.b, map.b_exponent)) : map;
+  }
 
   WF_DEVICE static T step(const Fields& item, T h) {
     if constexpr (kIsFloat<T>) {

@@ -21,6 +21,11 @@ class ProductShortcut {
     return {number.mantissa, number.exponent};
   }
 
+  // As `combine`, for a chain of up to a warp's states that is normalised at its end.
+  WF_DEVICE static Fields chained(const Fields& l, const Fields& r) {
+    return {multiply(l.x, r.x), clamped(l.exponent + r.exponent, -kMostExponent, kMostExponent)};
+  }
+
   template <class Items>
   WF_DEVICE static bool fold(Fields& total, const Items& items) {
     const Run run = run_through(items);
@@ -76,7 +81,7 @@ class ProductShortcut {
   using Format = FloatFormat<T>;
 
   // A run starts high, since most products fall. Its bounds leave room for the levels' mantissas.
-  static WF_CONSTANT i32 kHeadroom = Format::kBias / 2;
+  static WF_CONSTANT i32 kHeadroom = Format::kBias * 5 / 8;
   static WF_CONSTANT i32 kBound = Format::kBias - 32;
 
   struct Run {

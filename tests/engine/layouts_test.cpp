@@ -40,7 +40,9 @@ std::map<std::string, Branch> kernels() {
         {"columns that look back", Arrangement::kColumns, RowClass::kLookBack},
         {"segments", Arrangement::kSegments, RowClass::kLookBack}}) {
     branches[name] = [wanted = std::pair{kind, row_class}](const Schedule& schedule) {
-      return std::pair{arrangement(schedule), schedule.spec.row_class} == wanted &&
+      const RowClass found = schedule.spec.row_class;
+      return std::pair{arrangement(schedule),
+                       found > RowClass::kBlock ? RowClass::kLookBack : found} == wanted &&
              schedule.blocks > 1;
     };
   }
