@@ -6,7 +6,7 @@
 namespace warpfold::bench {
 namespace {
 
-constexpr std::int64_t kItems = 1 << 21;
+constexpr std::int64_t kJobItems = 1 << 21;
 constexpr std::int64_t kSegments = 2000;
 
 std::shared_ptr<CUstream_st> new_stream() {
@@ -43,15 +43,15 @@ for (const i64 i : this_grid().strided(result.size())) {
 SoakJobs::SoakJobs(const Engine& engine, int seed)
     : engine_(engine),
       stream_(new_stream()),
-      input_(device_bytes(4 * kItems)),
+      input_(device_bytes(4 * kJobItems)),
       offsets_(device_bytes(8 * (kSegments + 1))),
       tally_(device_bytes(sizeof(Tally))),
       checker_(make_checker()) {
-  fill_random(input_.get(), f32, kItems, seed, stream());
+  fill_random(input_.get(), f32, kJobItems, seed, stream());
   check(cudaMemsetAsync(tally_.get(), 0, sizeof(Tally), stream()));
   std::vector<std::int64_t> offsets;
   for (std::int64_t i = 0; i <= kSegments; ++i) {
-    offsets.push_back(kItems * i * i * i / (kSegments * kSegments * kSegments));
+    offsets.push_back(kJobItems * i * i * i / (kSegments * kSegments * kSegments));
   }
   check(cudaMemcpyAsync(offsets_.get(), offsets.data(), 8 * offsets.size(), cudaMemcpyDefault,
                         stream()));
@@ -84,15 +84,15 @@ void SoakJobs::add_scans_and_reduces() {
     });
   };
   const Partition ragged = segments({offsets_.get(), i64, {kSegments + 1}});
-  scan(ops::sum, {1, kItems - 5}, {});
+  scan(ops::sum, {1, kJobItems - 5}, {});
   scan(ops::sum, {1, 1000}, {.exclusive = true, .init = 3});
   scan(ops::logsumexp, {7, 100'003}, {.over = axis(1), .reverse = true});
   scan(ops::recurrence, {20'001, 100}, {.over = axis(0)}, 2);
-  scan(ops::sum, {1, kItems}, {.over = ragged});
-  reduce(ops::sum, {1, kItems}, {});
+  scan(ops::sum, {1, kJobItems}, {.over = ragged});
+  reduce(ops::sum, {1, kJobItems}, {});
   reduce(ops::var, {30'000, 65}, axis(0));
   reduce(ops::sum, {10'000, 100}, axis(1));
-  reduce(ops::sum, {1, kItems}, ragged);
+  reduce(ops::sum, {1, kJobItems}, ragged);
 }
 
 void SoakJobs::add_loops() {

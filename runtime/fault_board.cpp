@@ -1,5 +1,7 @@
 #include "runtime/fault_board.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 
 #include "runtime/fail.h"
@@ -37,10 +39,12 @@ void throw_if_set(device::FaultRecord& record, std::string_view where) {
 
 std::size_t FaultBoard::claim(Stream stream) { return place_of(stream, true); }
 
-// Null is the legacy stream, whose other handle is 1.
+// Null is the legacy stream, whose other handle is 1. The handle 2 is another stream in each
+// thread.
 std::size_t FaultBoard::place_of(Stream stream, bool claims) {
   constexpr std::size_t kMostProbes = 8;
-  const auto key = std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), 1);
+  auto key = std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream), 1);
+  if (key == 2) key = ::pthread_self();
   const auto place = [&](std::size_t probe) {
     return 1 + ((key * 0x9e3779b97f4a7c15ULL >> 40) + probe) % (kRecords - 1);
   };

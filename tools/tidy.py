@@ -38,7 +38,9 @@ def groups_of(build: Path) -> list[Group]:
             continue
         words = shlex.split(entry["command"])
         end = words.index("-o")
-        group = groups[words[end + 1].partition(".dir/")[0], file.parent]
+        # A file that configures the templates cannot share them with another.
+        alone = "#define WF_FEATURE_LEVEL" in file.read_text()
+        group = groups[words[end + 1].partition(".dir/")[0], file if alone else file.parent]
         group.flags = group.flags or [*words[1:end], "-iquote", str(file.parent)]
         group.files.append(file)
     return sorted(groups.values(), key=Group.size, reverse=True)

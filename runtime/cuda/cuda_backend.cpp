@@ -19,7 +19,7 @@ const Gpu& supported(const Gpu& gpu) {
     fail(ErrorCode::kNoDevice, "{} is too old; Warpfold needs sm_{} or later", gpu.name,
          kOldestArchitecture);
   }
-  return gpu;
+  return gpu;  // NOLINT(bugprone-return-const-ref-from-parameter): no caller keeps a temporary
 }
 
 bool is_default_stream(CUstream stream) {

@@ -124,17 +124,20 @@ WF_DEVICE void leave_grid(void* scratch) {
   auto* words = static_cast<u64*>(scratch);
   u64* visits = words + kVisits;
   Visits seen{counter_arrive(visits, Visits::kDeparture)};
-  if (!seen.are_over() ||
-      fetch_replace_if(visits, seen.word, seen.word | Visits::kBeingZeroed) != seen.word) {
-    return;
+  const auto replaces = [&](u64 old, u64 word) {
+    return fetch_replace_if(visits, old, word) == old;
+  };
+  // Only the block that holds kBeingZeroed may reset the word, since the same word can come again.
+  while (seen.are_over() && replaces(seen.word, seen.word | Visits::kBeingZeroed)) {
+    fence_device();
+    for (u32 word = kEvenCounter; word <= kEnrolled; word += kOddCounter) {
+      global_store(words + word, 0);
+    }
+    fence_device();
+    if (replaces(seen.word | Visits::kBeingZeroed, 0)) return;
+    // Blocks of another launch have come meanwhile. Unless they are gone, their last tries again.
+    seen.word = counter_arrive(visits, 0 - Visits::kBeingZeroed);
   }
-  fence_device();
-  for (u32 word = kEvenCounter; word <= kEnrolled; word += kOddCounter) {
-    global_store(words + word, 0);
-  }
-  // If blocks of another launch have come meanwhile, the last of them tries again.
-  seen.word = counter_arrive(visits, 0 - Visits::kBeingZeroed);
-  if (seen.are_over()) fetch_replace_if(visits, seen.word, u64{0});
 }
 
 }  // namespace warpfold::device

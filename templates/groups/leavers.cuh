@@ -24,7 +24,7 @@ struct LaneMarks {
     return shared_object<LaneMarks[(kBlockThreads + kWarpSize - 1) / kWarpSize]>(0)[warp_index()];
   }
 
-  u32 waiting;
+  u32 waiting[5];  // by the size of the group, since tiles of several sizes may wait at once
   u32 gone;
 };
 
@@ -56,13 +56,14 @@ WF_DEVICE bool are_lanes_whole([[maybe_unused]] u32 lanes) {
   if constexpr (kMarksLanes) {
     if ((active_lanes() & lanes) == lanes) return true;
     LaneMarks& marks = LaneMarks::get();
-    fetch_or(&marks.waiting, 1U << lane_index());
+    u32* waiting = &marks.waiting[bit_width(count_ones(lanes) - 1) - 1];
+    fetch_or(waiting, 1U << lane_index());
     bool is_whole = true;
-    while (is_whole && (read_atomically(&marks.waiting) & lanes) != lanes) {
+    while (is_whole && (read_atomically(waiting) & lanes) != lanes) {
       is_whole = (read_atomically(&marks.gone) & lanes) == 0;
     }
     if (is_whole) sync_lanes(lanes);
-    fetch_and(&marks.waiting, ~(1U << lane_index()));
+    fetch_and(waiting, ~(1U << lane_index()));
     is_whole ? sync_lanes(lanes) : report(stand_in().port, Fault::kMissedBarrier);
     return is_whole;
   }

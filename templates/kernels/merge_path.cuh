@@ -51,6 +51,7 @@ class Boundaries {
     u64 first_item;
     u32 boundaries;
     u32 items;
+    bool is_as_found;  // if not, the offsets are bad
   };
 
   // The segments around a span that has a boundary, numbered from the one that starts at its first.
@@ -108,9 +109,9 @@ class Boundaries {
     const u64 found_high = high;
     low = clamped(low, first - smaller(first, items_), first);
     high = clamped(high, larger(low, end - smaller(end, items_)), low + length);
-    require(low == found_low && high == found_high, kUnknownIndex);
     const u32 boundaries = static_cast<u32>(high - low);
-    return {low, first - low, boundaries, length - boundaries};
+    return {low, first - low, boundaries, length - boundaries,
+            low == found_low && high == found_high};
   }
 
  private:

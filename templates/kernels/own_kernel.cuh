@@ -11,7 +11,11 @@ WF_DEVICE void own_kernel([[maybe_unused]] void* scratch, Body body) {
   constexpr bool kIsCooperative = kGridKind == GridKind::kCooperative;
   if (thread_index() == 0) {
     clear_split_barriers();
-    if constexpr (kIsCooperative) grid_barrier() = {scratch, enter_grid(scratch, false).blocks};
+    if constexpr (kIsCooperative) {
+      const Enrolment enrolment = enter_grid(scratch, false);
+      grid_barrier() = {scratch, enrolment.blocks};
+      cooperative_position() = position_of(enrolment.rank, launched_grid());
+    }
   }
   sync_block();
   // No block may reach the shared memory of one that has not started, or has ended.

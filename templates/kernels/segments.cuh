@@ -233,6 +233,7 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   if (!Spec::kScan && restarts && work.exists(leaving.number)) {
     offsets.check_segment(leaving.number);
   }
+  offsets.require(span.is_as_found, kUnknownIndex);
   if (ticket.tile == 0) offsets.check_ends();
   work.buffer().wait();
 

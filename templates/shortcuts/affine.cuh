@@ -40,7 +40,7 @@ class AffineShortcut {
 
   // The state that the map gives for an h of 0.
   WF_DEVICE static T value(const Fields& map) {
-    return is_finite(map.a) | !is_finite(map.b) ? term_of(map).value() : map.a * T(0);
+    return (is_finite(map.a) | !is_finite(map.b)) ? term_of(map).value() : map.a * T(0);
   }
 
   template <class Items>

@@ -24,6 +24,10 @@ struct StandIn {
 
 WF_DEVICE StandIn& stand_in() { return shared_object<StandIn>(0); }
 
+// A cooperative grid is the first blocks to enter it, which may be of two launches. So each takes
+// its place from its rank among them.
+WF_DEVICE Dim3& cooperative_position() { return shared_object<Dim3>(GridKind{}); }
+
 WF_DEVICE Dim3 block_shape() { return {kBlockShape.x, kBlockShape.y, kBlockShape.z}; }
 WF_DEVICE Dim3 thread_position() { return launched_thread(); }
 
@@ -38,6 +42,8 @@ WF_DEVICE Dim3 grid_shape() {
 WF_DEVICE Dim3 block_position() {
   if constexpr (kGridKind == GridKind::kLoop) {
     return {stand_in().block, 0, 0};
+  } else if constexpr (kGridKind == GridKind::kCooperative) {
+    return cooperative_position();
   } else {
     return launched_block();
   }

@@ -68,6 +68,24 @@ GPU_TEST_CASE("so does a captured loop, in both ways to sync") {
   }
 }
 
+GPU_TEST_CASE("so does a cooperative kernel that needs its first block") {
+  const Kernel count({.outputs = {{"x", i32}}, .body = R"(
+    if (is_first_thread()) x[0] = 9;
+    for (bool goes_on = true; goes_on;) {
+      this_grid().sync();
+      goes_on = atomic_load(&x[0]) > 0;
+      this_grid().sync();
+      if (is_first_thread()) x[0] -= 1;
+    })"});
+  Buffer x = to_device<int>({0});
+  race(
+      [&](Stream stream) {
+        engine().launch(count, {{"x", view_of(x, i32)}},
+                        {.blocks = 20, .threads = 64, .cooperative = true, .stream = stream});
+      },
+      [&] { return to_host<int>(x)[0] == -1; });
+}
+
 GPU_TEST_CASE("offsets that go bad between replays are reported by the next call") {
   const runtime::ContextScope scope(primary_context());
   const auto stream = make_stream();

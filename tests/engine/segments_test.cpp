@@ -1,6 +1,9 @@
 // Ragged segments, totals and seeds on the device, with the right values written out.
 #include <algorithm>
 
+#include <bit>
+#include <future>
+
 #include "tests/support/arrays.h"
 #include "tests/support/cases.h"
 #include "tests/support/scenario.h"
@@ -135,6 +138,17 @@ TEST_CASE("a single bad offset is found wherever it is") {
     small.reduce(x.view(), y.view(), ops::sum, {.over = segments(given.view())});
     check_error([&] { small.synchronize(); }, ErrorCode::kInvalidArgument, "had offsets");
   }
+}
+
+TEST_CASE("a fault on one thread's own default stream is not taken by another thread") {
+  const auto per_thread = std::bit_cast<Stream>(std::uintptr_t{2});
+  Array x = array_of(i32, {1, 2});
+  Array offsets = array_of(i32, {0, 3});
+  engine().scan(x.view(), x.view(), ops::sum,
+                {.over = segments(offsets.view()), .stream = per_thread});
+  std::async(std::launch::async, [&] { CHECK_NOTHROW(engine().synchronize(per_thread)); }).get();
+  check_error([&] { engine().synchronize(per_thread); }, ErrorCode::kInvalidArgument,
+              "had offsets");
 }
 
 TEST_CASE("the checking option names the first bad offset, and launches nothing") {

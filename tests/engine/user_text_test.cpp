@@ -96,6 +96,11 @@ TEST_CASE("so is one that cannot have its whole warp, but lanes that only lag ar
   for (const char* call : {"x[i] = this_warp().reduce(1, ops::sum);", "this_tile<16>().sync();"}) {
     CHECK_THROWS_AS(run(std::string("if (i >= x.size()) return;") + call), Error);
   }
+  CHECK_THROWS_AS(run(R"(
+    if (lane_index() >= 16) return this_warp().sync();
+    sleep_ns(i % 2 * 3000);
+    this_tile<16>().sync();)"),
+                  Error);
   CHECK_THROWS_AS(run("", "return this_warp().any(rounds > 0);"), Error);
   run(R"(
     if (i >= x.size()) return;

@@ -88,6 +88,24 @@ def test_a_call_that_does_not_wait_has_its_bad_offsets_reported_later(device):
     check_is_reported_later(lambda: compiled(x, "sum", lengths=offsets[:2]), x)
 
 
+def test_lengths_that_wrap_or_change_unseen_are_still_refused(device):
+    x, lengths = torch.ones(6, device=device), torch.tensor([2, 4], device=device)
+    with pytest.raises(wf.InvalidArgumentError, match=r"lengths\[0\] is"):
+        wt.segment_reduce(x, "sum", lengths=lengths.new_tensor([2**63 - 1, 2**63 - 1, 8]))
+    wt.segment_reduce(x, "sum", lengths=lengths)
+    lengths.data[1] = 3
+    check_is_reported_later(lambda: wt.segment_reduce(x, "sum", lengths=lengths), x)
+    torch.utils.swap_tensors(lengths, torch.tensor([6], device=device))
+    assert wt.segment_reduce(x, "sum", lengths=lengths).tolist() == [6]
+
+
+def test_a_narrow_result_does_not_spoil_the_gradient_of_wide_gates(device):
+    a, b = torch.ones(3, device=device, requires_grad=True), torch.full((3,), 4e4, device=device)
+    h, state = wt.linear_recurrence(a, b, 0, dtype=torch.float16, return_final_state=True)
+    assert h.dtype == torch.float16
+    assert torch.autograd.grad(state, a)[0].tolist() == [0, 4e4, 8e4]
+
+
 def test_a_default_device_does_not_hide_bad_lengths(device):
     with torch.device(device), pytest.raises(wf.InvalidArgumentError, match=r"lengths\[1\] is -1"):
         wt.segment_reduce(torch.ones(4), "sum", lengths=torch.tensor([3, -1, 7]))

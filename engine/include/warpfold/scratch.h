@@ -26,7 +26,8 @@ enum class ScratchLifetime {
   // call does as with kCall, which suits an allocator that has a pool for each graph.
   kStream,
   // As kStream, but what a captured call allocates is freed only once its graph is gone, by a later
-  // call. That suits an allocator that knows nothing of graphs.
+  // call of any engine. That suits an allocator that knows nothing of graphs. `deallocate` may then
+  // outlive this engine, so it must own all that it uses.
   kStreamOrGraph,
 };
 

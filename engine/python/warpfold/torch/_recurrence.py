@@ -217,7 +217,7 @@ def linear_recurrence(
     if initial is not None:
         check_beside(initial, "initial", a, "a")
     if dtype is not None and dtype not in CODES:
-        raise UnsupportedError(f"dtype is {dtype}, which is not supported")
+        raise UnsupportedError(f"dtype is {dtype!r}, but must be a torch.dtype that is supported")
     widest = _widest(a, b, initial, dtype)
     if dtype is None:
         dtype = widest
@@ -245,7 +245,11 @@ def linear_recurrence(
         a, b = a.to(widest), b.to(widest)
     state = accumulator_of(widest) if return_final_state else None
     if not (is_plain(a) and is_plain(b) and (initial is None or is_plain(initial))):
-        h, final = recurrence(a, b, initial, dim, bool(reverse), dtype, state)
+        # The gates' gradient reads the states, which may therefore be no coarser than the gates.
+        is_coarse = a.requires_grad and torch.is_grad_enabled() and dtype != a.dtype
+        saved = torch.promote_types(dtype, a.dtype) if is_coarse else dtype
+        h, final = recurrence(a, b, initial, dim, bool(reverse), saved, state)
+        h = h.to(dtype)
     elif return_final_state:
         h, final = _launch(a, b, initial, dim, bool(reverse), dtype, state)
     else:

@@ -96,7 +96,10 @@ def _reduce(
 def _check_values(name: str, given: Tensor, offsets: Tensor, size: int) -> None:
     """It waits, and names the first that is wrong."""
     if name == "lengths":
-        is_wrong, rule = given < 0, "must not be negative"
+        is_wrong, rule = (
+            (given < 0) | (given > size),
+            f"must be from 0 to the {size} items along the axis",
+        )
     else:
         is_wrong = (offsets < 0) | (offsets > size) | (offsets.diff(prepend=offsets[..., :1]) < 0)
         rule = f"must never fall, and lie from 0 to the {size} items along the axis"
@@ -133,12 +136,12 @@ def _offsets_of(
     size = data.shape[axis]
     if unsafe:
         return offsets
-    if not can_be_read(given):
-        # Lengths of another sum make offsets that the kernel reports.
-        return offsets if name == "offsets" else offsets.masked_fill(offsets[..., -1:] != size, -1)
-    if not _checked.has_passed(given, (name, size)):
+    if can_be_read(given) and not _checked.has_passed(given, (name, size)):
         _check_values(name, given, offsets, size)
         _checked.note_passed(given, (name, size))
+    elif name == "lengths":
+        # Lengths of another sum make offsets that the kernel reports.
+        return offsets.masked_fill(offsets[..., -1:] != size, -1)
     return offsets
 
 
