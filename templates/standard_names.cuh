@@ -39,8 +39,14 @@ enum : long long {
   LLONG_MIN = INT64_MIN
 };
 enum : unsigned long long { UINT64_MAX = ~0ULL, ULLONG_MAX = ~0ULL };
+#if __has_builtin(__builtin_bit_cast)
 inline WF_CONSTANT float INFINITY = __builtin_bit_cast(float, 0x7f800000U);
 inline WF_CONSTANT float NAN = __builtin_bit_cast(float, 0x7fc00000U);
+#else
+// NVRTC 12.0 has no constant expression for either.
+static const float INFINITY = 1.0F / 0.0F;
+static const float NAN = 0.0F / 0.0F;
+#endif
 inline WF_CONSTANT float FLT_MAX = 0x1.fffffep127F;
 inline WF_CONSTANT float FLT_MIN = 0x1p-126F;
 inline WF_CONSTANT float FLT_EPSILON = 0x1p-23F;

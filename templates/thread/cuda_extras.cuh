@@ -46,7 +46,10 @@ WF_DEVICE void sync_block_diverged(bool /*forks*/ = false) {
   asm volatile("barrier.sync 1;" ::: "memory");
 }
 
-WF_DEVICE u32 count_at_barrier(bool vote) {
+// Lanes that come to two copies of this instruction do not all get its result, as CUDA 13.0 builds
+// it for sm_90. So those that are apart meet in this one copy.
+__noinline__ inline u32 meet_and_count(bool vote) {
+  __syncwarp();
   u32 count;
   asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.popc.u32 %0, 0, p;}"
                : "=r"(count)
@@ -55,16 +58,9 @@ WF_DEVICE u32 count_at_barrier(bool vote) {
   return count;
 }
 
-// Lanes that come to two copies of that instruction do not all get its result, as CUDA 13.0 builds
-// it for sm_90. So those that are apart meet in this one.
-__noinline__ inline u32 meet_and_count(bool vote) {
-  __syncwarp();
-  return count_at_barrier(vote);
-}
-
 // sync_block_count for lanes that may likewise be at different places, in a block of whole warps.
 WF_DEVICE u32 sync_block_count_diverged(bool vote) {
-  return __activemask() == kAllLanes ? count_at_barrier(vote) : meet_and_count(vote);
+  return __activemask() == kAllLanes ? sync_block_count(vote) : meet_and_count(vote);
 }
 
 // Bit n of `lanes` is lane n, and each lane that it names makes the call.
