@@ -72,6 +72,18 @@ inline WF_CONSTANT double M_LN2 = 0x1.62e42fefa39efp-1;
     return ::name(static_cast<decltype(number + 0.0F)>(number)) != 0; \
   }
 
+// Like fmin and fmax, these two skip a NaN.
+#define WF_EXTREME(name, of_integers)                       \
+  template <class _A, class _B>                             \
+  WF_DEVICE auto name(_A a, _B b) {                         \
+    using Common = decltype(a + b);                         \
+    if constexpr (::warpfold::device::kIsFloat<Common>) {   \
+      return f##name(a, b);                                 \
+    } else {                                                \
+      return ::warpfold::device::of_integers<Common>(a, b); \
+    }                                                       \
+  }
+
 // clang-format off
 WF_MATH(acos) WF_MATH(acosh) WF_MATH(asin) WF_MATH(asinh) WF_MATH(atan) WF_MATH(atan2)
 WF_MATH(atanh) WF_MATH(cbrt) WF_MATH(ceil) WF_MATH(copysign) WF_MATH(cos) WF_MATH(cosh)
@@ -84,31 +96,11 @@ WF_MATH(normcdf) WF_MATH(normcdfinv) WF_MATH(pow) WF_MATH(rcbrt) WF_MATH(remaind
 WF_MATH(round) WF_MATH(rsqrt) WF_MATH(sin) WF_MATH(sinh) WF_MATH(sinpi) WF_MATH(sqrt) WF_MATH(tan)
 WF_MATH(tanh) WF_MATH(tgamma) WF_MATH(trunc)
 WF_TEST(isfinite) WF_TEST(isinf) WF_TEST(isnan) WF_TEST(signbit)
+WF_EXTREME(min, smaller) WF_EXTREME(max, larger)
 
 #undef WF_MATH
 #undef WF_TEST
-    // clang-format on
-
-    // Like fmin and fmax, these two skip a NaN.
-    template <class _A, class _B>
-    WF_DEVICE auto min(_A a, _B b) {
-  using Common = decltype(a + b);
-  if constexpr (::warpfold::device::kIsFloat<Common>) {
-    return fmin(a, b);
-  } else {
-    return ::warpfold::device::smaller<Common>(a, b);
-  }
-}
-
-template <class _A, class _B>
-WF_DEVICE auto max(_A a, _B b) {
-  using Common = decltype(a + b);
-  if constexpr (::warpfold::device::kIsFloat<Common>) {
-    return fmax(a, b);
-  } else {
-    return ::warpfold::device::larger<Common>(a, b);
-  }
-}
+#undef WF_EXTREME
 
 template <class _Number>
 WF_DEVICE auto abs(_Number number) {
@@ -118,6 +110,8 @@ WF_DEVICE auto abs(_Number number) {
     return number < 0 ? -number : +number;
   }
 }
+
+// clang-format on
 
 }  // namespace warpfold_operator
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

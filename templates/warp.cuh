@@ -37,16 +37,17 @@ WF_DEVICE T shuffle_down(const T& value, u32 by, u32 /*lanes*/) {
 
 WF_DEVICE u32 rank_in(u32 lanes) { return lane_index() & (lanes - 1); }
 
-// Copies of such an operator's `combine` cost more to compile and to fetch than loops do to turn.
+// An operator has a shortcut if its `combine` is long. Copies of that cost more to compile and to
+// fetch than loops do to turn.
 template <class Op>
-inline WF_CONSTANT bool kHasLongCombine = requires {
+inline WF_CONSTANT bool kHasShortcut = requires {
   Op::Shortcut::kScans;
 };
 
 template <class Op, class State, class Lanes = u32>
 WF_DEVICE State warp_inclusive_scan(const Op& op, State value, Lanes lanes = kWarpSize) {
   const u32 rank = rank_in(lanes);
-  [[maybe_unused]] constexpr u32 kUnroll = kHasLongCombine<Op> ? 1 : 5;
+  [[maybe_unused]] constexpr u32 kUnroll = kHasShortcut<Op> ? 1 : 5;
   WF_UNROLL(kUnroll)
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
     if (distance >= lanes) break;
@@ -67,7 +68,7 @@ WF_DEVICE State warp_shift_scan(const Op& op, const State& inclusive, u32 lanes 
 template <class Op, class State, class Lanes = u32>
 WF_DEVICE State warp_reduce(const Op& op, State value, Lanes lanes = kWarpSize) {
   const u32 rank = rank_in(lanes);
-  [[maybe_unused]] constexpr u32 kUnroll = kHasLongCombine<Op> ? 1 : 5;
+  [[maybe_unused]] constexpr u32 kUnroll = kHasShortcut<Op> ? 1 : 5;
   WF_UNROLL(kUnroll)
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
     if (distance >= lanes) break;

@@ -79,7 +79,7 @@ WF_DEVICE State total_of_tile(const Op& op, State& before, u32 last = kWarps - 1
   const State* spans = TileHeader<State>::get().warp_total;
   State total = spans[0];
   before = op.identity();
-  [[maybe_unused]] constexpr u32 kUnroll = kHasLongCombine<Op> ? 1 : kWarps;
+  [[maybe_unused]] constexpr u32 kUnroll = kHasShortcut<Op> ? 1 : kWarps;
   WF_UNROLL(kUnroll)
   for (u32 warp = 1; warp <= last; ++warp) {
     if (warp == warp_index()) before = total;
@@ -95,7 +95,7 @@ WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Span& span, const St
   State warps;
   // Only the last warp needs the whole.
   [[maybe_unused]] const State whole =
-      total_of_tile(op, warps, kHasLongCombine<typename Spec::Op> ? warp_index() : kWarps - 1);
+      total_of_tile(op, warps, kHasShortcut<typename Spec::Op> ? warp_index() : kWarps - 1);
   if constexpr (Spec::kHasFewTiles) {
     return extended(op, prefix_among_few_tiles(op, look_back_of(call, span), seed, whole), warps);
   } else if constexpr (Spec::kLooksBack) {

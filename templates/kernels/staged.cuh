@@ -71,12 +71,12 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     const Op& op = call_.op;
     check_operator(piece);
     State total = op.identity();
-    if constexpr (kHasShortcut) {
+    if constexpr (kHasShortcut<Op>) {
       auto fields = op.opened(total);
       if (Op::Shortcut::fold(fields, RawItems<Piece>{*this, piece})) return op.closed(fields);
     }
-    if constexpr (kHasShortcut || Op::kNests) {
-      for_each_input<kHasShortcut ? 1 : Spec::kPack>(piece, [&](i64 index, auto... items) {
+    if constexpr (kHasShortcut<Op> || Op::kNests) {
+      for_each_input<kHasShortcut<Op> ? 1 : Spec::kPack>(piece, [&](i64 index, auto... items) {
         total = op.combine(total, op.load(index, items...));
       });
     } else {
@@ -139,10 +139,8 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     }
   }
 
-  static WF_CONSTANT bool kHasShortcut = !kIsSame<typename Op::Shortcut, void>;
-
   static constexpr bool has_scan_shortcut() {
-    if constexpr (kHasShortcut) return Op::Shortcut::kScans;
+    if constexpr (kHasShortcut<Op>) return Op::Shortcut::kScans;
     return false;
   }
 
@@ -216,30 +214,14 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
   template <u32 Most, class Way, class Piece, class Before>
   WF_DEVICE void scan_with(Way way, const Piece& piece, const Before& prefix, u32 window,
                            State& through) const {
-    constexpr bool kIsLong = kHasShortcut || (Op::kNests && Spec::kLooksBack && Piece::kStartsPack);
-    // A loop that is not unrolled reads a pack ahead, or each turn would wait for shared memory.
-    constexpr bool kReadsAhead = kIsLong && !kHasShortcut && Most > 1;
-    [&](Pack<typename In::Item, Most>... ahead) {
-      const u32 last = piece.count / Most * Most - Most;
-      if (kReadsAhead && piece.count >= Most) {
-        ((ahead = piece.template read<Most>(area<In>(), Spec::kReverse ? last : 0)), ...);
-      }
-      for_each_pack<Spec, Most, kIsLong>(piece, [&](auto width, u32 item) {
-        constexpr u32 kItems = decltype(width)::kItems;
-        const auto read = [&](const auto* from, [[maybe_unused]] auto& next) {
-          if constexpr (kReadsAhead && kItems == Most) {
-            const auto now = next;
-            next = piece.template read<Most>(
-                from, Spec::kReverse ? larger(item, Most) - Most : smaller(item + Most, last));
-            return now;
-          } else {
-            return piece.template read<kItems>(from, item);
-          }
-        };
-        scan_pack<kItems>(way, piece, prefix, item, window, through, read(area<In>(), ahead)...,
-                          Pack<typename Out::Item, kItems>{}...);
-      });
-    }(Pack<typename In::Item, Most>{}...);
+    constexpr bool kIsLong =
+        kHasShortcut<Op> || (Op::kNests && Spec::kLooksBack && Piece::kStartsPack);
+    for_each_pack<Spec, Most, kIsLong>(piece, [&](auto width, u32 item) {
+      constexpr u32 kItems = decltype(width)::kItems;
+      scan_pack<kItems>(way, piece, prefix, item, window, through,
+                        piece.template read<kItems>(area<In>(), item)...,
+                        Pack<typename Out::Item, kItems>{}...);
+    });
   }
 
   template <u32 Count, class Way, class Piece, class Before>

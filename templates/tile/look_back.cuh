@@ -29,7 +29,7 @@ struct WarpReader {
       const u32 node = first + lane_index();
       State value = op.identity();
       if (node < end) value = slots[node].await(tag, arguments);
-      // Lanes stop polling at different times, and a shuffle among lanes that are apart is slow.
+      // Lanes stop polling at different times.
       sync_warp();
       if constexpr (Op::kNests) {
         total = fold_lanes(op, total, value, {0, smaller(end - first, kWarpSize)});

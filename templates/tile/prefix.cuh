@@ -125,7 +125,7 @@ WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, Ranks 
     WF_UNROLL(kBatch)
     for (u32 i = 0; i < kBatch; ++i) {
       const State next = shuffle(value, (first_lane + batch + i) % kWarpSize);
-      if constexpr (kHasLongCombine<Op>) {
+      if constexpr (kHasShortcut<Op>) {
         if (batch + i <= last)
           total = op.closed(Op::Shortcut::chained(op.opened(total), op.opened(next)));
       } else if (batch + i <= last) {
@@ -133,7 +133,7 @@ WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, Ranks 
       }
     }
   }
-  if constexpr (kHasLongCombine<Op>) total = op.closed(Op::Shortcut::normalised(op.opened(total)));
+  if constexpr (kHasShortcut<Op>) total = op.closed(Op::Shortcut::normalised(op.opened(total)));
   return total;
 }
 
