@@ -40,6 +40,8 @@ GPU_TEST_CASE("a call does not wait for its stream, even when scratch must grow"
   const auto stream = make_stream();
   Ramp small(100'000);
   Ramp large(20'000'000);
+  // The driver may wait for the device when it loads a kernel, so both are loaded first.
+  Ramp(20'000'000).scan(fresh, nullptr);
   small.scan(fresh, stream.get());
   {
     const Gate gate(stream.get());
@@ -49,7 +51,7 @@ GPU_TEST_CASE("a call does not wait for its stream, even when scratch must grow"
     CHECK(gate.is_closed());
   }
   CHECK(large.holds_multiples_of(1, stream.get()));
-  CHECK(fresh.stats().scratch_allocations == 2);
+  CHECK(fresh.stats().scratch_allocations == 3);
 }
 
 GPU_TEST_CASE("each call sees all that the one before it wrote") {
