@@ -23,3 +23,11 @@ target_link_libraries(warpfold_cache_bench PRIVATE warpfold_core)
 target_compile_definitions(warpfold_cache_bench PRIVATE
   "WF_COMMAND=\"$<TARGET_FILE:warpfold_cli>\"")
 add_dependencies(warpfold_cache_bench warpfold_cli)
+
+add_executable(warpfold_host_bench host_time.cpp)
+target_link_libraries(warpfold_host_bench PRIVATE warpfold_core)
+add_library(warpfold_idle_driver MODULE ../tests/child/stand_in_driver.cpp)
+target_link_libraries(warpfold_idle_driver PRIVATE warpfold_internal)
+set_target_properties(warpfold_idle_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/idle-driver")
+add_dependencies(warpfold_host_bench warpfold_idle_driver)

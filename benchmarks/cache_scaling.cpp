@@ -6,8 +6,9 @@
 #include <chrono>
 #include <cstdio>
 
-#include "engine/access.h"
-#include "engine/ahead/saved_call.h"
+#include "engine/call/invocation.h"
+#include "engine/codegen/stub.h"
+#include "engine/plan/call_plan.h"
 #include "runtime/cache/disk_cache.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "runtime/fail.h"
@@ -27,9 +28,8 @@ class Filler {
  public:
   Filler() {
     const View x{nullptr, f32, {1 << 20}};
-    CallList list;
-    list.add_scan(x, x, ops::sum);
-    source_ = detail::Access::calls(list)[0]->source(90, false, {}).value_or(source_);
+    source_ = detail::write_stub(
+        kernels_of(detail::Invocation(x, x, ops::sum, ScanOptions{}).call).at(0), 90);
     const runtime::NvrtcCompiler nvrtc(std::nullopt);
     recipe_ = nvrtc.recipe(90);
     binary_ = nvrtc.compile(source_, recipe_);
@@ -37,9 +37,9 @@ class Filler {
 
   void fill(const runtime::DiskCache& cache, int count) const {
     for (int number = 0; number < count; ++number) {
-      runtime::KernelSource source = source_;
+      runtime::Stub source = source_;
       source.text += fmt::format("// {}\n", number);
-      runtime::Entry entry = runtime::describe_entry(source, recipe_, 90);
+      runtime::Entry entry = runtime::entry_for(source, recipe_, 90);
       if (std::filesystem::exists(cache.path_of(entry.key))) continue;
       entry.binary = binary_;
       cache.store(entry);
@@ -47,7 +47,7 @@ class Filler {
   }
 
  private:
-  runtime::KernelSource source_;
+  runtime::Stub source_;
   runtime::Recipe recipe_;
   runtime::Binary binary_;
 };

@@ -18,7 +18,7 @@ struct Layout {
   int64_t length;
   int64_t columns;
   int64_t chunks;  // in a line
-  Workload::Steps steps;
+  Workload::Spacing spacing;
   bool is_scan;
   bool reverse;
   const std::int32_t* offsets;
@@ -37,7 +37,8 @@ struct Layout {
     }
     for (int64_t i = first; i < length && i < first + kChunk; ++i) {
       const int64_t index = reverse ? length - 1 - i : i;
-      const int64_t place = steps.first + row * steps.row + index * steps.step + line % columns;
+      const int64_t place =
+          spacing.first + row * spacing.row + index * spacing.step + line % columns;
       const int64_t item = (row * length + index) * columns + line % columns;
       if (offsets == nullptr) {
         visit(place, index, is_scan ? item : line, i == 0, i == length - 1);
@@ -124,7 +125,7 @@ std::uint64_t count_wrong(const Job& job, Model model) {
                       work.length,
                       work.columns,
                       (work.length + kChunk - 1) / kChunk,
-                      work.steps(),
+                      work.spacing(),
                       work.is_scan,
                       work.reverse,
                       job.offsets,

@@ -34,7 +34,7 @@ JobMemory::JobMemory(const Workload& work, cudaStream_t stream)
     return allocate<char>((work.offset + count) * size_of(type)) + work.offset * size_of(type);
   };
   const std::int64_t items =
-      work.strides == Strides::kSliced ? work.rows * work.steps().row : work.size();
+      work.strides == Strides::kSliced ? work.rows * work.spacing().row : work.size();
   job_.input = shifted(items, work.input);
   job_.output = shifted(job_.results(), work.output);
   fill_random(job_.input, work.input, items, 0, stream);

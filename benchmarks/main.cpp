@@ -45,8 +45,7 @@ Tuning parse_tuning(const std::string& text) {
   std::istringstream items(text);
   for (std::string name, value;
        std::getline(items, name, '=') && std::getline(items, value, ',');) {
-    if (!fields.contains(name))
-      throw std::invalid_argument("engine/planner/tuning.h has no " + name);
+    if (!fields.contains(name)) throw std::invalid_argument("engine/plan/tuning.h has no " + name);
     tuning.*fields.at(name) = static_cast<std::uint32_t>(std::stoul(value));
   }
   return tuning;
@@ -167,7 +166,7 @@ int run(int argc, char** argv) {
   std::vector<Tuning> tunings(1);
   for (const std::string& variant : variants) tunings.push_back(parse_tuning(variant));
 
-  Json result{{"gpu", runtime::describe_gpu(runtime::gpu_handle(0)).name},
+  Json result{{"gpu", runtime::query_gpu(runtime::gpu_handle(0)).name},
               {"driver", runtime::cuda_version_text(runtime::driver().version)},
               {"versions", {{"CUB", cub_version()}}},
               {"rows", Json::array()}};

@@ -8,7 +8,7 @@
 #include "benchmarks/cuda_support.h"
 #include "benchmarks/job_memory.h"
 #include "benchmarks/timing.h"
-#include "engine/engine_state.h"
+#include "engine/run/engine_state.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/fail.h"
 #include "runtime/files.h"
@@ -43,13 +43,13 @@ Call warpfold_call(const Engine& engine, const Job& job) {
   return [engine, job, op = operator_of(job.workload.task)] {
     const Workload& work = job.workload;
     const Dims shape{work.rows, work.length, work.columns};
-    const Workload::Steps steps = work.steps();
+    const Workload::Spacing spacing = work.spacing();
     Views inputs;
     if (job.gains != nullptr) inputs.push_back({job.gains, f32, shape});
-    inputs.push_back({static_cast<char*>(job.input) + steps.first * size_of(work.input),
+    inputs.push_back({static_cast<char*>(job.input) + spacing.first * size_of(work.input),
                       work.input,
                       shape,
-                      {steps.row, steps.step, 1}});
+                      {spacing.row, spacing.step, 1}});
     if (work.is_scan) {
       Views outputs{job.output, work.output, shape};
       if (job.indices != nullptr) outputs.push_back({job.indices, i64, shape});
@@ -94,7 +94,7 @@ std::vector<Peer> checked_peers(const Job& job) {
 
 // From a new engine with an empty cache to the finished result. NVRTC is loaded already, for both.
 Measurement measure_compile(const Job& job, const std::vector<detail::Tuning>& tunings) {
-  const int architecture = runtime::describe_gpu(runtime::gpu_handle(0)).architecture;
+  const int architecture = runtime::query_gpu(runtime::gpu_handle(0)).architecture;
   std::vector<std::vector<double>> ours(tunings.size());
   std::vector<double> theirs;
   for (int sample = 0; sample < kCompiles; ++sample) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "benchmarks/workloads.h"
-#include "engine/planner/tuning.h"
+#include "engine/plan/tuning.h"
 
 namespace warpfold::bench {
 

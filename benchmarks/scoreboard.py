@@ -120,7 +120,7 @@ def parse_arguments() -> argparse.Namespace:
         action="append",
         default=[],
         metavar="NAME=VALUE[,...]",
-        help="also time these values of engine/planner/tuning.h; may be repeated",
+        help="also time these values of engine/plan/tuning.h; may be repeated",
     )
     parser.add_argument("--program", default=str(build / "warpfold_bench"))
     parser.add_argument("--commit", help="what to record, where git cannot say")

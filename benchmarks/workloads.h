@@ -57,15 +57,15 @@ struct Workload {
   [[nodiscard]] std::int64_t size() const { return rows * length * columns; }
 
   // Of the input's rows, of the steps along them, and of the place of its first item.
-  struct Steps {
+  struct Spacing {
     std::int64_t row;
     std::int64_t step;
     std::int64_t first = 0;
   };
-  [[nodiscard]] Steps steps() const {
+  [[nodiscard]] Spacing spacing() const {
     if (strides == Strides::kSliced) return {length + kSliceGap, 1};
     if (strides == Strides::kReversed) return {length, -1, length - 1};
-    return strides == Strides::kTransposed ? Steps{1, rows} : Steps{length * columns, columns};
+    return strides == Strides::kTransposed ? Spacing{1, rows} : Spacing{length * columns, columns};
   }
   static constexpr std::int64_t kSliceGap = 24;
 };

@@ -22,6 +22,8 @@ struct DeviceProperties {
   int architecture = 0;  // 90 for sm_90
   std::size_t l2_bytes = 0;
   std::uint32_t multiprocessors = 0;
+
+  friend bool operator==(const DeviceProperties&, const DeviceProperties&) = default;
 };
 
 // A stream, with the context that a call on it runs in.
@@ -33,7 +35,7 @@ struct Queue {
 
 // Loaded code. It stays loaded until the process ends, because queued work and captured graphs may
 // outlive every engine.
-using Kernel = void*;
+using LoadedKernel = void*;
 
 struct BlockNeeds {
   device::Dim3 threads;
@@ -112,17 +114,17 @@ class Backend {
 
   // Throws kNoCompiler if there is none.
   virtual const Compiler& compiler() = 0;
-  virtual Kernel load(const std::string& binary, const std::string& symbol) = 0;
+  virtual LoadedKernel load(const std::string& binary, const std::string& symbol) = 0;
 
   // Asked of the loaded kernel each time, since it depends on the context and not on the binary.
-  virtual Residency residency(const Queue& queue, Kernel kernel, const BlockNeeds& needs) = 0;
+  virtual Residency residency(const Queue& queue, LoadedKernel kernel, const BlockNeeds& needs) = 0;
 
   // Does ahead of time whatever the first such launch on `queue` would have to. The stream keeps
   // its scratch while the result is held, which must end before the backend does.
-  virtual std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel, ScratchKind scratch_kind,
-                                        std::size_t scratch_bytes) = 0;
+  virtual std::shared_ptr<void> prepare(const Queue& queue, LoadedKernel kernel,
+                                        ScratchKind scratch_kind, std::size_t scratch_bytes) = 0;
   // These two, and the copies, throw any fault that an earlier kernel on the queue has reported.
-  virtual void launch(const Queue& queue, Kernel kernel, const Launch& launch) = 0;
+  virtual void launch(const Queue& queue, LoadedKernel kernel, const Launch& launch) = 0;
   virtual void synchronize(const Queue& queue) = 0;
 
   // The memory must be released before the backend is destroyed.

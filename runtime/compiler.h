@@ -33,7 +33,7 @@ struct Labels {
   friend bool operator==(const Labels&, const Labels&) = default;
 };
 
-struct KernelSource {
+struct Stub {
   std::string symbol;
   std::string description;  // for people
   std::string text;
@@ -86,7 +86,7 @@ class Compiler {
   [[nodiscard]] virtual int suitability(const Recipe& other, int architecture) const = 0;
 
   // Throws kCompileFailed with the compiler's log.
-  [[nodiscard]] virtual Binary compile(const KernelSource& source, const Recipe& recipe) const = 0;
+  [[nodiscard]] virtual Binary compile(const Stub& source, const Recipe& recipe) const = 0;
 };
 
 }  // namespace warpfold::runtime

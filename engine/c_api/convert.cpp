@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/dtype_traits.h"
+#include "engine/op/dtype_traits.h"
 
 namespace warpfold::c_api {
 namespace {

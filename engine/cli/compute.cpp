@@ -1,14 +1,13 @@
 // warpfold scan and warpfold reduce.
 #include <cstdio>
 
-#include "engine/access.h"
+#include "engine/call/shape.h"
 #include "engine/cli/commands.h"
 #include "engine/cli/default_types.h"
 #include "engine/cli/npy.h"
 #include "engine/cli/offsets_file.h"
 #include "engine/cli/output.h"
 #include "engine/cli/scalar_text.h"
-#include "engine/problem/shape.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/fail.h"
 
@@ -33,8 +32,6 @@ Engine make_engine(const ComputeRequest& request) {
       {.device = request.device ? *request.device : any_device(logger), .logger = logger});
 }
 
-const detail::OpDefinition& definition_of(const Op& op) { return detail::Access::handle(op).get(); }
-
 Partition partition_of(const ComputeRequest& request, const std::optional<OffsetsFile>& offsets) {
   if (offsets) return segments({nullptr, offsets->dtype(), offsets->shape()});
   if (request.block) return blocks(*request.block);
@@ -55,7 +52,7 @@ void print_array(DType type, const Dims& shape, const std::string& data) {
 
 Op parse_single_array_op(std::string_view name) {
   Op op = parse_op(name);
-  const OpSource& source = definition_of(op).source;
+  const OpSource& source = op.definition()->source;
   if (source.inputs.size() != 1 || source.outputs.size() != 1) {
     runtime::fail(ErrorCode::kInvalidArgument,
                   "operator '{}' has several arrays, so only the library offers it", name);
@@ -68,7 +65,7 @@ void compute(const ComputeRequest& request) {
   std::optional<OffsetsFile> offsets;
   if (request.offsets) {
     offsets.emplace(*request.offsets, reader.size());
-    if (!request.is_scan && definition_of(request.op).needs_items)
+    if (!request.is_scan && request.op.definition()->needs_items)
       offsets->refuse_empty(request.op.name());
   }
   const DType input_type = reader.dtype();

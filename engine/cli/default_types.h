@@ -3,16 +3,14 @@
 
 #include <vector>
 
-#include "engine/access.h"
-#include "engine/operators/definition.h"
-#include "engine/problem/types.h"
+#include "engine/op/promotion.h"
 
 namespace warpfold::cli {
 
 // Of the operator's output `number`, if all its inputs are of one type.
 inline DType default_output_type(const Op& op, std::size_t number, DType input) {
-  const std::size_t inputs = detail::Access::handle(op).get().source.inputs.size();
-  return detail::default_output_types(detail::Access::handle(op).get(), std::vector(inputs, input),
+  const std::size_t inputs = op.definition()->source.inputs.size();
+  return detail::default_output_types(*op.definition(), std::vector(inputs, input),
                                       detail::Convention::kNumPy)[number];
 }
 

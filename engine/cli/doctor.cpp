@@ -34,7 +34,7 @@ std::string probe_gpus() {
   std::string names;
   for (int ordinal = 0; ordinal < runtime::gpu_count(); ++ordinal) {
     names += fmt::format("{}cuda:{} is {}", ordinal == 0 ? "" : "; ", ordinal,
-                         runtime::describe_gpu(runtime::gpu_handle(ordinal)).name);
+                         runtime::query_gpu(runtime::gpu_handle(ordinal)).name);
   }
   return names;
 }

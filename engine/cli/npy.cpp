@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/call/shape.h"
 #include "engine/cli/output_file.h"
-#include "engine/dtype_traits.h"
-#include "engine/problem/shape.h"
+#include "engine/op/dtype_traits.h"
 #include "runtime/fail.h"
 
 namespace warpfold::cli {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <set>
 
-#include "engine/dtype_traits.h"
-#include "engine/problem/shape.h"
+#include "engine/call/shape.h"
+#include "engine/op/dtype_traits.h"
 #include "runtime/fail.h"
 
 namespace warpfold::cli {

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "engine/call/memory.h"
+#include "engine/call/shape.h"
 #include "engine/cli/npy.h"
-#include "engine/problem/memory.h"
-#include "engine/problem/shape.h"
 #include "runtime/fail.h"
 
 namespace warpfold::cli {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "engine/dtype_traits.h"
+#include "engine/op/dtype_traits.h"
 #include "runtime/fail.h"
 #include "runtime/parse_number.h"
 

@@ -7,10 +7,9 @@
 
 #include <bit>
 
-#include "engine/access.h"
-#include "engine/engine_state.h"
 #include "engine/python/convert.h"
 #include "engine/python/threads.h"
+#include "engine/run/engine_state.h"
 
 namespace warpfold::python {
 namespace {
@@ -190,7 +189,7 @@ void bind_engine(nb::module_& module) {
       .def("fetch_status", &fetch_status)
       .def("is_capturing",
            [](const Engine& engine, Address stream) {
-             runtime::Backend& backend = detail::Access::state(engine).backend();
+             runtime::Backend& backend = engine.state().backend();
              return backend.is_capturing(backend.queue(to_stream(stream)));
            })
       .def("synchronize",

@@ -3,8 +3,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "engine/access.h"
-#include "engine/problem/types.h"
+#include "engine/op/built_in.h"
+#include "engine/op/promotion.h"
 #include "engine/python/convert.h"
 
 namespace warpfold::python {
@@ -115,7 +115,7 @@ std::vector<int> default_types(const Op& op, const nb::list& codes, bool as_pyto
   for (const nb::handle code : codes) inputs.push_back(static_cast<DType>(nb::cast<int>(code)));
   std::vector<int> outputs;
   for (const DType type : detail::default_output_types(
-           detail::Access::handle(op).get(), inputs,
+           *op.definition(), inputs,
            as_pytorch ? detail::Convention::kPyTorch : detail::Convention::kNumPy)) {
     outputs.push_back(static_cast<int>(type));
   }
@@ -130,6 +130,7 @@ void bind_sources(nb::module_& module) {
   [[maybe_unused]] const nb::class_<Loop> loop(module, "Loop");
   module.def("make_op", &make_op);
   module.def("parse_op", &parse_op);
+  module.def("pytorch_op", &detail::pytorch_op);
   module.def("make_predicate", &make_predicate);
   module.def("make_loop", &make_loop);
   module.attr("nonzero") = nb::cast(predicates::nonzero, nb::rv_policy::copy);

@@ -107,8 +107,8 @@ Inspection damaged(std::string problem) { return {EntryState::kDamaged, std::mov
 
 }  // namespace
 
-Entry describe_entry(const KernelSource& source, const Recipe& recipe, int architecture,
-                     std::string_view templates) {
+Entry entry_for(const Stub& source, const Recipe& recipe, int architecture,
+                std::string_view templates) {
   Entry entry;
   entry.symbol = source.symbol;
   entry.source = source.text;

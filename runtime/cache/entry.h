@@ -38,8 +38,8 @@ struct Entry {
 };
 
 // An entry with all but its binary.
-Entry describe_entry(const KernelSource& source, const Recipe& recipe, int architecture,
-                     std::string_view templates = embedded_templates_digest());
+Entry entry_for(const Stub& source, const Recipe& recipe, int architecture,
+                std::string_view templates = embedded_templates_digest());
 
 bool is_key(std::string_view text);
 

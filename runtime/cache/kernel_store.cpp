@@ -14,7 +14,7 @@ namespace warpfold::runtime {
 
 class KernelStore::Fetch {
  public:
-  Fetch(KernelStore& store, const Compiler& compiler, const KernelSource& source, int architecture,
+  Fetch(KernelStore& store, const Compiler& compiler, const Stub& source, int architecture,
         const UseEntry& use)
       : store_(store),
         own_(store.own_ ? &*store.own_ : nullptr),
@@ -39,7 +39,7 @@ class KernelStore::Fetch {
       if (own_ != nullptr && is_own_hit(lookup_.suitable(*own_))) return;
       fail_as_miss(error.code(), fmt::format("it cannot be compiled: {}", error.what()));
     }
-    build(describe_entry(source_, recipe, architecture_));
+    build(entry_for(source_, recipe, architecture_));
   }
 
  private:
@@ -142,7 +142,7 @@ class KernelStore::Fetch {
   KernelStore& store_;
   const DiskCache* own_;
   const Compiler& compiler_;
-  const KernelSource& source_;
+  const Stub& source_;
   int architecture_;
   const UseEntry& use_;
   std::optional<Recipe> likely_;
@@ -154,7 +154,7 @@ KernelStore::KernelStore(CacheSettings settings, Logger logger)
   if (settings_.directory) keeper_.emplace(own_.emplace(*settings_.directory), settings_.cap);
 }
 
-void KernelStore::fetch(const Compiler& compiler, const KernelSource& source, int architecture,
+void KernelStore::fetch(const Compiler& compiler, const Stub& source, int architecture,
                         const UseEntry& use) {
   enter_library();
   std::call_once(opened_, [&] { open_layers(); });

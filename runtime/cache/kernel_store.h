@@ -23,8 +23,7 @@ class KernelStore {
   KernelStore(CacheSettings settings, Logger logger);
 
   // Calls `use` until it has taken an entry. Throws kNotCached, kNoCompiler or kCompileFailed.
-  void fetch(const Compiler& compiler, const KernelSource& source, int architecture,
-             const UseEntry& use);
+  void fetch(const Compiler& compiler, const Stub& source, int architecture, const UseEntry& use);
 
   [[nodiscard]] const CacheSettings& settings() const { return settings_; }
   void log(LogLevel level, const std::string& message) const;

@@ -8,6 +8,6 @@ namespace warpfold::runtime {
 
 // Loads the entry's binary, unless some engine has, and then loads it into the queue's context. A
 // driver may find fault with a binary at either step.
-Kernel load_kernel(Backend& backend, const Queue& queue, const Entry& entry);
+LoadedKernel load_kernel(Backend& backend, const Queue& queue, const Entry& entry);
 
 }  // namespace warpfold::runtime

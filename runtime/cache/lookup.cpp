@@ -9,8 +9,7 @@
 
 namespace warpfold::runtime {
 
-Lookup::Lookup(const Compiler& compiler, const KernelSource& source, int architecture,
-               const UseEntry& use)
+Lookup::Lookup(const Compiler& compiler, const Stub& source, int architecture, const UseEntry& use)
     : compiler_(compiler), source_(source), architecture_(architecture), use_(use) {}
 
 std::optional<Entry> Lookup::read(const Layer& layer, const std::string& key) {
@@ -46,8 +45,7 @@ bool Lookup::try_to_use(const Layer& layer, const Entry& entry) {
 }
 
 std::optional<std::string> Lookup::exact(const Layer& layer, const Recipe& recipe) {
-  const std::optional<Entry> entry =
-      read(layer, describe_entry(source_, recipe, architecture_).key);
+  const std::optional<Entry> entry = read(layer, entry_for(source_, recipe, architecture_).key);
   if (entry && entry->recipe == recipe && rank_of(*entry) != 0 && try_to_use(layer, *entry)) {
     return entry->key;
   }
@@ -55,7 +53,7 @@ std::optional<std::string> Lookup::exact(const Layer& layer, const Recipe& recip
 }
 
 std::optional<std::string> Lookup::suitable(const Layer& layer, const std::string* build) {
-  const std::string relative = describe_entry(source_, {}, architecture_).key;
+  const std::string relative = entry_for(source_, {}, architecture_).key;
   std::multimap<int, Entry, std::greater<>> best_first;
   for (const std::string& key : layer.keys(family_of(relative))) {
     std::optional<Entry> entry = read(layer, key);

@@ -16,8 +16,7 @@ using UseEntry = std::function<void(const Entry&)>;
 // Each search returns the key of the entry that it has put to use, if any.
 class Lookup {
  public:
-  Lookup(const Compiler& compiler, const KernelSource& source, int architecture,
-         const UseEntry& use);
+  Lookup(const Compiler& compiler, const Stub& source, int architecture, const UseEntry& use);
 
   std::optional<std::string> exact(const Layer& layer, const Recipe& recipe);
 
@@ -37,7 +36,7 @@ class Lookup {
   bool try_to_use(const Layer& layer, const Entry& entry);
 
   const Compiler& compiler_;
-  const KernelSource& source_;
+  const Stub& source_;
   int architecture_;
   const UseEntry& use_;
   std::set<std::string> refused_;  // digests of binaries

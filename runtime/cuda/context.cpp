@@ -27,7 +27,7 @@ Context::Context(CUcontext handle, unsigned long long id, Gpu gpu, ScratchAccoun
       scratch_{ScratchPool(id, account), ScratchPool(id, account), ScratchPool(id, account)},
       faults_(ContextFaults::of(id)) {}
 
-CUfunction Context::function(Kernel kernel) {
+CUfunction Context::function(LoadedKernel kernel) {
   std::unique_lock lock(mutex_);
   if (const auto found = functions_.find(kernel); found != functions_.end()) return found->second;
   lock.unlock();  // a first load may wait for the device
@@ -58,7 +58,7 @@ std::uint32_t Context::allow_most_shared(CUfunction function) {
   return max_shared_bytes_[function] = most;
 }
 
-Residency Context::residency(Kernel kernel, const BlockNeeds& needs) {
+Residency Context::residency(LoadedKernel kernel, const BlockNeeds& needs) {
   CUfunction loaded = function(kernel);
   Residency found{.multiprocessors = multiprocessors_,
                   .max_shared_bytes = allow_most_shared(loaded)};

@@ -39,9 +39,9 @@ class Context {
   }
 
   // Loads the kernel into this context the first time.
-  CUfunction function(Kernel kernel);
+  CUfunction function(LoadedKernel kernel);
 
-  Residency residency(Kernel kernel, const BlockNeeds& needs);
+  Residency residency(LoadedKernel kernel, const BlockNeeds& needs);
 
   ContextFaults& faults() { return faults_; }
   KnownAddresses& reachable() { return reachable_; }
@@ -55,7 +55,7 @@ class Context {
   std::array<ScratchPool, kScratchKinds> scratch_;
   ContextFaults& faults_;
   std::mutex mutex_;
-  std::unordered_map<Kernel, CUfunction> functions_;
+  std::unordered_map<LoadedKernel, CUfunction> functions_;
   std::unordered_map<CUfunction, std::uint32_t> max_shared_bytes_;
   KnownAddresses reachable_;
 };

@@ -91,7 +91,7 @@ class CudaBackend final : public Backend {
     return *compiler_;
   }
 
-  Kernel load(const std::string& binary, const std::string& symbol) override {
+  LoadedKernel load(const std::string& binary, const std::string& symbol) override {
     const Driver& cuda = driver();
     const RelaxedCaptureScope relaxed;
     CUlibrary library = nullptr;
@@ -103,12 +103,12 @@ class CudaBackend final : public Backend {
     return kernel;
   }
 
-  Residency residency(const Queue& queue, Kernel kernel, const BlockNeeds& needs) override {
+  Residency residency(const Queue& queue, LoadedKernel kernel, const BlockNeeds& needs) override {
     const ContextScope scope(context_of(queue).handle());
     return context_of(queue).residency(kernel, needs);
   }
 
-  std::shared_ptr<void> prepare(const Queue& queue, Kernel kernel, ScratchKind scratch_kind,
+  std::shared_ptr<void> prepare(const Queue& queue, LoadedKernel kernel, ScratchKind scratch_kind,
                                 std::size_t scratch_bytes) override {
     Context& context = context_of(queue);
     const ContextScope scope(context.handle());
@@ -117,7 +117,7 @@ class CudaBackend final : public Backend {
     return context.stream_scratch(scratch_kind, queue.stream, scratch_bytes);
   }
 
-  void launch(const Queue& queue, Kernel kernel, const Launch& launch) override {
+  void launch(const Queue& queue, LoadedKernel kernel, const Launch& launch) override {
     const Driver& cuda = driver();
     Context& context = context_of(queue);
     context.faults().throw_if_reported(queue.stream);
@@ -246,7 +246,7 @@ class CudaBackend final : public Backend {
     const ContextScope scope(handle);
     CUdevice device = 0;
     cuda.check(cuda.context_device(&device), "find the context's GPU");
-    return contexts_.try_emplace(id, handle, id, describe_gpu(device), scratch_account())
+    return contexts_.try_emplace(id, handle, id, query_gpu(device), scratch_account())
         .first->second;
   }
 
@@ -271,13 +271,13 @@ std::unique_ptr<Backend> make_cuda_backend(std::optional<int> ordinal) {
 }
 
 int architecture_of_gpu(int ordinal) {
-  return supported(describe_gpu(gpu_handle(ordinal))).architecture;
+  return supported(query_gpu(gpu_handle(ordinal))).architecture;
 }
 
 std::set<int> architectures_of_gpus() {
   std::set<int> found;
   for (int ordinal = 0; ordinal < gpu_count(); ++ordinal) {
-    const int architecture = describe_gpu(gpu_handle(ordinal)).architecture;
+    const int architecture = query_gpu(gpu_handle(ordinal)).architecture;
     if (architecture >= kOldestArchitecture) found.insert(architecture);
   }
   return found.empty() ? std::set{architecture_of_gpu(0)} : found;

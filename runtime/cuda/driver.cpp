@@ -118,7 +118,7 @@ CUdevice gpu_handle(int ordinal) {
   return handle;
 }
 
-Gpu describe_gpu(CUdevice handle) {
+Gpu query_gpu(CUdevice handle) {
   const Driver& cuda = driver();
   const auto attribute = [&](CUdevice_attribute which) {
     int value = 0;

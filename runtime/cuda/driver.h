@@ -97,7 +97,7 @@ struct Gpu {
 
 int gpu_count();
 CUdevice gpu_handle(int ordinal);
-Gpu describe_gpu(CUdevice handle);
+Gpu query_gpu(CUdevice handle);
 
 // For a green context's stream, that context as an ordinary one.
 CUcontext context_of_stream(CUstream stream);

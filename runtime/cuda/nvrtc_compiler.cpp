@@ -58,7 +58,7 @@ int NvrtcCompiler::suitability(const Recipe& other, int architecture) const {
   return nvrtc_suitability(other, architecture, driver_version_);
 }
 
-Binary NvrtcCompiler::compile(const KernelSource& source, const Recipe& recipe) const {
+Binary NvrtcCompiler::compile(const Stub& source, const Recipe& recipe) const {
   const NvrtcLibrary& nvrtc = library();
   const auto check = [&](nvrtcResult result, const std::string& log = "") {
     if (result == NVRTC_SUCCESS) return;

@@ -20,7 +20,7 @@ class NvrtcCompiler final : public Compiler {
   [[nodiscard]] Recipe recipe(int architecture) const override;
   [[nodiscard]] std::optional<Recipe> likely_recipe(int architecture) const override;
   [[nodiscard]] int suitability(const Recipe& other, int architecture) const override;
-  [[nodiscard]] Binary compile(const KernelSource& source, const Recipe& recipe) const override;
+  [[nodiscard]] Binary compile(const Stub& source, const Recipe& recipe) const override;
 
  private:
   struct Installed {

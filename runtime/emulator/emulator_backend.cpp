@@ -48,7 +48,7 @@ class EmulatorBackend final : public Backend {
   }
 
   // From a private copy, so that what runs is what was checksummed.
-  Kernel load(const std::string& binary, const std::string& /*symbol*/) override {
+  LoadedKernel load(const std::string& binary, const std::string& /*symbol*/) override {
     const TemporaryDirectory directory;
     const std::filesystem::path path = directory.path() / "kernel.so";
     write_file_atomically(path, {binary}, 0700);
@@ -66,14 +66,15 @@ class EmulatorBackend final : public Backend {
   }
 
   // An ordinary launch may be larger than what is resident, as on a GPU that others use too.
-  Residency residency(const Queue& /*queue*/, Kernel /*kernel*/, const BlockNeeds& needs) override {
+  Residency residency(const Queue& /*queue*/, LoadedKernel /*kernel*/,
+                      const BlockNeeds& needs) override {
     const std::uint32_t fitting = kMaxSharedBytes / std::max(needs.shared_bytes, 1U);
     return {kEmulatedDevice.multiprocessors, std::min(kBlocksPerMultiprocessor, fitting),
             resident_blocks_, kMaxSharedBytes};
   }
 
-  std::shared_ptr<void> prepare(const Queue& queue, Kernel /*kernel*/, ScratchKind scratch_kind,
-                                std::size_t scratch_bytes) override {
+  std::shared_ptr<void> prepare(const Queue& queue, LoadedKernel /*kernel*/,
+                                ScratchKind scratch_kind, std::size_t scratch_bytes) override {
     if (scratch_bytes == 0) return nullptr;
     const std::lock_guard lock(launch_mutex_);
     reserve_scratch(queue, scratch_kind, scratch_bytes);
@@ -81,7 +82,7 @@ class EmulatorBackend final : public Backend {
   }
 
   // One launch at a time, so all of them share scratch as the launches on one stream do.
-  void launch(const Queue& queue, Kernel kernel, const Launch& launch) override {
+  void launch(const Queue& queue, LoadedKernel kernel, const Launch& launch) override {
     synchronize(queue);
     if (launch.checks_input) {
       faults_.open();

@@ -60,7 +60,7 @@ Recipe HostCompiler::recipe(int /*architecture*/) const {
           std::string(kEmulatorTarget), options_};
 }
 
-Binary HostCompiler::compile(const KernelSource& source, const Recipe& recipe) const {
+Binary HostCompiler::compile(const Stub& source, const Recipe& recipe) const {
   const TemporaryDirectory directory;
   std::error_code ignored;  // the write that follows reports it
   for (const Header& header : embedded_headers()) {

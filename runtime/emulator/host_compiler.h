@@ -18,7 +18,7 @@ class HostCompiler final : public Compiler {
   [[nodiscard]] int suitability(const Recipe& other, int architecture) const override {
     return other == recipe(architecture) ? 1 : 0;
   }
-  [[nodiscard]] Binary compile(const KernelSource& source, const Recipe& recipe) const override;
+  [[nodiscard]] Binary compile(const Stub& source, const Recipe& recipe) const override;
 
  private:
   std::string program_;

@@ -9,6 +9,9 @@ namespace warpfold::device {
 inline WF_CONSTANT u32 kWarps = 4;
 inline WF_CONSTANT u32 kThreads = kWarps * kWarpSize;
 
+// Of the operands, for a number from the host.
+inline WF_CONSTANT u32 kValueWords = 2;
+
 // Shared memory starts with a header: a ticket and some words, and `states` states.
 constexpr u32 header_bytes(u32 state_bytes, u32 states) {
   return (64 + states * state_bytes + 127) / 128 * 128;
@@ -84,6 +87,8 @@ struct Arguments {
       u32 prefetch_distance;  // in offsets
     } segments;
   };
+
+  i64 first_index;  // of a row's first item, which in a shard follows those of others
 };
 
 // How a tile of columns is copied. `across` neighbouring threads take neighbouring columns, and

@@ -2,8 +2,8 @@
 //
 // `Spec` is the stub's struct. It holds the kernel's constants, names the Op, and lists the arrays:
 // Inputs and Outputs have an item for each item of the problem, and Seeds and Totals one for each
-// row. engine/stub/operator_text.cpp shows all that an Op has. The operands start with the extents
-// of the items' dimensions, the columns' and the rows'.
+// row. engine/codegen/operator_text.cpp shows all that an Op has. The operands start with the
+// extents of the items' dimensions, the columns' and the rows'.
 #pragma once
 
 #include "kernels/arguments.cuh"

@@ -84,8 +84,9 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
         constexpr u32 kItems = decltype(width)::kItems;
         // A pack is totalled on its own, which shortens both the chain of dependent operations and
         // the chain of roundings.
-        total = op.combine(total, fold_pack<kItems>(piece.index + item, piece.template read<kItems>(
-                                                                            area<In>(), item)...));
+        total =
+            op.combine(total, fold_pack<kItems>(index_of(piece, item),
+                                                piece.template read<kItems>(area<In>(), item)...));
       });
     }
     return total;
@@ -139,6 +140,11 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     }
   }
 
+  template <class Piece>
+  [[nodiscard]] WF_DEVICE i64 index_of(const Piece& piece, u32 item) const {
+    return call_.arguments.first_index + piece.index + item;
+  }
+
   static constexpr bool has_scan_shortcut() {
     if constexpr (kHasShortcut<Op>) return Op::Shortcut::kScans;
     return false;
@@ -178,7 +184,7 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
   WF_DEVICE void for_each_input(const Piece& piece, Visitor visit) const {
     for_each_pack<Spec, Most>(piece, [&](auto width, u32 item) {
       constexpr u32 kItems = decltype(width)::kItems;
-      visit_pack<kItems>(piece.index + item, visit,
+      visit_pack<kItems>(index_of(piece, item), visit,
                          piece.template read<kItems>(area<In>(), item)...);
     });
   }
@@ -234,13 +240,13 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     WF_UNROLL(Count)
     for (u32 step = 0; step < Count; ++step) {
       const u32 i = in_scan_order<Spec>(step, Count);
-      values[i] = way.take(piece.index + item + i, items.item[i]...);
+      values[i] = way.take(index_of(piece, item) + i, items.item[i]...);
     }
     prefix.far.lift(values, way);
     WF_UNROLL(Count)
     for (u32 step = 0; step < Count; ++step) {
       const u32 i = in_scan_order<Spec>(step, Count);
-      const i64 index = piece.index + item + i;
+      const i64 index = index_of(piece, item) + i;
       const State before = through;
       through = way.finished(values[i]);
       if constexpr (Spec::kFlagged) {

@@ -58,7 +58,7 @@ Json fetch_scan(const std::string& manner) {
                              [&] {
                                if (manner == "stop") ::raise(SIGSTOP);
                              }),
-              source_of(detail::scan_request(x, x, ops::sum, {}), 90), 90,
+              stub_of(Invocation(x, x, ops::sum, ScanOptions{}), 90), 90,
               [&](const runtime::Entry& entry) {
                 report["key"] = entry.key;
                 report["binary"] = runtime::digest_of(entry.binary.code);

@@ -8,8 +8,6 @@
 #include <locale>
 #include <thread>
 
-#include "engine/access.h"
-#include "engine/ahead/saved_call.h"
 #include "runtime/cache/entry.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/cuda/nvrtc_compiler.h"
@@ -20,6 +18,7 @@
 #include "tests/support/assorted_calls.h"
 #include "tests/support/buffers.h"
 #include "tests/support/compilers.h"
+#include "tests/support/planning.h"
 
 namespace warpfold::test {
 namespace {
@@ -204,13 +203,11 @@ Json use_locale() {
                                         {"many", i32, 1'234'567}},
                           .body = "x[0] = 0.25; x[1] = -0.0; x[2] = highest<f64>();"
                                   "x[3] = highest<f64>() * 0; n[0] = least + many;"});
-  CallList list;
-  list.add_kernel(constants, {{"x", {nullptr, f64, {4000}}}, {"n", {nullptr, i64, {1}}}},
-                  {.blocks = 1, .threads = 1024});
-  const runtime::KernelSource source =
-      detail::Access::calls(list)[0]->source(90, false, {}).value_or(runtime::KernelSource{});
+  const runtime::Stub source =
+      stub_of(Invocation(constants, {{"x", {nullptr, f64, {4000}}}, {"n", {nullptr, i64, {1}}}},
+                         {.blocks = 1, .threads = 1024}));
   const runtime::NvrtcCompiler nvrtc(std::nullopt);
-  runtime::Entry entry = runtime::describe_entry(source, nvrtc.recipe(90), 90);
+  runtime::Entry entry = runtime::entry_for(source, nvrtc.recipe(90), 90);
   entry.binary = nvrtc.compile(source, entry.recipe);
   return {{"point", std::localeconv()->decimal_point},
           {"entry", runtime::digest_of(runtime::encode_entry(entry))},

@@ -20,6 +20,7 @@ namespace {
 // A primary context's handle is its GPU's number after this.
 constexpr std::uintptr_t kFirstPrimary = 0x100;
 constexpr std::uintptr_t kGreenContext = 0x200;
+constexpr std::uintptr_t kAnyKernel = 0x300;
 
 std::vector<int> numbers_in(const char* variable) {
   const char* text = std::getenv(variable);
@@ -105,6 +106,9 @@ void* find(const std::string& symbol, int symbol_version) {
          })},
         {"cuCtxGetDevice", address_of([](CUdevice* gpu) {
            return give(gpu, std::bit_cast<std::uintptr_t>(current.back()) % kFirstPrimary);
+         })},
+        {"cuLibraryGetKernel", address_of([](CUkernel* kernel, CUlibrary, const char*) {
+           return give(kernel, std::bit_cast<CUkernel>(kAnyKernel));
          })},
         {"cuCtxFromGreenCtx",
          address_of([](CUcontext* context, void* given) { return give(context, given); })},

@@ -62,13 +62,13 @@ class Drawer {
 void check_covered(const Op& op, const cli::TypePair& types, std::uint64_t seed) {
   std::set<std::string> covered;
   std::set<std::string> descriptions;
-  for (const detail::WantedCall& wanted : cli::covering_calls({{op}, {types}}).calls) {
-    const auto kernel = wanted.call->source(90, false, {}).value_or(runtime::KernelSource{});
+  for (const detail::WantedKernel& wanted : cli::covering_kernels({{op}, {types}}).kernels) {
+    const runtime::Stub kernel = stub_of(wanted.kernel);
     covered.insert(kernel.text);
     descriptions.insert(kernel.description);
   }
   CHECK(descriptions.size() == covered.size());
-  const OpSource& source = detail::Access::handle(op).get().source;
+  const OpSource& source = op.definition()->source;
   Drawer draw(seed);
   std::set<std::string> checked;
   for (int round = 0; round < 20'000; ++round) {
@@ -85,21 +85,20 @@ void check_covered(const Op& op, const cli::TypePair& types, std::uint64_t seed)
     }
     const ScanOptions scan{over, draw.coin(), draw.coin()};
     const ReduceOptions reduce{over};
-    const detail::Request request = is_scan ? detail::scan_request(inputs, outputs, op, scan)
-                                            : detail::reduce_request(inputs, outputs, op, reduce);
-    detail::KernelSpec spec;
+    const Invocation made =
+        is_scan ? Invocation(inputs, outputs, op, scan) : Invocation(inputs, outputs, op, reduce);
+    std::vector<detail::Blueprint> kernels;
     try {
-      if (detail::describe(request).writes_nothing()) continue;
-      spec = schedule_of(request).spec;
+      kernels = kernels_of(made.call);
     } catch (const Error&) {
       continue;  // such as the argmax of nothing
     }
-    if (!checked.emplace(reinterpret_cast<const char*>(&spec), sizeof(spec)).second) continue;
-    const runtime::KernelSource needed = detail::generate_source(spec, *request.op);
+    if (kernels.empty() || !checked.insert(kernels[0].key()).second) continue;
+    const runtime::Stub needed = stub_of(kernels[0]);
     CHECK_MESSAGE(
         covered.contains(needed.text),
         fmt::format("{} for shape ({}) over ({})", needed.description, fmt::join(shape, ", "),
-                    fmt::join(detail::Access::values(over), ", ")));
+                    fmt::join(over.parts().axes.value_or(Dims{}), ", ")));
   }
   CHECK(checked.size() > covered.size() * 3 / 4);
 }
@@ -117,9 +116,9 @@ TEST_CASE("every kernel that random contiguous calls need is covered") {
 }
 
 TEST_CASE("an operator and a type that do not go together are reported") {
-  const cli::CoveringCalls found =
-      cli::covering_calls({{ops::bit_and}, {{f32}, {i32}}, {"reduce"}, {"offsets"}});
-  CHECK(found.calls.size() == 2);
+  const cli::CoveringKernels found =
+      cli::covering_kernels({{ops::bit_and}, {{f32}, {i32}}, {"reduce"}, {"offsets"}});
+  CHECK(found.kernels.size() == 2);
   REQUIRE(found.refusals.size() == 1);
   CHECK(contains(found.refusals[0], "and of f32"));
 }

@@ -1,9 +1,11 @@
 // The kernels of gradients and of sharded calls, as a manifest records them, under real NVRTC.
 #include <cstring>
+#include <map>
 
-#include "engine/ahead/manifest.h"
+#include "engine/manifest/manifest.h"
 #include "tests/support/arrays.h"
 #include "tests/support/entries.h"
+#include "tests/support/planning.h"
 #include "tests/support/ptx.h"
 
 namespace warpfold::test {
@@ -34,12 +36,16 @@ TEST_CASE_FIXTURE(TemporaryCache, "they are recorded, and compile for a GPU with
   make_calls(recording);
   const detail::Manifest manifest = detail::read_manifest(path);
   CHECK(manifest.bad_lines.empty());
-  REQUIRE(manifest.calls.size() == recording.stats().misses + recording.stats().disk_hits);
+  REQUIRE(manifest.kernels.size() >= recording.stats().misses + recording.stats().disk_hits);
+  std::map<std::string, detail::Blueprint> distinct;
+  for (const detail::WantedKernel& wanted : manifest.kernels)
+    distinct[wanted.kernel.key()] = wanted.kernel;
   const auto source = [&](std::size_t index, int architecture) {
-    return manifest.calls[index].call->source(architecture, false, {}).value();
+    return stub_of(std::next(distinct.begin(), static_cast<std::ptrdiff_t>(index))->second,
+                   architecture);
   };
-  CHECK(contains(source(0, 90).text, "Fetch::kNext"));
-  in_parallel(manifest.calls.size(), [&](std::size_t index) {
+  CHECK(contains(stub_of(manifest.kernels.at(0).kernel).text, "Fetch::kNext"));
+  in_parallel(distinct.size(), [&](std::size_t index) {
     for (const int architecture : {75, 90}) {
       compile_without_spills(source(index, architecture), architecture);
     }

@@ -1,6 +1,7 @@
 // The grids of loops and kernels, for devices that are only described.
-#include "engine/planner/grid.h"
+#include "engine/plan/grid.h"
 
+#include "tests/support/planning.h"
 #include "tests/support/programs.h"
 
 namespace warpfold::test {
@@ -12,16 +13,18 @@ Residency two_to_an_sm(std::uint32_t multiprocessors) {
   return {multiprocessors, 2, 2 * multiprocessors, 100'000};
 }
 
+detail::Grid grid_of(const Invocation& made, const Residency& residency) {
+  return plan_grid(*made.call.program, detail::ProgramProblem(made.call).spec, made.call.grid,
+                   residency);
+}
+
 detail::Grid loop_grid(const LoopOptions& options, const Residency& residency) {
-  const detail::Program loop = detail::define(
-      LoopSource{.state = {{"v", f64}}, .steps = {{.body = ";"}}, .condition = "return true;"});
-  return detail::plan_grid(detail::LoopBytes(loop, {}), options, residency);
+  const Loop loop({.state = {{"v", f64}}, .steps = {{.body = ";"}}, .condition = "return true;"});
+  return grid_of({loop, {}, unused, options}, residency);
 }
 
 detail::Grid kernel_grid(const KernelOptions& options, const Residency& residency) {
-  detail::Variant variant{.feature_level = 90};
-  detail::apply_options(variant, options);
-  return detail::plan_grid(variant, options, residency);
+  return grid_of({Kernel({.body = ";"}), {}, options}, residency);
 }
 
 TEST_CASE("132 SMs and then 16, at 2 blocks each, get at most 264 and 32") {

@@ -84,9 +84,13 @@ std::map<std::string, Branch> choices() {
       {"flags in short rows",
        [](S s) { return s.spec.operation.flagged && s.spec.row_class < RowClass::kBlock; }},
       {"flags forwards",
-       [=](S s) { return is_long(s) && s.spec.operation.flagged && !s.spec.operation.reverse; }},
+       [=](S s) {
+         return is_long(s) && s.spec.operation.flagged && !s.spec.operation.modes.reverse;
+       }},
       {"flags in reverse",
-       [=](S s) { return is_long(s) && s.spec.operation.flagged && s.spec.operation.reverse; }},
+       [=](S s) {
+         return is_long(s) && s.spec.operation.flagged && s.spec.operation.modes.reverse;
+       }},
       {"two levels of segments",
        [](S s) { return arrangement(s) == Arrangement::kSegments && s.blocks > 64; }},
       {"three rounds of search",

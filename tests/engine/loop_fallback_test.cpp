@@ -11,7 +11,7 @@ class Boastful final : public ForwardingBackend {
  public:
   Boastful() : ForwardingBackend(runtime::make_emulator_backend({.resident_blocks = 2})) {}
 
-  runtime::Residency residency(const Queue& queue, runtime::Kernel kernel,
+  runtime::Residency residency(const Queue& queue, runtime::LoadedKernel kernel,
                                const runtime::BlockNeeds& needs) override {
     runtime::Residency claimed = ForwardingBackend::residency(queue, kernel, needs);
     claimed.cooperative_blocks = 100;

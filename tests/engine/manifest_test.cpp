@@ -1,10 +1,7 @@
 // Recording calls, and getting the same kernels back.
-#include "engine/ahead/manifest.h"
+#include "engine/manifest/manifest.h"
 
-#include "engine/access.h"
-#include "engine/ahead/record_json.h"
-#include "engine/programs/binding.h"
-#include "engine/stub/program_stub.h"
+#include "tests/support/composed_calls.h"
 #include "tests/support/entries.h"
 #include "tests/support/planning.h"
 #include "tests/support/programs.h"
@@ -18,31 +15,21 @@ using Texts = std::vector<std::string>;
 constexpr const char* kFixture = WF_SOURCE_ROOT "/tests/fixtures/v1/manifest.jsonl";
 
 Texts sources_in(std::string_view manifest,
-                 std::string runtime::KernelSource::*part = &runtime::KernelSource::text) {
+                 std::string runtime::Stub::*part = &runtime::Stub::text) {
   Texts texts;
-  for (const detail::WantedCall& wanted : detail::parse_manifest(manifest, "m").calls) {
-    texts.push_back(wanted.call->source(90, wanted.portable, {}).value_or(runtime::KernelSource{}).*
-                    part);
+  for (const detail::WantedKernel& wanted : detail::parse_manifest(manifest, "m").kernels) {
+    texts.push_back(write_stub(wanted.kernel, detail::feature_level(90, wanted.portable)).*part);
   }
   return texts;
 }
 
-void check_round_trip(const detail::Request& request) {
-  const std::string line = detail::format_record(detail::record_of(request, {}, false));
+void check_round_trip(const Invocation& made) {
+  const std::string line = detail::format_line({made.call});
   INFO(line);
-  CHECK((sources_in(line) == Texts{source_of(request, 90).text}));
-}
-
-template <class Program, class Options>
-void check_round_trip(const Program& given, const KernelArguments& arguments,
-                      const Options& options) {
-  const detail::Program& program = detail::Access::program(given);
-  const detail::ProgramRequest request{&program, &arguments, &options};
-  detail::Variant variant = detail::bind(program, arguments).variant;
-  detail::complete_variant(variant, request, 90, false);
-  const std::string line = detail::format_record(detail::record_of(request, variant, false));
-  INFO(line);
-  CHECK((sources_in(line) == Texts{detail::generate_source(variant, program).text}));
+  Texts needed;
+  for (const detail::Blueprint& kernel : kernels_of(made.call))
+    needed.push_back(stub_of(kernel).text);
+  CHECK((sources_in(line) == needed));
 }
 
 Op with_every_part() {
@@ -66,40 +53,42 @@ Op with_every_part() {
 }
 
 TEST_CASE("a recorded scan, reduce or select gives the same kernel again") {
-  using detail::reduce_request;
-  using detail::scan_request;
   const View x{nullptr, f32, {300, 500}};
   const View sliced{nullptr, f16, {300, 500}, {-1000, 2}};
   const View row{nullptr, f64, {300}};
   const View wholes{nullptr, i32, {300, 500}};
-  check_round_trip(scan_request(sliced, x, ops::sum,
-                                {.over = axis(-1),
-                                 .exclusive = true,
-                                 .reverse = true,
-                                 .init = row,
-                                 .accumulator = f64,
-                                 .total = row}));
-  check_round_trip(scan_request({x, x}, x, ops::recurrence,
-                                {.over = head_flags({nullptr, u8, x.shape()}), .init = 2.5}));
-  check_round_trip(scan_request(x, {unused, wholes}, ops::max_with_index, {.over = blocks(7)}));
-  check_round_trip(reduce_request(x, row, ops::var, {.over = segments({nullptr, i64, {301}})}));
-  check_round_trip(reduce_request(x, x, ops::min, {.over = axes({})}));
-  check_round_trip(scan_request(wholes, x, with_every_part(), {.parameters = {{"gain", 2}}}));
-  check_round_trip(scan_request({x, x}, {x, x},
-                                Op({.state = {{"a"}, {"b"}},
-                                    .identity = "{0, 0}",
-                                    .combine = "return r;",
-                                    .store = "return {state.b, state.a};"}),
-                                {}));
+  check_round_trip(Invocation(sliced, x, ops::sum,
+                              ScanOptions{.over = axis(-1),
+                                          .exclusive = true,
+                                          .reverse = true,
+                                          .init = row,
+                                          .accumulator = f64,
+                                          .total = row}));
+  check_round_trip(
+      Invocation({x, x}, x, ops::recurrence,
+                 ScanOptions{.over = head_flags({nullptr, u8, x.shape()}), .init = 2.5}));
+  check_round_trip(
+      Invocation(x, {unused, wholes}, ops::max_with_index, ScanOptions{.over = blocks(7)}));
+  check_round_trip(
+      Invocation(x, row, ops::var, ReduceOptions{.over = segments({nullptr, i64, {301}})}));
+  check_round_trip(Invocation(x, x, ops::min, ReduceOptions{.over = axes({})}));
+  check_round_trip(
+      Invocation(wholes, x, with_every_part(), ScanOptions{.parameters = {{"gain", 2}}}));
+  check_round_trip(Invocation({x, x}, {x, x},
+                              Op({.state = {{"a"}, {"b"}},
+                                  .identity = "{0, 0}",
+                                  .combine = "return r;",
+                                  .store = "return {state.b, state.a};"}),
+                              ScanOptions{}));
   const Predicate above({.inputs = {{"x"}},
                          .keep = "return f(x) > least;",
                          .parameters = {{"least"}},
                          .helpers = "f32 f(f32 x) { return x; }"});
   check_round_trip(
-      detail::select_request(x, {}, {nullptr, i64, {}}, above,
-                             {.indices = {nullptr, i64, {9}}, .parameters = {{"least", 1}}}));
+      Invocation(x, {}, {nullptr, i64, {}}, above,
+                 SelectOptions{.indices = {nullptr, i64, {9}}, .parameters = {{"least", 1}}}));
   check_round_trip(
-      detail::select_request({x, wholes}, {nullptr, f32, {9}}, unused, predicates::masked, {}));
+      Invocation({x, wholes}, {nullptr, f32, {9}}, unused, predicates::masked, SelectOptions{}));
 }
 
 TEST_CASE("so does a recorded loop or kernel") {
@@ -119,20 +108,35 @@ TEST_CASE("so does a recorded loop or kernel") {
                    .after = "y[0] = f();",
                    .helpers = "int f() { return 1; }"});
   check_round_trip(
-      loop, {{"x", x}, {"y", {nullptr, i32, {1}}}, {"limit", 0.5}, {"mine.gain", 1}, {"T", f64}},
-      LoopOptions{.threads = 96});
+      {loop,
+       {{"x", x}, {"y", {nullptr, i32, {1}}}, {"limit", 0.5}, {"mine.gain", 1}, {"T", f64}},
+       unused,
+       {.threads = 96}});
   const Kernel kernel({.outputs = {{"x"}},
                        .constants = {{"least", i64}, {"most", u64}, {"small", i8, -3.0}},
                        .body = "x(0, 0) = 1;"});
   const KernelArguments arguments{{"x", x}, {"least", INT64_MIN}, {"most", UINT64_MAX}};
-  check_round_trip(kernel, arguments,
-                   KernelOptions{.blocks = 8, .threads = {8, 4, 2}, .cluster_blocks = 4});
-  check_round_trip(kernel, arguments, KernelOptions{.fill_device = true, .cooperative = true});
+  check_round_trip({kernel, arguments, {.blocks = 8, .threads = {8, 4, 2}, .cluster_blocks = 4}});
+  check_round_trip({kernel, arguments, {.fill_device = true, .cooperative = true}});
+}
+
+TEST_CASE("so does a recorded gradient or sharded call") {
+  const View x{nullptr, bf16, {300, 500}};
+  const View row{nullptr, f32, {300}};
+  check_round_trip({{x, x, x, x, row},
+                    ops::logsumexp,
+                    ScanOptions{.over = axis(1), .reverse = true, .init = row}});
+  check_round_trip({{x, {}, row, x}, ops::var, ReduceOptions{segments({nullptr, i32, {301}})}});
+  Invocation sharded(x, x, with_every_part(),
+                     ScanOptions{.over = axis(1), .total = row, .parameters = {{"gain", 2}}},
+                     detail::Function::kScanSharded);
+  sharded.call.shard = {.ranks = 4, .earlier = 2, .first_index = 1000, .length = 2000};
+  check_round_trip(sharded);
 }
 
 TEST_CASE("a manifest of version 1 opens, whole, however its lines end") {
   const std::string text = read_file(kFixture);
-  const Texts descriptions = sources_in(text, &runtime::KernelSource::description);
+  const Texts descriptions = sources_in(text, &runtime::Stub::description);
   const Texts starts{"scan sum f32", "reduce affine i32", "select large i32", "loop 'halve'",
                      "kernel 'fill'"};
   REQUIRE(descriptions.size() == starts.size());
@@ -195,11 +199,35 @@ TEST_CASE_FIXTURE(Recording, "each kernel gets one line, which holds none of the
   miss(ops::sum, 200'000);
   fs::resize_file(manifest, fs::file_size(manifest) - 1);  // as some editors save it
   miss(ops::sum, 100'000, true);
-  const Texts descriptions = sources_in(read_file(manifest), &runtime::KernelSource::description);
+  const Texts descriptions = sources_in(read_file(manifest), &runtime::Stub::description);
   REQUIRE(descriptions.size() == 2);
   CHECK(contains(descriptions[1], "portable"));
   CHECK(!contains(read_file(manifest), "123456"));
   CHECK(warnings.empty());
+}
+
+TEST_CASE_FIXTURE(Recording,
+                  "the gradients and shards in a manifest of 0.1.0 warm what they need now") {
+  const Engine fresh(
+      {.device = device(), .cache = {.on_disk = false, .no_compile = true, .manifest = manifest}});
+  const Attempt refused = [](const auto& call) { check_error(call, ErrorCode::kNotCached, ""); };
+  prepare_gradients(fresh, refused);
+  make_sharded_calls(fresh, refused);
+  const View x{nullptr, f32, {3, 5000}};
+  refused([&] { static_cast<void>(fresh.plan_scan(x, x, ops::prod, {axis(1)})); });
+
+  const std::string old = read_file(WF_SOURCE_ROOT "/tests/fixtures/v1/composed.jsonl") +
+                          read_file(WF_SOURCE_ROOT "/tests/fixtures/v1/cumprod.jsonl");
+  for (const auto& [origin, problem] : detail::parse_manifest(old, "m").bad_lines)
+    FAIL_CHECK(origin, ": ", problem);
+  const Texts warmed = sources_in(old);
+  const std::vector<detail::WantedKernel> needed = detail::read_manifest(manifest).kernels;
+  CHECK(needed.size() > 100);
+  for (const detail::WantedKernel& wanted : needed) {
+    const runtime::Stub stub = stub_of(wanted.kernel);
+    CHECK_MESSAGE(std::ranges::count(warmed, stub.text) != 0, wanted.origin, ": ",
+                  stub.description);
+  }
 }
 
 TEST_CASE_FIXTURE(Recording, "a line that was cut short spoils no other, and is recorded again") {
@@ -208,7 +236,7 @@ TEST_CASE_FIXTURE(Recording, "a line that was cut short spoils no other, and is 
   fs::resize_file(manifest, fs::file_size(manifest) - 2);
   miss(ops::max, 10);
   const detail::Manifest read = detail::read_manifest(manifest);
-  CHECK(read.calls.size() == 2);
+  CHECK(read.kernels.size() == 2);
   REQUIRE(read.bad_lines.size() == 1);
   CHECK(read.bad_lines[0].origin.ends_with("line 2"));
 }

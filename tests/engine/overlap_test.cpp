@@ -1,5 +1,5 @@
 // The overlap tests, against a count of every byte.
-#include "engine/problem/overlap.h"
+#include "engine/call/overlap.h"
 
 #include <set>
 
@@ -16,7 +16,14 @@ View at(std::int64_t address, DType type, const Dims& shape, const Dims& strides
 }
 
 Footprint footprint(const View& view) {
-  return {view, detail::strides_of("test", {"array"}, view)};
+  const detail::Call call{
+      .operands = {{.type = view.dtype(), .shape = view.shape(), .strides = view.strides()}}};
+  return {view.dtype(), view.shape(), strides_of(call, call.operands[0])};
+}
+
+bool may_meet(const View& a, const View& b) {
+  return may_overlap(footprint(a), footprint(b),
+                     static_cast<const char*>(b.data()) - static_cast<const char*>(a.data()));
 }
 
 std::multiset<std::int64_t> bytes_of(const View& view) {
@@ -52,7 +59,7 @@ TEST_CASE("small arrays overlap exactly when they share a byte") {
     const bool meet =
         std::ranges::any_of(bytes_of(b), [&](auto byte) { return first.contains(byte); });
     const bool repeats = std::ranges::adjacent_find(first) != first.end();
-    wrong += may_overlap(footprint(a), footprint(b)) != meet ? 1 : 0;
+    wrong += may_meet(a, b) != meet ? 1 : 0;
     wrong += may_overlap_itself(footprint(a)) != repeats ? 1 : 0;
     ++shared[meet ? 1 : 0];
   }
@@ -63,13 +70,12 @@ TEST_CASE("small arrays overlap exactly when they share a byte") {
 TEST_CASE("large slices of one array that interleave are told apart") {
   constexpr std::int64_t kBase = std::int64_t{1} << 44;
   constexpr std::int64_t kMany = 1 << 24;
-  const auto meet = [](const View& a, const View& b) {
-    return may_overlap(footprint(a), footprint(b));
-  };
-  CHECK(!meet(at(kBase, f32, {kMany}, {2}), at(kBase + 4, f32, {kMany}, {2})));
-  CHECK(!meet(at(kBase, f32, {kMany}, {2}), at(kBase + 4, f32, {kMany / 2}, {4})));
-  CHECK(!meet(at(kBase, f32, {kMany, 50}, {100, 1}), at(kBase + 200, f32, {50, kMany}, {1, 100})));
-  CHECK(meet(at(kBase, f32, {kMany, 51}, {100, 1}), at(kBase + 200, f32, {kMany, 50}, {100, 1})));
+  CHECK(!may_meet(at(kBase, f32, {kMany}, {2}), at(kBase + 4, f32, {kMany}, {2})));
+  CHECK(!may_meet(at(kBase, f32, {kMany}, {2}), at(kBase + 4, f32, {kMany / 2}, {4})));
+  CHECK(!may_meet(at(kBase, f32, {kMany, 50}, {100, 1}),
+                  at(kBase + 200, f32, {50, kMany}, {1, 100})));
+  CHECK(
+      may_meet(at(kBase, f32, {kMany, 51}, {100, 1}), at(kBase + 200, f32, {kMany, 50}, {100, 1})));
 }
 
 }  // namespace

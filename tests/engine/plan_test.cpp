@@ -72,7 +72,8 @@ class UncountedEmulator final : public ForwardingBackend {
  public:
   UncountedEmulator() : ForwardingBackend(runtime::make_emulator_backend({})) {}
 
-  void launch(const Queue& queue, runtime::Kernel kernel, const runtime::Launch& launch) override {
+  void launch(const Queue& queue, runtime::LoadedKernel kernel,
+              const runtime::Launch& launch) override {
     const std::size_t before = host_allocations;
     ForwardingBackend::launch(queue, kernel, launch);
     host_allocations = before;
@@ -89,7 +90,7 @@ TEST_CASE("a warm call allocates nothing") {
     fresh.scan(x, x, ops::sum, {.init = init});
     return host_allocations - before;
   };
-  CHECK(allocations_of({}) > 0);
+  CHECK(allocations_of(1) > 0);
   for (int call = 0; call < 10; ++call) CHECK(allocations_of(call) == 0);
   CHECK(fresh.stats().launches == 11);
   if (on_gpu()) CHECK(fresh.stats().scratch_allocations == 1);

@@ -1,5 +1,5 @@
 // The planner alone, with no device.
-#include "engine/planner/planner.h"
+#include "engine/plan/planner.h"
 
 #include <map>
 #include <set>
@@ -17,8 +17,8 @@ Schedule plan(bool is_scan, DType input, DType output, std::int64_t rows, std::i
               const runtime::DeviceProperties& on = kH100) {
   const View x{nullptr, input, {rows, length}};
   const View y{nullptr, output, is_scan ? x.shape() : Dims{rows}};
-  return is_scan ? schedule_of(detail::scan_request(x, y, ops::sum, {.over = axis(1)}), on)
-                 : schedule_of(detail::reduce_request(x, y, ops::sum, {.over = axis(1)}), on);
+  return is_scan ? schedule_of(Invocation(x, y, ops::sum, ScanOptions{.over = axis(1)}), on)
+                 : schedule_of(Invocation(x, y, ops::sum, ReduceOptions{.over = axis(1)}), on);
 }
 
 auto grouping_of(const Schedule& schedule) {
@@ -100,8 +100,9 @@ TEST_CASE("any item and state fit in shared memory, in every arrangement") {
       const Partition over =
           std::array{axis(0), axis(1), axis(2), segments({nullptr, i32, {any_size() + 1}}),
                      head_flags({nullptr, u8, shape})}[random() % 5];
-      const Schedule schedule = schedule_of(detail::scan_request(
-          views(source.inputs.size()), views(source.outputs.size()), op, {.over = over}));
+      const Schedule schedule =
+          schedule_of(Invocation(views(source.inputs.size()), views(source.outputs.size()), op,
+                                 ScanOptions{.over = over}));
       most = std::max(most, schedule.shared_bytes);
     }
   }
@@ -110,18 +111,16 @@ TEST_CASE("any item and state fit in shared memory, in every arrangement") {
 
 TEST_CASE("a layout is taken in the order of its memory, where the order of items allows") {
   const View fortran{nullptr, f32, {300, 400, 500}, {1, 300, 120'000}};
-  const auto operation = [](const detail::Request& request) {
-    return schedule_of(request).spec.operation;
-  };
-  CHECK(operation(detail::scan_request(fortran, fortran, ops::sum, {.over = axis(0)}))
+  const auto operation = [](const Invocation& made) { return schedule_of(made).spec.operation; };
+  CHECK(operation(Invocation(fortran, fortran, ops::sum, ScanOptions{.over = axis(0)}))
             .inputs[0]
             .form == detail::Form::kDense);
   CHECK(
-      operation(detail::scan_request(fortran, fortran, ops::sum, {.over = axis(2)})).arrangement ==
+      operation(Invocation(fortran, fortran, ops::sum, ScanOptions{.over = axis(2)})).arrangement ==
       detail::Arrangement::kColumns);
   const View one{nullptr, i64, {}};
-  CHECK(operation(detail::reduce_request(fortran, one, ops::sum, {})).item_dims == 1);
-  CHECK(operation(detail::reduce_request(fortran, one, ops::argmax, {})).item_dims == 3);
+  CHECK(operation(Invocation(fortran, one, ops::sum, ReduceOptions{})).item_dims == 1);
+  CHECK(operation(Invocation(fortran, one, ops::argmax, ReduceOptions{})).item_dims == 3);
 }
 
 TEST_CASE("scratch is under a thousandth of a large input") {
@@ -138,7 +137,7 @@ TEST_CASE("and under a twentieth of one that is scanned along a middle axis") {
       const View x{nullptr, type, shape};
       const std::size_t bytes = shape[0] * shape[1] * shape[2] * size_of(type);
       const auto scratch = [&](const Views& inputs, const Views& outputs, const Op& op) {
-        return schedule_of(detail::scan_request(inputs, outputs, op, {.over = axis(1)}))
+        return schedule_of(Invocation(inputs, outputs, op, ScanOptions{.over = axis(1)}))
             .scratch_bytes;
       };
       CHECK(scratch({x, x}, x, ops::recurrence) < 2 * bytes / 20);

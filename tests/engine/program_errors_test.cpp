@@ -1,6 +1,5 @@
 // What is wrong with a kernel, a loop or a call of one is named, and nothing is launched.
-#include "engine/access.h"
-#include "engine/programs/program.h"
+#include "engine/op/program.h"
 #include "tests/support/programs.h"
 
 namespace warpfold::test {

@@ -83,6 +83,20 @@ TEST_CASE("a shard's product may be out of range where the whole is not") {
   });
 }
 
+TEST_CASE("a recurrence's gains cross every shard, in both directions") {
+  on_ranks(3, [](const Communicator& ranks) {
+    Array gates = array_of(f32, {0.5, 0.5});
+    Array terms = array_of(f32, {0, 0});
+    Array h = blank(f32, {2});
+    for (const bool reverse : {false, true}) {
+      engine().scan_sharded({ranks}, {gates.view(), terms.view()}, h.view(), ops::recurrence,
+                            {.reverse = reverse, .init = 64});
+      const Value first = 32 >> 2 * (reverse ? 2 - ranks.rank : ranks.rank);
+      check_values(h, reverse ? Values{first / 2, first} : Values{first, first / 2});
+    }
+  });
+}
+
 TEST_CASE("where no rank has an item, the result is that for no items") {
   on_ranks(2, [](const Communicator& ranks) {
     const View none(nullptr, f32, {0});

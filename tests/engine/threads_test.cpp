@@ -125,21 +125,21 @@ TEST_CASE("a compile does not hold up another thread's warm launch") {
 }
 
 TEST_CASE("a thread waits only so long for another's build, and a failed build is tried again") {
-  detail::KernelTable<int> table(20ms);
+  detail::KernelTable table(20ms);
   int kernel = 0;
   Meeting meeting{2};
   in_parallel(
       2,
       [&](std::size_t) {
-        table.obtain(1, [&] {
+        table.obtain("one", [&] {
           meeting();
           return &kernel;
         });
       },
       2);
   CHECK(meeting.arrived == 2);
-  CHECK_THROWS(table.obtain(2, []() -> int* { throw std::runtime_error("no"); }));
-  CHECK(table.obtain(2, [&] { return &kernel; }) == &kernel);
+  CHECK_THROWS(table.obtain("two", []() -> int* { throw std::runtime_error("no"); }));
+  CHECK(table.obtain("two", [&] { return &kernel; }) == &kernel);
 }
 
 TEST_CASE("threads fetch through NVRTC while the caps evict") {
@@ -150,7 +150,7 @@ TEST_CASE("threads fetch through NVRTC while the caps evict") {
   in_parallel(
       48,
       [&](std::size_t i) {
-        const runtime::KernelSource source = tiny_kernel(static_cast<int>(i / 2 % 8));
+        const runtime::Stub source = tiny_kernel(static_cast<int>(i / 2 % 8));
         store.fetch(nvrtc, source, 90, [&](const runtime::Entry& entry) {
           if (entry.source != source.text) throw std::runtime_error("a wrong kernel");
         });

@@ -313,7 +313,7 @@ TEST_CASE("a call that does not fit the operator is refused") {
   refused({.parameters = {{"gian", 1}}}, "has no parameter 'gian'");
   refused({.parameters = {{"gain", 1}, {"gain", 2}}}, "parameter 'gain' is given twice");
   refused({.parameters = {{"gain", 256}}}, "gain 256 is not a value");
-  refused({.init = {1, 2}}, "has 1 seed, but the call gives 2");
+  refused({.init = {1, 2}, .parameters = {{"gain", 1}}}, "has 1 seed, but the call gives 2");
   check_error([] { reduced(ops::dot, {1}); }, ErrorCode::kInvalidArgument,
               "has 2 inputs, but the call gives 1");
   check_error([] { reduced(ops::minmax, {1}); }, ErrorCode::kInvalidArgument, "pass `unused`");

@@ -33,7 +33,7 @@ std::vector<std::uint64_t> emulate(const std::string& body, std::vector<std::uin
   void* pointer = data.data();
   void* argument = static_cast<void*>(&pointer);
   const runtime::Queue queue = backend->queue(nullptr);
-  runtime::Kernel kernel = nullptr;
+  runtime::LoadedKernel kernel = nullptr;
   store.fetch(backend->compiler(), {"kernel", "a test kernel", source}, 90,
               [&](const runtime::Entry& entry) { kernel = load_kernel(*backend, queue, entry); });
   backend->launch(

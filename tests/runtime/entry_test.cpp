@@ -11,11 +11,11 @@ namespace fs = std::filesystem;
 using runtime::EntryState;
 
 TEST_CASE("the key covers all that a binary depends on, and its end only the source") {
-  const auto key = [](const runtime::KernelSource& source, const runtime::Recipe& recipe,
+  const auto key = [](const runtime::Stub& source, const runtime::Recipe& recipe,
                       std::string_view templates = "1") {
-    return runtime::describe_entry(source, recipe, 90, templates).key;
+    return runtime::entry_for(source, recipe, 90, templates).key;
   };
-  const runtime::KernelSource source{"k", "", "a+b"};
+  const runtime::Stub source{"k", "", "a+b"};
   const runtime::Recipe recipe{"13.0", "sm_90", {"-x"}, "b"};
   const std::string base = key(source, recipe);
   CHECK(base == key({"k", "another", "a+b", {"scan", "named"}}, recipe));

@@ -55,8 +55,8 @@ struct Store : TemporaryCache {
 
   // Kernel 1, as if another NVRTC had built it.
   [[nodiscard]] Entry from_other_nvrtc(int version) const {
-    Entry entry = runtime::describe_entry(tiny_kernel(1),
-                                          runtime::nvrtc_recipe(version, "other", {true, 90}), 90);
+    Entry entry =
+        runtime::entry_for(tiny_kernel(1), runtime::nvrtc_recipe(version, "other", {true, 90}), 90);
     entry.binary = fetch({.on_disk = false}).entry.binary;
     return entry;
   }

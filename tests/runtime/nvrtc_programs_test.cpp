@@ -1,9 +1,6 @@
 // The device library and loops under real NVRTC, which needs no GPU.
-#include "engine/access.h"
-#include "engine/planner/grid.h"
-#include "engine/programs/binding.h"
-#include "engine/stub/diagnostics.h"
-#include "engine/stub/program_stub.h"
+#include "engine/codegen/diagnostics.h"
+#include "tests/support/planning.h"
 #include "tests/support/programs.h"
 #include "tests/support/ptx.h"
 #include "tests/support/standard_names.h"
@@ -11,23 +8,13 @@
 namespace warpfold::test {
 namespace {
 
-template <class Options>
-runtime::KernelSource program_source(const detail::Program& program,
-                                     const KernelArguments& arguments, const Options& options,
-                                     int architecture) {
-  detail::Variant variant = detail::bind(program, arguments).variant;
-  variant.feature_level = detail::feature_level(architecture, false);
-  detail::apply_options(variant, options);
-  return detail::generate_source(variant, program);
-}
-
 TEST_CASE("a loop compiles for each architecture without spills, and syncs at device scope") {
   in_parallel(kArchitectures.size(), [](std::size_t index) {
     const int architecture = kArchitectures[index];
     for (const DType type : {f16, bf16}) {
-      const runtime::KernelSource source =
-          program_source(detail::Access::program(feedback_loop()),
-                         {{"x", {nullptr, type, {9}}}, {"wanted", 1}}, LoopOptions{}, architecture);
+      const runtime::Stub source = stub_of(
+          Invocation(feedback_loop(), {{"x", {nullptr, type, {9}}}, {"wanted", 1}}, unused, {}),
+          architecture);
       if (type == f16) {
         compile_without_spills(source, architecture);
         continue;
@@ -42,7 +29,7 @@ TEST_CASE("a loop compiles for each architecture without spills, and syncs at de
 }
 
 TEST_CASE("the library compiles for each architecture, and copies asynchronously from sm_80") {
-  const detail::Program kernel = detail::define(KernelSource{.outputs = {{"x", f64}}, .body = R"(
+  const Kernel kernel({.outputs = {{"x", f64}}, .body = R"(
     auto& staged = WF_SHARED(f64[64]);
     copy_async(this_block(), staged, x.data(), 64);
     wait_prior<0>(this_block());
@@ -56,7 +43,7 @@ TEST_CASE("the library compiles for each architecture, and copies asynchronously
     const int architecture = kArchitectures[index];
     const KernelOptions options{.blocks = 1, .threads = 64, .cooperative = true};
     const auto source =
-        program_source(kernel, {{"x", {nullptr, f64, {64}}}}, options, architecture);
+        stub_of(Invocation(kernel, {{"x", {nullptr, f64, {64}}}}, options), architecture);
     CHECK(contains(compile_to_ptx(source, architecture), "cp.async") == (architecture >= 80));
   });
 }
@@ -66,23 +53,22 @@ TEST_CASE("NVRTC takes the functions and standard names that the emulator does")
   const KernelArguments arguments{{"bytes", {nullptr, u8, {2}}},
                                   {"checks", {nullptr, i32, {2}}},
                                   {"work", {nullptr, i64, {1}}}};
-  const auto source = program_source(detail::Access::program(kernel), arguments,
-                                     KernelOptions{.blocks = 1, .threads = 32}, 90);
+  const auto source = stub_of(Invocation(kernel, arguments, {.blocks = 1, .threads = 32}));
   CHECK(contains(compile_to_ptx(source, 90), "popc"));
 }
 
 TEST_CASE("NVRTC's errors reach the user's line, also from inside the library") {
   const auto explained = [](const char* body) {
-    const detail::Program loop =
-        detail::define(LoopSource{.steps = {{"relax", body}}, .condition = "return true;"});
+    const Loop loop({.steps = {{"relax", body}}, .condition = "return true;"});
+    const detail::Blueprint kernel = kernels_of(Invocation(loop, {}, unused, {}).call).at(0);
     try {
-      return compile_to_ptx(program_source(loop, {}, LoopOptions{}, 90), 90);
+      return compile_to_ptx(stub_of(kernel), 90);
     } catch (const Error& error) {
-      return detail::explain_failure(loop, error.what()).value_or(error.what());
+      return std::string(detail::explained(error, "it", kernel).what());
     }
   };
   CHECK(explained(";\ni32 x = 1 +;") ==
-        "loop 'user' does not compile:\nstep 'relax', line 2: expected an expression\n"
+        "it: loop 'user' does not compile:\nstep 'relax', line 2: expected an expression\n"
         "    2 | i32 x = 1 +;");
   CHECK(contains(explained(";\n\nthis_grid().sync();"),
                  "step 'relax', line 3: static assertion failed with \"a step cannot wait"));

@@ -1,9 +1,8 @@
 // Real NVRTC, which needs no GPU.
 #include <set>
 
-#include "engine/access.h"
 #include "engine/cli/cache/coverage.h"
-#include "engine/stub/diagnostics.h"
+#include "engine/codegen/diagnostics.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "tests/support/cases.h"
 #include "tests/support/planning.h"
@@ -12,16 +11,16 @@
 namespace warpfold::test {
 namespace {
 
-runtime::KernelSource source_for(const Request& request, int architecture) {
+runtime::Stub source_for(const Request& request, int architecture) {
   const View x{nullptr, request.input, {1 << 20}};
   const Partition over = request.block != 0 ? blocks(request.block) : Partition{};
   const View y{nullptr, request.output,
                request.is_scan ? x.shape() : reduced_shape(x.shape(), over)};
   const Op op = op_named(request.op);
   return request.is_scan
-             ? source_of(detail::scan_request(x, y, op, {over, request.exclusive, request.reverse}),
-                         architecture)
-             : source_of(detail::reduce_request(x, y, op, {over}), architecture);
+             ? stub_of(Invocation(x, y, op, ScanOptions{over, request.exclusive, request.reverse}),
+                       architecture)
+             : stub_of(Invocation(x, y, op, ReduceOptions{over}), architecture);
 }
 
 std::string ptx_of(const Request& request, int architecture) {
@@ -60,20 +59,20 @@ TEST_CASE("every built-in compiles, with no directory to include from") {
     if (index == names.size()) {
       const View x{nullptr, half, {100}};
       compile_to_ptx(
-          source_of(detail::select_request({x, x}, x, unused, predicates::masked, {}), 75), 75);
+          stub_of(Invocation({x, x}, x, unused, predicates::masked, SelectOptions{}), 75), 75);
       return;
     }
     const Op op = parse_op(names[index]);
-    const bool is_bitwise = detail::Access::handle(op).get().source.domain == Domain::kInteger;
-    const auto found = cli::covering_calls({{op}, {{is_bitwise ? u8 : half}}, {"scan"}, {"flat"}});
-    compile_to_ptx(found.calls.at(0).call->source(75, false, {}).value_or(runtime::KernelSource{}),
-                   75);
+    const bool is_bitwise = op.definition()->source.domain == Domain::kInteger;
+    const auto found =
+        cli::covering_kernels({{op}, {{is_bitwise ? u8 : half}}, {"scan"}, {"flat"}});
+    compile_to_ptx(stub_of(found.kernels.at(0).kernel, 75), 75);
   });
 }
 
 TEST_CASE("a cubin comes with its PTX and its use of registers and memory") {
   const runtime::NvrtcCompiler compiler(std::nullopt);
-  const runtime::KernelSource source{"k", "", R"(extern "C" __global__ void k(float* x, int n) {
+  const runtime::Stub source{"k", "", R"(extern "C" __global__ void k(float* x, int n) {
     __shared__ float shared[64];
     float local[100];
     for (int i = 0; i < 100; ++i) local[i] = x[i];
@@ -151,34 +150,36 @@ TEST_CASE("the other kernels and operators compile, without spills") {
   const View count{nullptr, i64, {}};
   const View z{nullptr, complex128, {1 << 20}};
   const Partition ragged = segments({nullptr, i32, {4097}});
-  using detail::reduce_request;
-  using detail::scan_request;
-  const std::vector<std::function<runtime::KernelSource(int)>> sources{
-      [&](int on) { return source_of(scan_request(x, x, ops::sum, {.over = axis(0)}), on); },
+  const std::vector<std::function<runtime::Stub(int)>> sources{
+      [&](int on) { return stub_of(Invocation(x, x, ops::sum, ScanOptions{.over = axis(0)}), on); },
       [&](int on) {
-        return source_of(scan_request({x, x}, x, ops::recurrence, {.over = axis(0), .init = row}),
-                         on);
+        return stub_of(
+            Invocation({x, x}, x, ops::recurrence, ScanOptions{.over = axis(0), .init = row}), on);
       },
       [&](int on) {
-        return source_of(scan_request(few, few, ops::logsumexp, {.over = axis(0)}), on);
-      },
-      [&](int on) { return source_of(reduce_request(x, row, ops::var, {.over = axis(0)}), on); },
-      [&](int on) {
-        return source_of(scan_request(sliced, x, ops::nanmax, {.over = axis(1)}), on);
+        return stub_of(Invocation(few, few, ops::logsumexp, ScanOptions{.over = axis(0)}), on);
       },
       [&](int on) {
-        return source_of(scan_request(x, x, ops::mean, {.over = ragged, .reverse = true}), on);
+        return stub_of(Invocation(x, row, ops::var, ReduceOptions{.over = axis(0)}), on);
       },
       [&](int on) {
-        return source_of(reduce_request(x, indices, ops::argmin, {.over = ragged}), on);
+        return stub_of(Invocation(sliced, x, ops::nanmax, ScanOptions{.over = axis(1)}), on);
       },
       [&](int on) {
-        return source_of(
-            scan_request(z, z, ops::prod, {.over = head_flags({nullptr, u8, z.shape()})}), on);
+        return stub_of(Invocation(x, x, ops::mean, ScanOptions{.over = ragged, .reverse = true}),
+                       on);
       },
       [&](int on) {
-        return source_of(
-            detail::select_request(x, row, count, predicates::nonzero, {.indices = indices}), on);
+        return stub_of(Invocation(x, indices, ops::argmin, ReduceOptions{.over = ragged}), on);
+      },
+      [&](int on) {
+        return stub_of(
+            Invocation(z, z, ops::prod, ScanOptions{.over = head_flags({nullptr, u8, z.shape()})}),
+            on);
+      },
+      [&](int on) {
+        return stub_of(
+            Invocation(x, row, count, predicates::nonzero, SelectOptions{.indices = indices}), on);
       }};
   in_parallel(sources.size() * kArchitectures.size(), [&](std::size_t index) {
     const int architecture = kArchitectures[index % kArchitectures.size()];
@@ -193,18 +194,19 @@ TEST_CASE(
                  .identity = "{0, 0}",
                  .combine = part_of_combine});
     const View x{nullptr, f32, {8}};
-    const detail::OpDefinition& definition = detail::Access::handle(op).get();
+    const detail::Blueprint kernel =
+        kernels_of(Invocation({x, x}, {x, x}, op, ScanOptions{}).call).at(0);
     try {
-      compile_without_spills(source_of(detail::scan_request({x, x}, {x, x}, op, {}), 90), 90);
+      compile_without_spills(stub_of(kernel), 90);
     } catch (const Error& error) {
-      return detail::explain_failure(definition, error.what()).value_or(error.what());
+      return std::string(explained(error, "scan", kernel).what());
     }
     return std::string();
   };
   CHECK(compile("return {l.NULL + r.NULL, 0.5 * max(tanh(l.threadIdx), rsqrtf(r.threadIdx))};") ==
         "");
   CHECK(compile("State s = l;\nreturn s.other;") ==
-        "operator 'user' does not compile:\ncombine, line 2: class \"State\" has no member "
+        "scan: operator 'user' does not compile:\ncombine, line 2: class \"State\" has no member "
         "\"other\"\n"
         "    2 | return s.other;");
   CHECK(
@@ -225,7 +227,7 @@ TEST_CASE("each architecture polls at device scope, and uses bulk copies only if
 
 TEST_CASE("a compile error carries the compiler's log") {
   const runtime::NvrtcCompiler compiler(std::nullopt);
-  const runtime::KernelSource broken{"kernel", "a broken kernel", "int x = no_such_name;"};
+  const runtime::Stub broken{"kernel", "a broken kernel", "int x = no_such_name;"};
   check_error([&] { static_cast<void>(compiler.compile(broken, compiler.recipe(90))); },
               ErrorCode::kCompileFailed, "no_such_name");
 }

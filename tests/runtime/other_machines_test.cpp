@@ -1,7 +1,7 @@
 // Drivers, GPUs and file systems that this machine does not have.
 #include <cuda.h>
 
-#include "engine/ahead/manifest.h"
+#include "engine/manifest/manifest.h"
 #include "runtime/cuda/nvrtc_library.h"
 #include "tests/child/stand_in_driver.h"
 #include "tests/support/child.h"
@@ -77,7 +77,7 @@ TEST_CASE("a manifest is recorded where a lock keeps other descriptors from read
                         "fill", manner};
     Child(on_machine("90", command)).report();
   }
-  CHECK(detail::read_manifest(manifest).calls.size() == 2);
+  CHECK(detail::read_manifest(manifest).kernels.size() == 2);
 }
 
 }  // namespace

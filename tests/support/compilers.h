@@ -9,7 +9,7 @@
 
 namespace warpfold::test {
 
-inline runtime::KernelSource tiny_kernel(int number) {
+inline runtime::Stub tiny_kernel(int number) {
   return {"tiny",
           fmt::format("tiny kernel {}", number),
           fmt::format("extern \"C\" __global__ void tiny(int* x) {{ *x = {}; }}", number),
@@ -31,7 +31,7 @@ class HookedCompiler final : public runtime::Compiler {
   [[nodiscard]] int suitability(const runtime::Recipe& other, int architecture) const override {
     return real_.suitability(other, architecture);
   }
-  [[nodiscard]] runtime::Binary compile(const runtime::KernelSource& source,
+  [[nodiscard]] runtime::Binary compile(const runtime::Stub& source,
                                         const runtime::Recipe& recipe) const override {
     before_();
     return real_.compile(source, recipe);

@@ -12,7 +12,7 @@ namespace warpfold::test {
 inline runtime::Entry sample_entry(int number, std::size_t bytes = 100,
                                    const std::string& target = "compute_90") {
   runtime::Entry entry =
-      runtime::describe_entry(tiny_kernel(number), {"NVRTC 13.0", target, {"-a", "-b"}, "abc"}, 90);
+      runtime::entry_for(tiny_kernel(number), {"NVRTC 13.0", target, {"-a", "-b"}, "abc"}, 90);
   entry.binary = {std::string(bytes, static_cast<char>('a' + number % 26))};
   return entry;
 }

@@ -1,8 +1,7 @@
 // A real backend, for a test to put a fault into by overriding one call.
 #pragma once
 
-#include "engine/access.h"
-#include "engine/engine_state.h"
+#include "engine/run/engine_state.h"
 
 namespace warpfold::test {
 
@@ -19,18 +18,19 @@ class ForwardingBackend : public runtime::Backend {
     return real_->out_of_reach(queue, data);
   }
   const runtime::Compiler& compiler() override { return real_->compiler(); }
-  runtime::Kernel load(const std::string& binary, const std::string& symbol) override {
+  runtime::LoadedKernel load(const std::string& binary, const std::string& symbol) override {
     return real_->load(binary, symbol);
   }
-  runtime::Residency residency(const Queue& queue, runtime::Kernel kernel,
+  runtime::Residency residency(const Queue& queue, runtime::LoadedKernel kernel,
                                const runtime::BlockNeeds& needs) override {
     return real_->residency(queue, kernel, needs);
   }
-  std::shared_ptr<void> prepare(const Queue& queue, runtime::Kernel kernel,
+  std::shared_ptr<void> prepare(const Queue& queue, runtime::LoadedKernel kernel,
                                 runtime::ScratchKind kind, std::size_t bytes) override {
     return real_->prepare(queue, kernel, kind, bytes);
   }
-  void launch(const Queue& queue, runtime::Kernel kernel, const runtime::Launch& launch) override {
+  void launch(const Queue& queue, runtime::LoadedKernel kernel,
+              const runtime::Launch& launch) override {
     real_->launch(queue, kernel, launch);
   }
   void synchronize(const Queue& queue) override { real_->synchronize(queue); }
@@ -56,7 +56,7 @@ class ForwardingBackend : public runtime::Backend {
 
 inline Engine engine_over(std::unique_ptr<runtime::Backend> backend,
                           const EngineOptions& options = {}) {
-  return detail::Access::make<Engine>(
+  return Engine(
       std::make_shared<detail::EngineState>(options, detail::Tuning{}, std::move(backend)));
 }
 

@@ -12,7 +12,7 @@ namespace warpfold::test {
 inline constexpr std::array kArchitectures{75, 80, 90, 120};
 
 // Even though NVRTC could make a cubin for it.
-inline std::string compile_to_ptx(const runtime::KernelSource& source, int architecture) {
+inline std::string compile_to_ptx(const runtime::Stub& source, int architecture) {
   const runtime::NvrtcCompiler compiler(std::nullopt);
   runtime::Recipe recipe = compiler.recipe(architecture);
   recipe.target = "compute_" + std::to_string(architecture);
@@ -20,7 +20,7 @@ inline std::string compile_to_ptx(const runtime::KernelSource& source, int archi
   return compiler.compile(source, recipe).code;
 }
 
-inline void compile_without_spills(const runtime::KernelSource& source, int architecture) {
+inline void compile_without_spills(const runtime::Stub& source, int architecture) {
   const runtime::NvrtcCompiler compiler(std::nullopt);
   const runtime::Recipe recipe = compiler.recipe(architecture);
   const runtime::Binary binary = compiler.compile(source, recipe);

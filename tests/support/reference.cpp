@@ -1,79 +1,12 @@
 #include "tests/support/reference.h"
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
-#include <limits>
+#include <utility>
 
 namespace warpfold::test {
 namespace {
 
-static_assert(std::numeric_limits<Value>::digits >= 64);
-
-struct FloatFormat {
-  int fraction_bits;
-  int bias;
-};
-
-FloatFormat format_of(DType type) {
-  if (type == f16) return {10, 15};
-  if (type == bf16) return {7, 127};
-  return type == f32 ? FloatFormat{23, 127} : FloatFormat{52, 1023};
-}
-
-int bits_of(DType type) { return 8 * static_cast<int>(size_of(type)); }
-bool is_signed(DType type) { return name_of(type).starts_with('i'); }
-
-// The exponent of `value`, or for a subnormal that of the smallest normal number.
-int exponent_of(Value value, FloatFormat format) {
-  return std::max(std::ilogb(value), 1 - format.bias);
-}
-
-Value round_to(Value value, DType type) {
-  if (type == f32) return static_cast<float>(value);
-  if (type == f64) return static_cast<double>(value);
-  if (!std::isfinite(value) || value == 0) return value;
-  const FloatFormat format = format_of(type);
-  const int step = exponent_of(value, format) - format.fraction_bits;
-  const Value rounded = std::ldexp(std::nearbyint(std::ldexp(value, -step)), step);
-  return std::ilogb(rounded) > format.bias ? std::copysign(kInf, value) : rounded;
-}
-
-std::uint64_t integer_bits(Value value) {
-  return value < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value))
-                   : static_cast<std::uint64_t>(value);
-}
-
-Value wrap(std::uint64_t bits, DType type) {
-  if (type == boolean) return bits != 0 ? 1 : 0;
-  const int unused = 64 - bits_of(type);
-  if (is_signed(type))
-    return static_cast<Value>(static_cast<std::int64_t>(bits << unused) >> unused);
-  return static_cast<Value>(bits << unused >> unused);
-}
-
-std::uint64_t float_bits(Value value, DType type) {
-  const FloatFormat format = format_of(type);
-  const std::uint64_t sign = std::signbit(value) ? std::uint64_t{1} << (bits_of(type) - 1) : 0;
-  const std::uint64_t top = (2 * static_cast<std::uint64_t>(format.bias) + 1)
-                            << format.fraction_bits;
-  if (std::isnan(value)) return top | std::uint64_t{1} << (format.fraction_bits - 1);
-  if (std::isinf(value)) return sign | top;
-  // A normal number's leading 1 carries into the exponent field.
-  const int exponent = exponent_of(value, format);
-  return sign + (static_cast<std::uint64_t>(exponent + format.bias - 1) << format.fraction_bits) +
-         static_cast<std::uint64_t>(std::ldexp(std::fabs(value), format.fraction_bits - exponent));
-}
-
-Value float_value(std::uint64_t bits, DType type) {
-  const FloatFormat format = format_of(type);
-  const std::uint64_t one = std::uint64_t{1} << format.fraction_bits;
-  const int field = static_cast<int>(bits / one) & (2 * format.bias + 1);
-  Value magnitude = std::ldexp(static_cast<Value>(bits % one + (field != 0 ? one : 0)),
-                               std::max(field, 1) - format.bias - format.fraction_bits);
-  if (field == 2 * format.bias + 1) magnitude = bits % one == 0 ? kInf : std::nanl("");
-  return bits >> (bits_of(type) - 1) != 0 ? -magnitude : magnitude;
-}
+using std::uint32_t;
 
 Value extreme(bool is_min, Value a, Value b) {
   if (std::isnan(a) || std::isnan(b)) return std::nanl("");
@@ -105,55 +38,70 @@ Value of_nothing(std::string_view op, DType type) {
   return op == "prod" ? 1 : 0;
 }
 
+// `show(state, item)` gives an item's outputs, and with no item the totals.
+template <class State, class Step, class Show>
+RowResults run_serially(const Request& request, std::size_t size, State state, Step step,
+                        Show show) {
+  RowResults row{std::vector(show(state, std::nullopt).size(), Values(size)), {}};
+  for (std::size_t taken = 0; taken < size; ++taken) {
+    const std::size_t item = request.reverse ? size - 1 - taken : taken;
+    const State before = std::exchange(state, step(state, item));
+    const auto results = show(request.exclusive ? before : state, item);
+    for (std::size_t i = 0; i < results.size(); ++i) row.scanned[i][item] = results[i];
+  }
+  const auto totals = show(state, std::nullopt);
+  row.totals.assign(totals.begin(), totals.end());
+  return row;
+}
+
+RowResults run_mixer(const Request& request, const std::vector<Values>& inputs, const Values& seed,
+                     std::int64_t first_index) {
+  using State = std::array<uint32_t, 2>;
+  const auto input = [&](std::size_t which, std::size_t item) {
+    return static_cast<uint32_t>(inputs[which][item]);
+  };
+  const auto index = [&](std::size_t item) { return static_cast<uint32_t>(first_index + item); };
+  return run_serially(
+      request, inputs[0].size(),
+      seed.empty() ? State{1, 0} : State{3, static_cast<uint32_t>(seed[0])},
+      [&](State state, std::size_t item) {
+        const uint32_t gain = input(0, item) | 1;
+        return State{state[0] * gain, gain * state[1] + input(1, item) + kMixerSalt * index(item)};
+      },
+      [&](State state, std::optional<std::size_t> item) {
+        const std::uint64_t wide =
+            item ? std::uint64_t{state[0] + input(1, *item)} << 32 | index(*item) : state[0];
+        return Values{static_cast<Value>(state[1]), static_cast<Value>(wide)};
+      });
+}
+
+RowResults run_max_with_index(const Request& request, const Values& input, const Values& seed,
+                              std::int64_t first_index) {
+  return run_serially(
+      request, input.size(), seed.empty() ? Values{lowest_of(request.input), -1} : seed,
+      [&](const Values& best, std::size_t item) {
+        const bool wins = best[1] < 0 || input[item] > best[0];
+        return wins ? Values{input[item], static_cast<Value>(first_index + item)} : best;
+      },
+      [](const Values& best, std::optional<std::size_t> /*item*/) { return best; });
+}
+
+RowResults run_plain(const Request& request, const Values& input, const Values& seed) {
+  using State = std::optional<Value>;
+  const DType type = accumulator_of(request);
+  return run_serially(
+      request, input.size(), seed.empty() ? State() : seed[0],
+      [&](State total, std::size_t item) {
+        const Value next = cast(input[item], request.input, type);
+        return total ? combine(request.op, type, *total, next) : next;
+      },
+      [&](State total, std::optional<std::size_t> /*item*/) {
+        return std::array{total ? cast(*total, type, request.output)
+                                : of_nothing(request.op, request.output)};
+      });
+}
+
 }  // namespace
-
-bool is_real(DType type) { return type == f16 || type == bf16 || type == f32 || type == f64; }
-
-Value lowest_of(DType type) {
-  if (is_real(type)) return -kInf;
-  return is_signed(type) ? -std::ldexp(1.0L, bits_of(type) - 1) : 0;
-}
-
-Value highest_of(DType type) {
-  if (is_real(type)) return kInf;
-  return type == boolean ? 1 : std::ldexp(1.0L, bits_of(type)) - 1 + lowest_of(type);
-}
-
-Value cast(Value value, DType from, DType to) {
-  if (from == to) return value;
-  if (to == boolean) return value != 0 ? 1 : 0;
-  if (is_real(to)) return round_to(value, to);
-  if (!is_real(from)) return wrap(integer_bits(value), to);
-  // Adding 0 turns the -0 that truncation can give into +0.
-  return std::isnan(value) ? 0 : std::clamp(std::trunc(value), lowest_of(to), highest_of(to)) + 0;
-}
-
-std::string encode(const Values& values, DType type) {
-  const std::size_t size = size_of(type);
-  std::string bytes(values.size() * size, '\0');
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::uint64_t bits =
-        is_real(type) ? float_bits(values[i], type) : integer_bits(values[i]);
-    std::memcpy(&bytes[i * size], &bits, size);
-  }
-  return bytes;
-}
-
-Values decode(std::string_view bytes, DType type) {
-  const std::size_t size = size_of(type);
-  Values values(bytes.size() / size);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &bytes[i * size], size);
-    // A bool is read as a byte, so that a result other than 0 or 1 shows.
-    values[i] = is_real(type) ? float_value(bits, type) : wrap(bits, type == boolean ? u8 : type);
-  }
-  return values;
-}
-
-bool same(Value a, Value b) {
-  return (std::isnan(a) && std::isnan(b)) || (a == b && std::signbit(a) == std::signbit(b));
-}
 
 DType accumulator_of(const Request& request) {
   if (!request.accumulator && !is_real(request.input) && is_real(request.output)) {
@@ -165,27 +113,25 @@ DType accumulator_of(const Request& request) {
   return type == f16 || type == bf16 ? f32 : type;
 }
 
-Values reference(const Request& request, const Values& input) {
-  const DType type = accumulator_of(request);
-  const auto result = [&](const std::optional<Value>& total) {
-    return total ? cast(*total, type, request.output) : of_nothing(request.op, request.output);
-  };
-  if (!request.is_scan && request.block == 0 && input.empty()) return {result(request.init)};
+RowResults reference_row(const Request& request, const std::vector<Values>& items,
+                         const Values& seed, std::int64_t first_index) {
+  if (request.op == kMixer) return run_mixer(request, items, seed, first_index);
+  if (request.op == kMaxWithIndex) return run_max_with_index(request, items[0], seed, first_index);
+  return run_plain(request, items[0], seed);
+}
 
-  Values output(request.is_scan ? input.size() : 0);
-  const std::size_t block = request.block != 0 ? request.block : input.size();
-  for (std::size_t first = 0; first < input.size(); first += block) {
-    const std::size_t count = std::min(block, input.size() - first);
-    std::optional<Value> total = request.init;
-    for (std::size_t step = 0; step < count; ++step) {
-      const std::size_t index = first + (request.reverse ? count - 1 - step : step);
-      const std::optional<Value> before = total;
-      const Value item = cast(input[index], request.input, type);
-      total = total ? combine(request.op, type, *total, item) : item;
-      if (request.is_scan) output[index] = result(request.exclusive ? before : total);
-    }
-    if (!request.is_scan) output.push_back(result(total));
-  }
+Values reference(const Request& request, const Values& input) {
+  Values output;
+  auto first = input.begin();
+  if (request.block != 0 && input.empty()) return output;
+  do {
+    const auto end =
+        request.block != 0 ? first + std::min(request.block, input.end() - first) : input.end();
+    const RowResults row = reference_row(request, {Values(std::exchange(first, end), end)},
+                                         request.init ? Values{*request.init} : Values{});
+    const Values& results = request.is_scan ? row.scanned[0] : row.totals;
+    output.insert(output.end(), results.begin(), results.end());
+  } while (first != input.end());
   return output;
 }
 

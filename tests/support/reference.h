@@ -1,43 +1,24 @@
-// A serial reference that shares no code with the kernels or the planner.
+// The tests' oracle: one serial loop, which shares no code with the kernels or the planner.
 #pragma once
 
-#include <warpfold/dtype.h>
-
-#include <array>
-#include <cmath>
-#include <cstdint>
 #include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+
+#include "tests/support/values.h"
 
 namespace warpfold::test {
-
-// It holds every value of every element type exactly.
-using Value = long double;
-using Values = std::vector<Value>;
-
-inline constexpr Value kInf = INFINITY;
-
-inline constexpr std::array kAllTypes{boolean, i8,  i16, i32,  i64, u8, u16,
-                                      u32,     u64, f16, bf16, f32, f64};
-
-bool is_real(DType type);
-Value lowest_of(DType type);
-Value highest_of(DType type);
-
-Value cast(Value value, DType from, DType to);
-
-// The values must be exact in `type`.
-std::string encode(const Values& values, DType type);
-Values decode(std::string_view bytes, DType type);
-
-// Unlike ==, it tells -0 from +0 and takes any two NaNs as the same.
-bool same(Value a, Value b);
 
 // The name of an operator for tests: u64 items are maps x -> a * x + b on u32, with a in the high
 // half, and are composed from left to right. It is exact and does not commute.
 inline constexpr std::string_view kAffine = "affine";
+
+// Two more operators for Request::op. Both have two outputs, and see each item's index.
+//
+// The mixer is exact and does not commute. Its inputs are u32 and u16, its outputs u32 and u64, and
+// it has a parameter, a seed map, and a store that sees the item.
+inline constexpr std::string_view kMixer = "mixer";
+inline constexpr std::string_view kMaxWithIndex = "max_with_index";
+
+inline constexpr std::uint32_t kMixerSalt = 0x9e3779b9;
 
 struct Request {
   bool is_scan = true;
@@ -53,7 +34,17 @@ struct Request {
 
 DType accumulator_of(const Request& request);
 
-// Floats are rounded at each step, so this is exact only for data whose grouping does not matter.
+struct RowResults {
+  std::vector<Values> scanned;  // by output
+  Values totals;
+};
+
+// Of one row, with a list for each input. `seed` is empty, or has a value for each seed. Floats are
+// rounded at each step, so this is exact only for data whose grouping does not matter.
+RowResults reference_row(const Request& request, const std::vector<Values>& items,
+                         const Values& seed, std::int64_t first_index = 0);
+
+// The same for each of the request's blocks, from its `init`.
 Values reference(const Request& request, const Values& input);
 
 }  // namespace warpfold::test

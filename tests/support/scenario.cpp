@@ -158,12 +158,12 @@ detail::Schedule schedule_of(const Scenario& scenario) {
                     void* data = reinterpret_cast<void*>(256 + layout.offset * size_of(type));
                     return View(data, type, Dims(shape), Dims(layout.strides(shape)));
                   });
-  const detail::Request request =
+  const Invocation made =
       scenario.request.is_scan
-          ? detail::scan_request(call.inputs, call.outputs, model.op, call.options)
-          : detail::reduce_request(call.inputs, call.options.total, model.op, call.reduce_options);
-  if (detail::describe(request).writes_nothing()) return {};
-  return schedule_of(request, kH100, scenario.small_tiles ? kSmallTiles : detail::Tuning{});
+          ? Invocation(call.inputs, call.outputs, model.op, call.options)
+          : Invocation(call.inputs, call.options.total, model.op, call.reduce_options);
+  if (detail::Problem(made.call).writes_nothing()) return {};
+  return schedule_of(made, kH100, scenario.small_tiles ? kSmallTiles : detail::Tuning{});
 }
 
 void run_scenario(const Scenario& scenario, std::uint64_t seed) try {
@@ -211,7 +211,7 @@ void run_scenario(const Scenario& scenario, std::uint64_t seed) try {
     }
     const auto first_index =
         static_cast<std::int64_t>(scenario.cut == Cut::kFlags ? rows[row][0] : 0);
-    const Model::Row expected = model.run(items, seeds[row], first_index);
+    const RowResults expected = reference_row(scenario.request, items, seeds[row], first_index);
     for (std::size_t i = 0; i < totals.size(); ++i) {
       totals[i].push_back(expected.totals[i]);
       for (std::size_t step = 0; scenario.request.is_scan && step < rows[row].size(); ++step) {

@@ -1,17 +1,10 @@
 // A scan or a reduce with any layouts, partition and options, checked against a serial model.
 #pragma once
 
-#include "engine/planner/planner.h"
+#include "engine/plan/planner.h"
 #include "tests/support/arrays.h"
 
 namespace warpfold::test {
-
-// Two more operators for Request::op. Both have two outputs, and see each item's index.
-//
-// The mixer is exact and does not commute. Its inputs are u32 and u16, its outputs u32 and u64, and
-// it has a parameter, a seed map, and a store that sees the item.
-inline constexpr std::string_view kMixer = "mixer";
-inline constexpr std::string_view kMaxWithIndex = "max_with_index";
 
 enum class Cut { kFlat, kAxes, kBlocks, kSegments, kFlags };
 enum class SeedKind { kNone, kHost, kOneOnDevice, kEachRowOnDevice };

@@ -1,7 +1,7 @@
 // An engine whose tiles are as small as they can be, so that small inputs reach deep levels.
 #pragma once
 
-#include "engine/engine_state.h"
+#include "engine/run/engine_state.h"
 #include "tests/support/harness.h"
 
 namespace warpfold::test {

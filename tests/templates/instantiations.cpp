@@ -1,9 +1,13 @@
 // Instantiates each built-in kernel template, in the shape of a generated stub.
 #define WF_FEATURE_LEVEL 90
+#include "adaptors/adjoints.cuh"
+#include "adaptors/carrying.cuh"
+#include "adaptors/flagged.cuh"
+#include "adaptors/words.cuh"
 #include "kernels/columns.cuh"
-#include "kernels/flagged.cuh"
 #include "kernels/segments.cuh"
 #include "kernels/select.cuh"
+#include "kernels/serial.cuh"
 #include "kernels/short_rows.cuh"
 #include "operator_scope.cuh"
 #include "shortcuts/affine.cuh"
@@ -89,11 +93,12 @@ struct MomentFields {
 };
 
 // It shows the compiler a shortcut, and computes nothing of use.
-template <template <class...> class Which, class Fields, bool Nests>
+template <template <class...> class Which, class Own, bool Nests>
 struct WithShortcut : Sample<f32, f32, f32, true> {
   struct Op {
-    using State = Fields;
-    using Shortcut = Which<Fields>;
+    using State = Own;
+    using Fields = Own;
+    using Shortcut = Which<Own>;
     static constexpr bool kExact = !Nests;
     static constexpr bool kNests = Nests;
     static constexpr bool kHasEmpty = false;
@@ -106,7 +111,9 @@ struct WithShortcut : Sample<f32, f32, f32, true> {
     [[nodiscard]] State opened(const State& state) const { return state; }
     [[nodiscard]] State closed(const State& state) const { return state; }
     [[nodiscard]] State seed(f32 x) const { return load(0, x); }
-    [[nodiscard]] State raw_load(i64 /*index*/, f32 x) const { return bit_cast<State>(x); }
+    [[nodiscard]] State raw_load(i64 /*index*/, f32 x, f32 /*other*/ = 0) const {
+      return bit_cast<State>(x);
+    }
     [[nodiscard]] State load(i64 index, f32 x) const {
       return Shortcut::normalised(raw_load(index, x));
     }
@@ -114,7 +121,21 @@ struct WithShortcut : Sample<f32, f32, f32, true> {
     void finish(State state, f32& y) const { y = bit_cast<f32>(state); }
 
     const Operands<kSampleWords>& operands;
+    f32 parameter0 = 0;
+    i64 parameter1 = 0;
   };
+};
+
+using Recurrence = WithShortcut<AffineShortcut, AffineFields<f32>, false>;
+
+struct AdjointSample : Recurrence {
+  using Op = Carrying<RecurrenceAdjoint<Recurrence::Op, false, true>>;
+  using Inputs = List<ItemArray<f32, 6, true, 0>, ItemArray<f32, 9, true, 1>,
+                      ItemArray<f32, 24, true, 2, Fetch::kNext>>;
+};
+
+struct JoiningSample : Sample<u64, u64, u64, false> {
+  using Op = GivingWords<SeededByWords<LoadingWords<Reversed<Sum<u64, u64, u64>>>>>;
 };
 
 template <bool Scan>
@@ -136,7 +157,8 @@ WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWor
   segments(Call<Sample<f32, f32, f32, false>>(arguments, operands));
   long_rows(
       Call<WithShortcut<ProductShortcut, ProductFields<complex64>, true>>(arguments, operands));
-  short_rows(Call<WithShortcut<AffineShortcut, AffineFields<f32>, false>>(arguments, operands));
+  short_rows(Call<AdjointSample>(arguments, operands));
+  serial(Call<JoiningSample>(arguments, operands));
   short_rows(Call<WithShortcut<MomentsShortcut, MomentFields, false>>(arguments, operands));
   select(Call<Sample<f32, u64, i64, false>>(arguments, operands));
 }

@@ -1,7 +1,7 @@
 // Each kernel's geometry: pieces, rows, warps, tiles and alignment.
 #include <set>
 
-#include "engine/planner/tuning.h"
+#include "engine/plan/tuning.h"
 #include "tests/support/cases.h"
 #include "tests/support/scenario.h"
 

@@ -1,4 +1,4 @@
-#include "engine/engine_state.h"
+#include "engine/run/engine_state.h"
 #include "tests/support/cases.h"
 #include "tests/support/small_tiles.h"
 

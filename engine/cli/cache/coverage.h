@@ -1,4 +1,4 @@
-// Calls that between them reach every kernel which the planner can choose for contiguous arrays.
+// Every kernel that the planner may choose for some operators on contiguous arrays.
 #pragma once
 
 #include <warpfold/warpfold.h>
@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/ahead/manifest.h"
+#include "engine/manifest/manifest.h"
 
 namespace warpfold::cli {
 
@@ -28,12 +28,12 @@ struct Coverage {
   std::vector<std::string> partitions = {};
 };
 
-struct CoveringCalls {
-  std::vector<detail::WantedCall> calls;  // one for each kernel
-  std::vector<std::string> refusals;      // one for each operator and type that do not go together
+struct CoveringKernels {
+  std::vector<detail::WantedKernel> kernels;  // each once
+  std::vector<std::string> refusals;  // one for each operator and type that do not go together
 };
 
 // Scans go in both directions, inclusive and exclusive. A seed that is a number changes no kernel.
-CoveringCalls covering_calls(const Coverage& coverage);
+CoveringKernels covering_kernels(const Coverage& coverage);
 
 }  // namespace warpfold::cli

@@ -7,6 +7,8 @@
 #include "engine/cli/cache/commands.h"
 #include "engine/cli/cache/progress.h"
 #include "engine/cli/output.h"
+#include "engine/codegen/diagnostics.h"
+#include "engine/codegen/stub.h"
 #include "runtime/cache/kernel_store.h"
 #include "runtime/cuda/cuda_backend.h"
 #include "runtime/cuda/driver.h"
@@ -22,7 +24,7 @@
 namespace warpfold::cli {
 namespace {
 
-using detail::WantedCall;
+using detail::WantedKernel;
 using runtime::fail;
 
 struct Destination {
@@ -32,9 +34,9 @@ struct Destination {
 };
 
 struct Job {
-  const WantedCall* wanted;
+  const WantedKernel* wanted;
   const Destination* destination;
-  runtime::KernelSource source = {};
+  runtime::Stub source = {};
   std::string key = {};      // once it is cached
   std::string failure = {};  // or else why not
 };
@@ -76,35 +78,36 @@ std::vector<Destination> named_destinations(const std::vector<std::string>& name
   return all;
 }
 
-detail::Manifest wanted_calls(const WarmRequest& request) {
-  auto [calls, refusals] = covering_calls(request.coverage);
-  if (calls.empty() && !request.coverage.ops.empty()) {
+detail::Manifest wanted_kernels(const WarmRequest& request) {
+  auto [kernels, refusals] = covering_kernels(request.coverage);
+  if (kernels.empty() && !request.coverage.ops.empty()) {
     fail(ErrorCode::kInvalidArgument, "no call fits these flags{}",
          refusals.empty() ? ": only a reduce takes several axes, and only a scan flags"
                           : ": " + refusals[0]);
   }
   for (const std::string& refusal : refusals) warn("skipping " + refusal);
-  detail::Manifest all{std::move(calls), {}};
+  detail::Manifest all{std::move(kernels), {}};
   for (const std::string& path : request.manifests) {
     const detail::Manifest one = detail::read_manifest(path);
-    if (one.calls.empty()) warn(path + " has no calls");
-    all.calls.insert(all.calls.end(), one.calls.begin(), one.calls.end());
+    if (one.kernels.empty()) warn(path + " has no calls");
+    all.kernels.insert(all.kernels.end(), one.kernels.begin(), one.kernels.end());
     all.bad_lines.insert(all.bad_lines.end(), one.bad_lines.begin(), one.bad_lines.end());
   }
   return all;
 }
 
-std::vector<Job> distinct_jobs(const std::vector<WantedCall>& calls,
+std::vector<Job> distinct_jobs(const std::vector<WantedKernel>& kernels,
                                const std::vector<Destination>& destinations, bool portable) {
   std::vector<Job> jobs;
   for (const Destination& destination : destinations) {
     std::set<std::string> seen;
-    for (const WantedCall& wanted : calls) {
+    for (const WantedKernel& wanted : kernels) {
       try {
-        auto source =
-            wanted.call->source(destination.architecture, portable || wanted.portable, {});
-        if (source && seen.emplace(runtime::digest_of(source->text)).second) {
-          jobs.push_back({&wanted, &destination, std::move(*source)});
+        runtime::Stub source = detail::write_stub(
+            wanted.kernel,
+            detail::feature_level(destination.architecture, portable || wanted.portable));
+        if (seen.emplace(runtime::digest_of(source.text)).second) {
+          jobs.push_back({&wanted, &destination, std::move(source)});
         }
       } catch (const Error& error) {
         jobs.push_back({.wanted = &wanted, .destination = &destination, .failure = error.what()});
@@ -116,15 +119,11 @@ std::vector<Job> distinct_jobs(const std::vector<WantedCall>& calls,
 
 void run_job(Job& job, runtime::KernelStore& store) {
   try {
-    try {
-      store.fetch(*job.destination->compiler, job.source, job.destination->architecture,
-                  [&](const runtime::Entry& entry) { job.key = entry.key; });
-    } catch (const Error& error) {
-      job.wanted->call->rethrow(error);
-    }
+    store.fetch(*job.destination->compiler, job.source, job.destination->architecture,
+                [&](const runtime::Entry& entry) { job.key = entry.key; });
   } catch (const Error& error) {
     if (error.code() == ErrorCode::kNoCompiler) throw;
-    job.failure = error.what();
+    job.failure = detail::explained(error, job.wanted->call, job.wanted->kernel).what();
   }
 }
 
@@ -169,10 +168,10 @@ std::uint64_t check_all_kept(const CacheContext& context, const std::vector<Job>
 
 bool warm_cache(const CacheContext& context, const WarmRequest& request) {
   const auto start = std::chrono::steady_clock::now();
-  const auto [calls, bad_lines] = wanted_calls(request);
+  const auto [wanted, bad_lines] = wanted_kernels(request);
   const std::vector<Destination> destinations =
       request.targets.empty() ? local_gpus() : named_destinations(request.targets);
-  std::vector<Job> jobs = distinct_jobs(calls, destinations, request.portable);
+  std::vector<Job> jobs = distinct_jobs(wanted, destinations, request.portable);
   std::uint64_t compiled = 0;
   std::uint64_t evicted = 0;
   if (!request.dry_run) {

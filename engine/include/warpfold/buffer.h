@@ -10,7 +10,6 @@
 namespace warpfold {
 
 namespace detail {
-struct Access;
 struct BufferState;
 }  // namespace detail
 
@@ -32,7 +31,7 @@ class WARPFOLD_API Buffer {
   void download(void* host, std::size_t bytes, Stream stream = nullptr) const;
 
  private:
-  friend struct detail::Access;
+  friend class Engine;
   explicit Buffer(std::unique_ptr<detail::BufferState> state) noexcept;
 
   std::unique_ptr<detail::BufferState> state_;

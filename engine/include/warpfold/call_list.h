@@ -16,8 +16,7 @@
 namespace warpfold {
 
 namespace detail {
-struct Access;
-class SavedCall;
+struct ListedCall;
 }  // namespace detail
 
 // Set the fields by name, in order: later releases will add more.
@@ -48,9 +47,9 @@ class WARPFOLD_API CallList {
   [[nodiscard]] std::size_t size() const noexcept { return calls_.size(); }
 
  private:
-  friend struct detail::Access;
+  friend class Engine;
 
-  std::vector<std::shared_ptr<const detail::SavedCall>> calls_;
+  std::vector<std::shared_ptr<const detail::ListedCall>> calls_;
 };
 
 }  // namespace warpfold

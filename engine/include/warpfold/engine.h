@@ -26,7 +26,6 @@
 namespace warpfold {
 
 namespace detail {
-struct Access;
 class EngineState;
 }  // namespace detail
 
@@ -174,10 +173,11 @@ class WARPFOLD_API Engine {
 
   [[nodiscard]] EngineStats stats() const;
 
- private:
-  friend struct detail::Access;
+  // For the library's own use.
   explicit Engine(std::shared_ptr<detail::EngineState> state);
+  [[nodiscard]] detail::EngineState& state() const noexcept { return *state_; }
 
+ private:
   std::shared_ptr<detail::EngineState> state_;
 };
 

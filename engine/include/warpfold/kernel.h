@@ -21,7 +21,6 @@
 namespace warpfold {
 
 namespace detail {
-struct Access;
 struct Program;
 }  // namespace detail
 
@@ -72,9 +71,10 @@ class WARPFOLD_API Kernel {
   // Valid while this Kernel lives.
   [[nodiscard]] std::string_view name() const;
 
- private:
-  friend struct detail::Access;
+  // For the library's own use.
+  [[nodiscard]] const auto& program() const noexcept { return program_; }
 
+ private:
   std::shared_ptr<const detail::Program> program_;
 };
 
@@ -91,10 +91,9 @@ class KernelArgument {
   KernelArgument(Temporary&& name, const Value& value) = delete;
 
   [[nodiscard]] std::string_view name() const noexcept { return name_; }
+  [[nodiscard]] const auto& value() const noexcept { return value_; }
 
  private:
-  friend struct detail::Access;
-
   std::string_view name_;
   std::variant<View, Scalar, DType> value_;
 };

@@ -78,9 +78,10 @@ class WARPFOLD_API Loop {
   // Valid while this Loop lives.
   [[nodiscard]] std::string_view name() const;
 
- private:
-  friend struct detail::Access;
+  // For the library's own use.
+  [[nodiscard]] const auto& program() const noexcept { return program_; }
 
+ private:
   std::shared_ptr<const detail::Program> program_;
 };
 

@@ -6,6 +6,7 @@
 #include <warpfold/scalar.h>
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,30 +16,12 @@
 namespace warpfold {
 
 namespace detail {
-struct Access;
 struct OpDefinition;
 
-// A built-in definition by its number, or a share of a user's. Unlike a shared_ptr it can be a
-// constant, which the built-in operators are.
-class WARPFOLD_API DefinitionHandle {
- public:
-  constexpr explicit DefinitionHandle(int built_in) noexcept : built_in_(built_in) {}
-  explicit DefinitionHandle(OpDefinition&& definition);
-  DefinitionHandle(const DefinitionHandle& other) noexcept;
-  DefinitionHandle& operator=(DefinitionHandle other) noexcept;
-  constexpr ~DefinitionHandle() {
-    if (shared_ != nullptr) release();
-  }
+using OpHandle = std::shared_ptr<const OpDefinition>;
 
-  [[nodiscard]] const OpDefinition& get() const;
-
- private:
-  struct Shared;
-  void release() noexcept;
-
-  int built_in_ = 0;
-  Shared* shared_ = nullptr;
-};
+// The number of a built-in definition. Unlike a handle, it can be a constant.
+enum class BuiltIn : int {};
 }  // namespace detail
 
 inline constexpr std::size_t kMaxStateBytes = 128;
@@ -128,15 +111,13 @@ class WARPFOLD_API Op {
   // if the number of inputs is wrong.
   [[nodiscard]] std::vector<DType> output_types(std::span<const DType> inputs) const;
 
- private:
-  friend struct detail::Access;
-  struct BuiltIn {
-    int number;
-  };
-  constexpr explicit Op(BuiltIn built_in) : handle_{built_in.number} {}
-  Op(BuiltIn /*tag*/, const detail::DefinitionHandle& handle) : handle_(handle) {}
+  // For the library's own use.
+  constexpr explicit Op(detail::BuiltIn number) noexcept : built_in_(number) {}
+  [[nodiscard]] detail::OpHandle definition() const;
 
-  detail::DefinitionHandle handle_;
+ private:
+  detail::BuiltIn built_in_{};
+  detail::OpHandle own_;
 };
 
 // These are ready before any static constructor runs. Each has one input, one output and one seed,

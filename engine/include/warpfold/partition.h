@@ -9,8 +9,17 @@
 namespace warpfold {
 
 namespace detail {
-struct Access;
-}
+
+// Which axes a row runs along, and how that line is cut.
+struct PartitionParts {
+  std::optional<Dims> axes = {};
+  std::optional<std::int64_t> block_size = {};
+  std::optional<View> boundaries = {};
+  bool has_flags = false;  // or else those are offsets
+  bool checks_offsets = false;
+};
+
+}  // namespace detail
 
 // Set the fields by name, in order: later releases will add more.
 struct SegmentOptions {
@@ -24,28 +33,17 @@ class Partition {
  public:
   Partition() = default;
 
+  // For the library's own use.
+  explicit Partition(const detail::PartitionParts& parts) : parts_(parts) {}
+  [[nodiscard]] const detail::PartitionParts& parts() const noexcept { return parts_; }
+
  private:
-  friend struct detail::Access;
-  friend Partition axes(const Dims& indices);
-  template <Integer Size>
-  friend Partition blocks(Size size);
-  friend Partition segments(const View& offsets, const SegmentOptions& options);
-  friend Partition head_flags(const View& flags);
-  enum class Kind { kFlat, kAxes, kBlocks, kSegments, kFlags };
-
-  Partition(Kind kind, const Dims& values) : kind_(kind), values_(values) {}
-  Partition(Kind kind, const View& boundaries, bool check)
-      : kind_(kind), check_(check), boundaries_(boundaries) {}
-
-  Kind kind_ = Kind::kFlat;
-  bool check_ = false;
-  Dims values_;
-  std::optional<View> boundaries_;
+  detail::PartitionParts parts_;
 };
 
 // Several axes at once, whose items are combined in row-major order. Negative indices
 // count from the end. With none, as in NumPy, each item stands alone.
-inline Partition axes(const Dims& indices) { return {Partition::Kind::kAxes, indices}; }
+inline Partition axes(const Dims& indices) { return Partition({.axes = indices}); }
 
 template <Integer Index>
 Partition axis(Index index) {
@@ -55,7 +53,7 @@ Partition axis(Index index) {
 // Consecutive runs of `size` items, in row-major order. The last may be short.
 template <Integer Size>
 Partition blocks(Size size) {
-  return {Partition::Kind::kBlocks, {size}};
+  return Partition({.block_size = static_cast<std::int64_t>(size)});
 }
 
 // Segment s is the items from offsets[s] up to offsets[s + 1], in row-major order. The offsets are
@@ -63,12 +61,14 @@ Partition blocks(Size size) {
 // writes nothing for them. The kernel checks the offsets as it reads them. If they decrease or are
 // out of range, the first call on that stream after the kernel has finished throws.
 inline Partition segments(const View& offsets, const SegmentOptions& options = {}) {
-  return {Partition::Kind::kSegments, offsets, options.check};
+  return Partition({.boundaries = offsets, .checks_offsets = options.check});
 }
 
 // For a scan: a segment starts at the first item, and at each whose flag is not zero. The flags are
 // bool, i8 or u8, in device memory, in the shape of the inputs.
-inline Partition head_flags(const View& flags) { return {Partition::Kind::kFlags, flags, false}; }
+inline Partition head_flags(const View& flags) {
+  return Partition({.boundaries = flags, .has_flags = true});
+}
 
 // The shape of the result of reducing an array of `shape`: no dimensions if flat, the other axes
 // for axes(), and the number of blocks or segments. A reduce also takes an output that keeps the

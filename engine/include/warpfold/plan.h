@@ -13,7 +13,6 @@
 namespace warpfold {
 
 namespace detail {
-struct Access;
 struct PlanState;
 }  // namespace detail
 
@@ -41,10 +40,10 @@ class WARPFOLD_API Plan {
   ~Plan() = default;
 
   // Every view must have the planned type, shape and strides. On the planned stream, in the planned
-  // context, this compiles nothing, allocates nothing and, unless offsets are to be checked, never
-  // waits. Elsewhere it costs what a call of the Engine would. So does a launch that is captured in
-  // a graph, and the first after a plan was made during a capture. An engine with an `allocator`
-  // calls it in each launch that needs scratch and brings none.
+  // context, this compiles nothing, allocates no device memory and, unless offsets are to be
+  // checked, never waits. Elsewhere it costs what a call of the Engine would. So does a launch that
+  // is captured in a graph, and the first after a plan was made during a capture. An engine with an
+  // `allocator` calls it in each launch that needs scratch and brings none.
   void launch(const Views& inputs, const Views& outputs, const LaunchOptions& options = {}) const;
 
   // A template, so that `{}` means no options and never the null stream.
@@ -57,7 +56,7 @@ class WARPFOLD_API Plan {
   [[nodiscard]] std::size_t scratch_bytes() const noexcept;
 
  private:
-  friend struct detail::Access;
+  friend class Engine;
   explicit Plan(std::shared_ptr<const detail::PlanState> state);
 
   std::shared_ptr<const detail::PlanState> state_;

@@ -35,14 +35,13 @@ class WARPFOLD_API Predicate {
   // Valid while this Predicate lives.
   [[nodiscard]] std::string_view name() const;
 
- private:
-  friend struct detail::Access;
-  struct BuiltIn {
-    int number;
-  };
-  constexpr explicit Predicate(BuiltIn built_in) : handle_{built_in.number} {}
+  // For the library's own use.
+  constexpr explicit Predicate(detail::BuiltIn number) noexcept : built_in_(number) {}
+  [[nodiscard]] detail::OpHandle definition() const;
 
-  detail::DefinitionHandle handle_;
+ private:
+  detail::BuiltIn built_in_{};
+  detail::OpHandle own_;
 };
 
 // These are ready before any static constructor runs.

@@ -14,10 +14,6 @@
 
 namespace warpfold {
 
-namespace detail {
-struct Access;
-}
-
 // A number of any type. It is converted to the type of what it is given for. An integer type
 // refuses a value that it cannot hold exactly, and a real type one with an imaginary part.
 class Scalar {
@@ -32,9 +28,9 @@ class Scalar {
   template <std::floating_point T>
   Scalar(std::complex<T> value) : value_(std::complex<double>(value)) {}
 
- private:
-  friend struct detail::Access;
+  [[nodiscard]] const auto& value() const noexcept { return value_; }
 
+ private:
   std::variant<std::int64_t, std::uint64_t, double, std::complex<double>> value_;
 };
 
@@ -62,9 +58,9 @@ class SeedValue {
   SeedValue(Number number) : value_(Scalar(number)) {}
   SeedValue(const View& array) : value_(array) {}
 
- private:
-  friend struct detail::Access;
+  [[nodiscard]] const auto& value() const noexcept { return value_; }
 
+ private:
   std::variant<Scalar, View> value_;
 };
 

@@ -10,61 +10,14 @@ from torch import Tensor
 
 from warpfold import _native
 from warpfold._errors import UnsupportedError
-from warpfold._sources import Op, native_op
+from warpfold._sources import native_op
 from warpfold.torch._recurrence import flow_back, linear_recurrence, shifted
 from warpfold.torch._tensors import CODES, along, conjugated, new_like, queue_of, times, view
 
 _OPS = {name: native_op(name) for name in ("sum", "prod", "logsumexp")}
-
-_COMPLEX_LOGSUMEXP = Op(
-    name="complex logsumexp",
-    state="z",
-    identity="{T(lowest<decltype(T::re)>())}",
-    combine="""
-using Real = decltype(T::re);
-if (is_nan(l.z) || is_nan(r.z)) return {T(l.z.re + l.z.im + r.z.re + r.z.im) * T(1, 1)};
-const T high = l.z.re > r.z.re ? l.z : r.z;
-const T low = l.z.re > r.z.re ? r.z : l.z;
-if (low.re == lowest<Real>()) return {high};
-const Real scale = low.re == high.re ? Real(1) : exp(low.re - high.re);
-const Real re = scale * cos(low.im - high.im);
-const Real im = scale * sin(low.im - high.im);
-const Real length = scale < Real(0.5) ? log1p(re * (2 + re) + im * im) / 2 : log(hypot(1 + re, im));
-return {high + T(length, atan2(im, 1 + re))};""",
-)._native
-
-
-def _latest_record(name: str, limit: str, beats: str) -> _native.Op:
-    """Of equal items and of NaNs PyTorch gives the last, where `argmax` gives the first."""
-    return Op(
-        name=name,
-        state={"value": None, "at": "i64"},
-        identity=f"{{{limit}<T>(), -1}}",
-        combine=f"const bool wins = (r.at >= 0) & (is_nan(r.value) | (r.value {beats} l.value));\n"
-        "return {wins ? r.value : l.value, wins ? r.at : l.at};",
-        inputs="x",
-        load="return {x, index};",
-        domain="real",
-        exact=True,
-    )._native
-
-
-_RECORDS = {
-    "max": _latest_record("cummax", "lowest", ">="),
-    "min": _latest_record("cummin", "highest", "<="),
-}
-
-# In a reverse scan: a record, which is its own index, takes all that flows back to it.
-_RECORDS_GRADIENT = Op(
-    name="cummax and cummin gradient",
-    state={"sum": None, "passes": "bool"},
-    identity="{0, true}",
-    combine="return {r.passes ? l.sum + r.sum : r.sum, l.passes && r.passes};",
-    inputs={"g": None, "at": "i64"},
-    load="return at == index ? State{0, false} : State{g, true};",
-    outputs="dx",
-    store="return {at == index ? state.sum + g : T(0)};",
-)._native
+_COMPLEX_LOGSUMEXP = _native.pytorch_op("complex logsumexp")
+_RECORDS = {op: _native.pytorch_op(f"cum{op}") for op in ("max", "min")}
+_RECORDS_GRADIENT = _native.pytorch_op("cummax and cummin gradient")
 
 
 def launch_scan(x: Tensor, op: str, dim: int, dtype: torch.dtype, reverse: bool) -> Tensor:

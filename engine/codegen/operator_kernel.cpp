@@ -1,0 +1,169 @@
+// The stub of a scan, a reduce or a select.
+#include <algorithm>
+
+#include "engine/codegen/stub_parts.h"
+#include "engine/plan/staging.h"
+
+namespace warpfold::detail {
+namespace {
+
+const char* function_name(const Operation& operation) {
+  return kFunctionNames.at(static_cast<std::size_t>(operation.function));
+}
+
+std::string_view template_name(const OpDefinition& op, const KernelSpec& spec) {
+  if (op.is_predicate) return "select";
+  if (op.traits.is_serial) return "serial";
+  if (spec.operation.arrangement == Arrangement::kSegments) return "segments";
+  if (spec.operation.arrangement == Arrangement::kColumns) return "columns";
+  return spec.row_class < RowClass::kBlock ? "short_rows" : "long_rows";
+}
+
+// Joins `text(form, how many came before it)` for each that is present.
+template <class Text>
+std::string listed(std::span<const OperandForm> forms, Text text) {
+  Texts all;
+  for (const OperandForm& operand : forms) {
+    if (operand.form != Form::kAbsent) all.emplace_back(text(operand, all.size()));
+  }
+  return commas(all);
+}
+
+// Flags are an input that the operator does not have.
+std::span<const OperandForm> own_inputs(const Operation& operation) {
+  return std::span(operation.inputs).subspan(operation.flagged ? 1 : 0);
+}
+
+void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) {
+  constexpr std::array kRowClasses{"a thread a row", "lanes share a row", "a block a row",
+                                   "short look-back", "look-back"};
+  const Operation& operation = spec.operation;
+  const auto type = [](const OperandForm& array, std::size_t) { return name_of(array.type); };
+  const std::string inputs = listed(operation.inputs, type);
+  const std::string outputs =
+      listed(operation.is_reduce() ? operation.totals : operation.outputs, type);
+  parts.title = fmt::format("{} {} {}", function_name(operation), op.source.name, inputs);
+  if (outputs != inputs && !outputs.empty()) parts.title += " to " + outputs;
+  if (!op.is_predicate && name_of(operation.accumulator) != outputs) {
+    parts.title += fmt::format(" in {}", name_of(operation.accumulator));
+  }
+
+  Texts details;
+  list_members(Tag<Modes>{}, [&](const char* name, auto mode) {
+    if (operation.modes.*mode) details.emplace_back(name);
+  });
+  if (operation.flagged) details.emplace_back("flags");
+  if (operation.arrangement == Arrangement::kColumns) {
+    details.emplace_back("columns");
+  } else if (std::ranges::count(operation.inputs, Form::kStrided, &OperandForm::form) != 0) {
+    details.emplace_back("strided");
+  }
+  if (operation.arrangement == Arrangement::kSegments) {
+    details.push_back(fmt::format("{} offsets", name_of(operation.offsets)));
+  }
+  if (operation.item_dims > 1 || operation.column_dims > 1 || operation.row_dims > 1) {
+    details.push_back(fmt::format("dims {}/{}/{}", operation.item_dims, operation.column_dims,
+                                  operation.row_dims));
+  }
+  details.emplace_back(kRowClasses.at(static_cast<std::size_t>(spec.row_class)));
+  parts.details = fmt::format("{}, packs of {}", commas(details), spec.pack);
+
+  parts.labels = {function_name(operation), op.source.name};
+  for (const auto side : {own_inputs(operation), {operation.outputs}, {operation.totals}}) {
+    for (const OperandForm& array : side) {
+      if (array.form != Form::kAbsent) parts.labels.add_type(name_of(array.type));
+    }
+  }
+}
+
+// The types of its Spec. Returns how many of the layout's numbers they take.
+std::size_t write_arrays(std::string& text, const OpDefinition& op, const Operation& operation,
+                         const ArgumentLayout& layout) {
+  const auto add = [&](std::string_view name, const std::string& list) {
+    text += fmt::format("  using {} = List<{}>;\n", name, list);
+  };
+  const auto item_array = [&](Side side, const OperandForm& array, std::size_t number,
+                              std::size_t input, device::Fetch fetch) {
+    constexpr std::array kFetches{"", ", Fetch::kNext", ", Fetch::kNothing"};
+    return fmt::format("ItemArray<{}, {}, {}, {}{}>", storage_name(array.type),
+                       layout.first(side, number), array.form == Form::kDense, input,
+                       kFetches.at(static_cast<std::size_t>(fetch)));
+  };
+  add("Inputs", listed(operation.inputs, [&](const OperandForm& array, std::size_t number) {
+        const std::size_t own = number - (operation.flagged ? 1 : 0);
+        const auto& fetch = op.traits.fetch;
+        return item_array(Side::kInputs, array, number, number,
+                          own < fetch.size() ? fetch[own] : device::Fetch::kOwn);
+      }));
+  add("Outputs", listed(operation.outputs, [&](const OperandForm& array, std::size_t number) {
+        return item_array(Side::kOutputs, array, number, pair_outputs(operation)[number],
+                          device::Fetch::kOwn);
+      }));
+  std::size_t values = 0;
+  for (const Side side : {Side::kTotals, Side::kSeeds}) {
+    const auto by_row = [&](const OperandForm& operand, std::size_t number) {
+      const bool is_value = operand.form == Form::kValue;
+      return fmt::format(
+          "Row{}<{}, {}>", is_value ? "Value" : "Array", storage_name(operand.type),
+          is_value ? layout.first(Side::kNumbers, values++) : layout.first(side, number - values));
+    };
+    side == Side::kTotals ? add("Totals", listed(operation.totals, by_row))
+                          : add("Seeds", listed(operation.seeds, by_row));
+  }
+  return values;
+}
+
+std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
+  const Operation& operation = spec.operation;
+  const bool looks_back = spec.row_class > RowClass::kBlock;
+  std::string text =
+      fmt::format("  using Offset = {};\n", operation.offsets == i32 ? "i32" : "i64");
+  list_members(Tag<Modes>{}, [&](const char* name, auto mode) {
+    text +=
+        static_member(fmt::format("k{:c}{}", name[0] - 'a' + 'A', name + 1), operation.modes.*mode);
+  });
+  return text + static_member("kScan", operation.is_scan()) +
+         static_member("kDiscards", op.traits.discards) +
+         static_member("kFlagged", operation.flagged) +
+         static_member("kSharesRows", spec.row_class != RowClass::kThread) +
+         static_member("kLooksBack", looks_back) +
+         static_member("kHasFewTiles", spec.row_class == RowClass::kFewTiles) +
+         static_member("kPrefetches", looks_back && !operation.is_reduce()) +
+         static_member("kPack", spec.pack) + static_member("kItemDims", operation.item_dims) +
+         static_member("kColumnDims", operation.column_dims) +
+         static_member("kRowDims", operation.row_dims);
+}
+
+}  // namespace
+
+StubParts operator_kernel(const OpDefinition& op, const KernelSpec& spec,
+                          const ArgumentLayout& layout) {
+  const Operation& operation = spec.operation;
+  const std::string_view kernel = template_name(op, spec);
+  StubParts parts;
+  parts.includes = fmt::format("#include \"operator_scope.cuh\"\n#include \"kernels/{}.cuh\"\n{}",
+                               kernel, op.includes);
+  if (!op.is_built_in) parts.includes += "#include \"standard_names.cuh\"\n";
+  std::string type = op.type;
+  if (operation.flagged) {
+    parts.includes += "#include \"adaptors/flagged.cuh\"\n";
+    const auto item = [](const OperandForm& array, std::size_t) {
+      return storage_name(array.type);
+    };
+    type = fmt::format("Flagged<{}, {}, {}, {}>", type, operation.modes.exclusive,
+                       operation.modes.reverse, listed(own_inputs(operation), item));
+  }
+  std::string arrays;
+  open_operator(parts, op, operation, layout, write_arrays(arrays, op, operation, layout));
+  parts.glue += fmt::format("}};\n\nstruct Spec {{\n  using Op = {};\n{}{}{}}};\n", type, arrays,
+                            constants_of(op, spec), static_member("kWords", layout.words().size()));
+  parts.bounds = fmt::format("kThreads, {}", spec.least_blocks);
+  parts.symbol = op.is_predicate ? "warpfold_select"
+                                 : fmt::format("warpfold_{}_{}", function_name(operation), kernel);
+  parts.first_argument = "Arguments arguments";
+  parts.body = fmt::format("{}(Call<Spec>(arguments, operands));", kernel);
+  describe(parts, op, spec);
+  return parts;
+}
+
+}  // namespace warpfold::detail

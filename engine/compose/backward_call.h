@@ -1,0 +1,70 @@
+// The arrays of a vector-Jacobian product, checked, and the ways to add its stages.
+#pragma once
+
+#include "engine/compose/sequence.h"
+#include "runtime/once.h"
+
+namespace warpfold::detail {
+
+// It borrows everything.
+class BackwardCall {
+ public:
+  BackwardCall(const Call& given, Sequence& stages);
+
+  [[nodiscard]] std::string_view op() const { return call.op->source.name; }
+
+  // These throw if the caller left the array out.
+  [[nodiscard]] const Operand& input() const { return needed(Role::kInput, "inputs"); }
+  [[nodiscard]] const Operand& output() const { return needed(Role::kOutput, "outputs"); }
+
+  [[nodiscard]] const Operand& output_gradient() const { return call.of(Role::kOutputGradient)[0]; }
+  [[nodiscard]] const Operand& input_gradient() const { return call.of(Role::kInputGradient)[0]; }
+
+  // These have one operand or none.
+  [[nodiscard]] OperandList init() const { return list_of(call, Role::kInit); }
+  [[nodiscard]] OperandList init_gradient() const;
+
+  // The forward call's seed, or if it had none `otherwise`.
+  [[nodiscard]] Operand init_or(int otherwise) const;
+
+  [[nodiscard]] bool has_flags() const { return !call.of(Role::kFlags).empty(); }
+  [[nodiscard]] bool rows_have_one_length() const;
+
+  // In scratch, with an item for each of the input's.
+  [[nodiscard]] Operand take(DType type) const { return sequence.take(type, shape); }
+
+  void scan(const OperandList& inputs, const OperandList& outputs, const OpHandle& with,
+            const StageOptions& options) const {
+    sequence.add(Function::kScan, inputs, outputs, with, options);
+  }
+
+  const Call& call;
+  Sequence& sequence;
+  Dims shape;
+  Rows rows;
+
+ private:
+  void check_lists() const;
+  void check_arrays() const;
+  [[nodiscard]] const Operand& needed(Role role, std::string_view name) const;
+};
+
+// Each adds the stages of one kind of call.
+void scan_backward(const BackwardCall& backward);
+void reduce_backward(const BackwardCall& backward);
+
+// What `make` gives for variant `which`, made once for each place that asks.
+template <std::size_t Variants = 1, class Make>
+const OpHandle& made_once(Make make, std::size_t which = 0) {
+  static constinit std::array<runtime::Once<OpHandle>, Variants> made;
+  return made[which].get(make);
+}
+
+// A built-in operator on floats, inside a template of templates/adaptors/adjoints.cuh.
+inline OpHandle adjoint(const Op& op, Adaptor adaptor) {
+  adaptor.header = "adjoints";
+  adaptor.suffix = " gradient";
+  return adapt(specialised(op.definition(), f32), adaptor);
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,183 @@
+// The gradient of a scan is a scan the other way. Here "before" and "previous" follow the forward
+// scan, g is the gradient of an output y, and `first` is what came before the row.
+#include "engine/compose/backward_call.h"
+#include "engine/op/built_in.h"
+
+namespace warpfold::detail {
+namespace {
+
+using device::Fetch;
+
+// The operator's first parameter is `first`. Where that is an array, it becomes the seed.
+OpHandle carrying_if(bool carries, const OpHandle& op) {
+  if (!carries) return op;
+  return adapt(
+      op,
+      {.header = "carrying", .wrapper = "Carrying", .seeds = {{{"first"}}}, .state = {{"first"}}});
+}
+
+void give_first(StageOptions& options, const Operand& first) {
+  options.parameters.insert(options.parameters.begin(), first.is_array() ? constant(0) : first);
+  if (first.is_array()) options.init = {first};
+}
+
+const OpHandle& recurrence_adjoint(bool of_exclusive, Fetch y, bool carries) {
+  const auto make = [&] {
+    return carrying_if(
+        carries, adjoint(ops::recurrence,
+                         {.wrapper = "RecurrenceAdjoint",
+                          .arguments = fmt::format(", {}, {}", of_exclusive, y != Fetch::kNothing),
+                          .inputs = {{{"a"}, {"g"}, {"y"}}},
+                          .outputs = {{{"da"}, {"db"}}},
+                          .totals = {{{"d_first"}}},
+                          .seeds = std::vector<Field>{},
+                          .parameters = {{"first"}, {"edge", i64}},
+                          .traits = OpTraits{{Fetch::kOwn, Fetch::kOwn, y}}}));
+  };
+  return made_once<12>(
+      make, 4 * static_cast<std::size_t>(y) + (carries ? 2 : 0) + (of_exclusive ? 1 : 0));
+}
+
+// In an exclusive scan it gives each item the one before it.
+OpHandle latest() {
+  return share(define(OpSource{.name = "latest",
+                               .state = {{"x"}, {"is_there", boolean}},
+                               .identity = "{T(0), false}",
+                               .combine = "return r.is_there ? r : l;",
+                               .inputs = {{"x"}},
+                               .load = "return {x, true};",
+                               .outputs = {{"x"}},
+                               .seeds = {{"x"}},
+                               .seed = "return {x, true};",
+                               .exact = true}));
+}
+
+// An equal item and a NaN are records too.
+OpHandle bound_gradient(bool is_max, bool of_exclusive) {
+  OpSource source = record_gradient(is_max ? "max gradient" : "min gradient", {{"x"}, {"g"}, {"y"}},
+                                    "is_record(x, y)", of_exclusive);
+  source.helpers = fmt::format("inline bool is_record(T x, T y) {{ return (x {} y) | is_nan(x); }}",
+                               is_max ? ">=" : "<=");
+  return share(define(source));
+}
+
+// The state stands for the sum of g * exp(-y), as sum * exp(-least), so no exponent is above zero.
+// Outputs over a prefix of -inf depend on nothing.
+OpHandle logsumexp_gradient() {
+  return share(define({.name = "logsumexp gradient",
+                       .state = {{"least"}, {"sum"}},
+                       .identity = "{highest<T>(), 0}",
+                       .combine = R"(
+const T scale = l.least == r.least ? T(1) : fast_exp(-fabs(l.least - r.least));
+const bool left = l.least < r.least;
+return {minimum(l.least, r.least), fma(left ? r.sum : l.sum, scale, left ? l.sum : r.sum)};)",
+                       .inputs = {{"x"}, {"g"}, {"y"}},
+                       .load = "return y == lowest<T>() ? State{highest<T>(), 0} : State{y, g};",
+                       .outputs = {{"dx"}},
+                       .store = "return {share(state, x)};",
+                       .store_total = "return {share(state, first)};",
+                       .parameters = {{"first"}},
+                       .helpers = R"(
+inline T share(State state, T x) {
+  return x == state.least ? state.sum : state.sum * fast_exp(x - state.least);
+})"}));
+}
+
+StageOptions forward_options(const BackwardCall& backward) {
+  return {backward.call.modes, backward.init()};
+}
+
+StageOptions backward_options(const BackwardCall& backward, bool exclusive) {
+  return {.modes = {.exclusive = exclusive, .reverse = !backward.call.modes.reverse},
+          .total = backward.init_gradient()};
+}
+
+// A product is the recurrence with no b, from 1.
+void recurrence_backward(const BackwardCall& backward) {
+  const Modes& forward = backward.call.modes;
+  const bool is_product = backward.op() == "prod";
+  const Operand& da = backward.input_gradient();
+  const Operand& g = backward.output_gradient();
+  Operand y = da.is_array() ? backward.output() : g;
+  const DType given_type = y.type;
+  // A product soon leaves the range of f16, where its gradient need not.
+  if (is_product && y.type == f16) {
+    y = backward.take(backward.sequence.accumulator);
+    backward.scan({backward.input()}, {y}, ops::prod.definition(), forward_options(backward));
+  }
+
+  // An exclusive y is the previous state of its own item. An inclusive one is fetched from the
+  // item before, bar at the index `edge`, where the row starts.
+  const bool needs_previous = da.is_array() && !forward.exclusive;
+  const Operand first = needs_previous ? backward.init_or(is_product ? 1 : 0) : constant(0);
+  Fetch fetch = needs_previous ? Fetch::kNext : da.is_array() ? Fetch::kOwn : Fetch::kNothing;
+  auto edge = forward.reverse ? static_cast<std::int64_t>(backward.rows.length) - 1 : 0;
+  const bool index_shows_edge =
+      forward.reverse ? backward.rows_have_one_length() : !backward.has_flags();
+  if (needs_previous && !index_shows_edge) {
+    const Operand previous = y.type == given_type ? da : backward.take(y.type);
+    backward.scan({y}, {previous}, made_once([] { return latest(); }),
+                  {{.exclusive = true, .reverse = forward.reverse}, {first}});
+    y = previous;
+    fetch = Fetch::kOwn;
+    edge = -1;
+  }
+  StageOptions options = backward_options(backward, true);
+  options.parameters = {constant(edge)};
+  give_first(options, first);
+  backward.scan({backward.input(), g, y},
+                {da, is_product ? Operand{} : backward.call.of(Role::kInputGradient)[1]},
+                recurrence_adjoint(forward.exclusive, fetch, first.is_array()), options);
+}
+
+void bound_backward(const BackwardCall& backward) {
+  const DType x = backward.input().type;
+  if (const DType y = backward.output().type; y != x && size_of(y) <= size_of(x)) {
+    backward.call.refuse("outputs is {}, too narrow to tell which of the {} inputs it came from",
+                         name_of(y), name_of(x));
+  }
+  const bool is_max = backward.op() == "max";
+  const bool exclusive = backward.call.modes.exclusive;
+  backward.scan({backward.input(), backward.output_gradient(), backward.output()},
+                {backward.input_gradient()},
+                made_once<4>([&] { return bound_gradient(is_max, exclusive); },
+                             (is_max ? 2 : 0) + (exclusive ? 1 : 0)),
+                backward_options(backward, true));
+}
+
+// An output is peak + log(1 + rest), and rounding it would cost exp(x - y) as many digits as y has
+// before its point. So the scan is run again, to give the peak for y and g / (1 + rest) for g.
+void logsumexp_backward(const BackwardCall& backward) {
+  const auto weighing = [] {
+    return adjoint(
+        ops::logsumexp,
+        {.wrapper = "Weighing", .inputs = {{{"x"}, {"g"}}}, .outputs = {{{"weight"}, {"peak"}}}});
+  };
+  const Operand& x = backward.input();
+  const Operand& dx = backward.input_gradient();
+  const DType accumulator = backward.sequence.accumulator;
+  // A peak is an input or the seed, so the gradient's own array may be able to hold it.
+  const bool holds_peaks = dx.type == accumulator || (dx.type == x.type && backward.init().empty());
+  const Operand peaks = holds_peaks ? dx : backward.take(accumulator);
+  const Operand weights = backward.take(accumulator);
+  backward.scan({x, backward.output_gradient()}, {weights, peaks}, made_once(weighing),
+                forward_options(backward));
+  StageOptions options = backward_options(backward, backward.call.modes.exclusive);
+  const Operand first = options.total.empty() ? constant(0) : backward.init_or(0);
+  give_first(options, first);
+  const auto op = [&] { return carrying_if(first.is_array(), logsumexp_gradient()); };
+  backward.scan({x, weights, peaks}, {dx}, made_once<2>(op, first.is_array()), options);
+}
+
+}  // namespace
+
+void scan_backward(const BackwardCall& backward) {
+  const std::string_view op = backward.op();
+  if (op == "prod" || op == "recurrence") return recurrence_backward(backward);
+  if (op == "logsumexp") return logsumexp_backward(backward);
+  if (op != "sum") return bound_backward(backward);
+  backward.scan({backward.output_gradient()}, {backward.input_gradient()}, backward.call.op,
+                backward_options(backward, backward.call.modes.exclusive));
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,62 @@
+#include "engine/compose/sequence.h"
+
+#include <algorithm>
+
+namespace warpfold::detail {
+
+Sequence::Sequence(const Call& call) : call_(call) {
+  switch (call.function) {
+    case Function::kScanVjp:
+    case Function::kReduceVjp: compose_gradient(call, *this); break;
+    case Function::kScanSharded:
+    case Function::kReduceSharded: compose_shards(call, *this); break;
+    default: add(call);
+  }
+  checks.memory = MemoryRules(call);
+}
+
+Operand Sequence::take(DType type, const Dims& shape) {
+  const std::size_t bytes = count_items(call_.name(), "scratch", shape) * size_of(type);
+  const std::size_t offset = array_bytes;
+  array_bytes += (bytes + kScratchAlignment - 1) / kScratchAlignment * kScratchAlignment;
+  return {
+      .kind = Operand::Kind::kArray,
+      .type = type,
+      .slot = static_cast<std::uint16_t>(std::ranges::count_if(call_.operands, &Operand::is_array)),
+      .offset = static_cast<std::int64_t>(offset),
+      .shape = shape};
+}
+
+void Sequence::add(const Call& stage) {
+  const auto note = [&](const std::vector<Number>& numbers) {
+    std::ranges::copy_if(numbers, std::back_inserter(checks.numbers),
+                         [](const Number& number) { return number.slot != kNoSlot; });
+  };
+  if (stage.program) {
+    return note(std::get<1>(stages.emplace_back(std::in_place_index<1>, stage)).numbers);
+  }
+  const Problem& problem = std::get<0>(stages.emplace_back(std::in_place_index<0>, stage));
+  note(problem.numbers);
+  if (problem.writes_nothing()) stages.pop_back();
+}
+
+void Sequence::add(Function function, const OperandList& inputs, const OperandList& outputs,
+                   const OpHandle& op, const StageOptions& options) {
+  Call stage{.function = function,
+             .op = op,
+             .axes = options.axes ? options.axes : call_.axes,
+             .block_size = call_.block_size,
+             .modes = options.modes,
+             .accumulator = accumulator,
+             .shard = call_.shard,
+             .caller = call_.function};
+  stage.set(Role::kInput, inputs);
+  stage.set(Role::kOutput, outputs);
+  stage.set(Role::kTotal, options.total);
+  stage.set(Role::kInit, options.init);
+  stage.set(Role::kParameter, options.parameters);
+  for (const Role role : {Role::kOffsets, Role::kFlags}) stage.set(role, call_.of(role));
+  add(stage);
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,88 @@
+// The members of a user's source in a manifest. Fallbacks are left out: the call has the values
+// that count.
+#pragma once
+
+#include "engine/call/call.h"
+
+namespace warpfold::detail {
+
+template <class T, class... Any>
+concept OneOf = (std::same_as<T, Any> || ...);
+
+template <OneOf<Field, Parameter, Constant> T>
+void list_members(Tag<T> /*tag*/, auto visit) {
+  visit("name", &T::name);
+  visit("type", &T::type);
+}
+
+template <OneOf<TypeParameter, Vote> T>
+void list_members(Tag<T> /*tag*/, auto visit) {
+  visit("name", &T::name);
+}
+
+void list_members(Tag<Step> /*tag*/, auto visit) {
+  visit("name", &Step::name);
+  visit("body", &Step::body);
+}
+
+void list_members(Tag<Reduction> /*tag*/, auto visit) {
+  visit("name", &Reduction::name);
+  visit("op", &Reduction::op);
+  visit("accumulator", &Reduction::accumulator);
+}
+
+template <class T>
+void list_common_members(Tag<T> /*tag*/, auto visit) {
+  visit("name", &T::name);
+  visit("inputs", &T::inputs);
+  visit("parameters", &T::parameters);
+  visit("helpers", &T::helpers);
+}
+
+void list_members(Tag<OpSource> tag, auto visit) {
+  list_common_members(tag, visit);
+  visit("state", &OpSource::state);
+  visit("identity", &OpSource::identity);
+  visit("combine", &OpSource::combine);
+  visit("load", &OpSource::load);
+  visit("outputs", &OpSource::outputs);
+  visit("store", &OpSource::store);
+  visit("store_total", &OpSource::store_total);
+  visit("empty", &OpSource::empty);
+  visit("seeds", &OpSource::seeds);
+  visit("seed", &OpSource::seed);
+  visit("domain", &OpSource::domain);
+  visit("commutative", &OpSource::commutative);
+  visit("exact", &OpSource::exact);
+}
+
+void list_members(Tag<PredicateSource> tag, auto visit) {
+  list_common_members(tag, visit);
+  visit("keep", &PredicateSource::keep);
+}
+
+template <class T>
+void list_program_members(Tag<T> tag, auto visit) {
+  list_common_members(tag, visit);
+  visit("outputs", &T::outputs);
+  visit("types", &T::types);
+  visit("constants", &T::constants);
+}
+
+void list_members(Tag<KernelSource> tag, auto visit) {
+  list_program_members(tag, visit);
+  visit("body", &KernelSource::body);
+}
+
+void list_members(Tag<LoopSource> tag, auto visit) {
+  list_program_members(tag, visit);
+  visit("state", &LoopSource::state);
+  visit("votes", &LoopSource::votes);
+  visit("reductions", &LoopSource::reductions);
+  visit("before", &LoopSource::before);
+  visit("steps", &LoopSource::steps);
+  visit("condition", &LoopSource::condition);
+  visit("after", &LoopSource::after);
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,204 @@
+#include "engine/op/definition.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/op/checker.h"
+#include "engine/op/dtype_traits.h"
+#include "runtime/digest.h"
+
+namespace warpfold::detail {
+namespace {
+
+std::array<std::string*, 8> texts_of(OpSource& source) {
+  return {&source.identity,    &source.combine, &source.load, &source.store,
+          &source.store_total, &source.empty,   &source.seed, &source.helpers};
+}
+
+std::vector<std::string_view> parameters_and(const OpSource& source,
+                                             std::vector<std::string_view> names) {
+  for (const Parameter& parameter : source.parameters) names.push_back(parameter.name);
+  return names;
+}
+
+void set_key(OpDefinition& definition) {
+  OpSource& source = definition.source;
+  const OpTraits& traits = definition.traits;
+  std::vector<std::string> parts{fmt::format(
+      "{} {} {} {} {} {} {} {}", source.commutative, source.exact, definition.is_predicate,
+      definition.store_sees_inputs, static_cast<int>(definition.algebra), traits.discards,
+      traits.is_serial, definition.type)};
+  for (const device::Fetch fetch : traits.fetch)
+    parts[0] += std::to_string(static_cast<int>(fetch));
+  if (definition.core) parts.emplace_back(definition.core->key.data(), definition.key.size());
+  const auto add_fields = [&](const auto& fields) {
+    std::string& part = parts.emplace_back();
+    for (const auto& field : fields) {
+      part += fmt::format("{} {};", field.type ? name_of(*field.type) : "T", field.name);
+    }
+  };
+  for (const auto* fields : {&source.state, &source.inputs, &source.outputs, &source.seeds}) {
+    add_fields(*fields);
+  }
+  add_fields(source.parameters);
+  for (const std::string* text : texts_of(source)) parts.push_back(*text);
+  const std::vector<std::string_view> views(parts.begin(), parts.end());
+  runtime::digest_of_parts(views).copy(definition.key.data(), definition.key.size());
+}
+
+}  // namespace
+
+std::string OpDefinition::title() const {
+  return fmt::format("{} '{}'", is_predicate ? "predicate" : "operator", source.name);
+}
+
+bool OpDefinition::nests(DType accumulator) const {
+  if (!is_inexact(accumulator)) return false;
+  const Algebra own = for_floats ? for_floats->algebra : algebra;
+  return own == Algebra::kSum || own == Algebra::kProduct;
+}
+
+const OpHandle& specialised(const OpHandle& op, DType accumulator) {
+  return op->for_floats && is_inexact(accumulator) ? op->for_floats : op;
+}
+
+bool are_alike(const OpHandle& a, const OpHandle& b) {
+  return a == b || (a && b && a->key == b->key && a->is_built_in == b->is_built_in &&
+                    a->source.name == b->source.name && a->source.domain == b->source.domain);
+}
+
+OpDefinition define(OpSource given, Algebra algebra, OpTraits traits) {
+  OpDefinition definition{
+      .source = std::move(given), .algebra = algebra, .traits = std::move(traits)};
+  OpSource& source = definition.source;
+  const Checker checker("operator", source.name);
+  checker.clean_texts(texts_of(source));
+  if (source.state.empty()) checker.refuse("its state has no field");
+  checker.check_names(source.state, "field", kMaxStateBytes);
+  if (const std::uint32_t bytes = struct_bytes(source.state, u8); bytes > kMaxStateBytes) {
+    checker.refuse("a state of {} bytes is more than the limit of {}", bytes, kMaxStateBytes);
+  }
+  checker.require(source.identity, "identity");
+  checker.require(source.combine, "combine");
+  checker.check_names(source.parameters, "parameter", kMaxOperands, {"l", "r", "state", "index"});
+
+  definition.store_sees_inputs = !source.inputs.empty();
+  if (source.inputs.empty()) source.inputs = source.state;
+  if (source.outputs.empty()) source.outputs = source.state;
+  if (source.seeds.empty() && source.state.size() <= kMaxOperands) source.seeds = source.state;
+  definition.totals = source.outputs;
+  // A name matters only where some text will see it.
+  std::vector<std::string_view> beside_inputs;
+  if (!source.load.empty()) beside_inputs = parameters_and(source, {"index"});
+  if (!source.store.empty() && definition.store_sees_inputs) {
+    beside_inputs = parameters_and(source, {"index", "state"});
+  }
+  checker.check_names(source.inputs, "input", kMaxOperands, beside_inputs);
+  checker.check_names(source.outputs, "output", kMaxOperands);
+  checker.check_names(
+      source.seeds, "seed", kMaxOperands,
+      source.seed.empty() ? std::vector<std::string_view>{} : parameters_and(source, {}));
+
+  if (source.inputs.size() != source.state.size()) checker.require(source.load, "load");
+  if (!source.seeds.empty() && source.seeds.size() != source.state.size()) {
+    checker.require(source.seed, "seed");
+  }
+  for (const Field& output : source.outputs) {
+    if (source.store.empty() && std::ranges::count(source.state, output.name, &Field::name) == 0) {
+      checker.refuse("it needs `store`, since output '{}' is not a field of its state",
+                     output.name);
+    }
+  }
+  set_key(definition);
+  return definition;
+}
+
+OpDefinition define(const PredicateSource& given) {
+  OpDefinition definition{.source = {.name = given.name,
+                                     .state = {{"kept", u64}},
+                                     .inputs = given.inputs,
+                                     .load = given.keep,
+                                     .parameters = given.parameters,
+                                     .helpers = given.helpers},
+                          .is_predicate = true};
+  const Checker checker("predicate", given.name);
+  checker.clean_texts(texts_of(definition.source));
+  if (given.inputs.empty()) checker.refuse("it has no input");
+  checker.require(definition.source.load, "keep");
+  checker.check_names(given.parameters, "parameter", kMaxOperands, {"index"});
+  checker.check_names(given.inputs, "input", kMaxOperands,
+                      parameters_and(definition.source, {"index"}));
+  set_key(definition);
+  return definition;
+}
+
+OpSource op_source_of(const OpDefinition& definition) {
+  OpSource source = definition.source;
+  // The other defaults mean the same when they are spelled out.
+  if (!definition.store_sees_inputs) source.inputs.clear();
+  return source;
+}
+
+PredicateSource predicate_source_of(const OpDefinition& definition) {
+  const OpSource& source = definition.source;
+  return {source.name, source.inputs, source.load, source.parameters, source.helpers};
+}
+
+OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor) {
+  OpDefinition outer = *inner;
+  OpSource& source = outer.source;
+  for (std::string* text : texts_of(source)) text->clear();
+  source.name += adaptor.suffix;
+  source.inputs = adaptor.inputs.value_or(source.inputs);
+  source.outputs = adaptor.outputs.value_or(source.outputs);
+  source.seeds = adaptor.seeds.value_or(source.seeds);
+  outer.totals = adaptor.totals.value_or(outer.totals);
+  source.parameters.insert(source.parameters.end(), adaptor.parameters.begin(),
+                           adaptor.parameters.end());
+  source.state.insert(source.state.begin(), adaptor.state.begin(), adaptor.state.end());
+  outer.traits = adaptor.traits.value_or(outer.traits);
+  // The call that it is a stage of has been checked.
+  outer.needs_items = false;
+  outer.index_output.reset();
+
+  if (!outer.core) outer.core = inner;
+  outer.core_parts.load &= adaptor.calls_load;
+  outer.core_parts.inputs &= !adaptor.inputs;
+  outer.core_parts.store &= !adaptor.outputs;
+  outer.core_parts.finish &= !adaptor.totals;
+  outer.core_parts.seed &= !adaptor.seeds;
+  outer.type = fmt::format("{}<{}{}>", adaptor.wrapper, outer.type, adaptor.arguments);
+  outer.includes += fmt::format("#include \"adaptors/{}.cuh\"\n", adaptor.header);
+  set_key(outer);
+  return share(std::move(outer));
+}
+
+DType type_of(const Field& field, DType accumulator) {
+  return arithmetic_type(field.type.value_or(accumulator));
+}
+
+std::uint32_t struct_alignment(std::span<const Field> fields, DType accumulator) {
+  std::uint32_t alignment = 1;
+  for (const Field& field : fields) {
+    alignment = std::max(alignment, traits_of(type_of(field, accumulator)).size);
+  }
+  return alignment;
+}
+
+std::uint32_t field_bytes(std::span<const Field> fields, DType accumulator) {
+  std::uint32_t bytes = 0;
+  for (const Field& field : fields) bytes += traits_of(type_of(field, accumulator)).size;
+  return bytes;
+}
+
+std::uint32_t struct_bytes(std::span<const Field> fields, DType accumulator) {
+  std::uint32_t bytes = 0;
+  for (const Field& field : fields) {
+    const std::uint32_t size = traits_of(type_of(field, accumulator)).size;
+    bytes = ((bytes + size - 1) & -size) + size;
+  }
+  const std::uint32_t alignment = struct_alignment(fields, accumulator);
+  return (bytes + alignment - 1) & -alignment;
+}
+
+}  // namespace warpfold::detail

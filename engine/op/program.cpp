@@ -1,0 +1,226 @@
+#include "engine/op/program.h"
+
+#include <fmt/format.h>
+
+#include "engine/op/checker.h"
+#include "engine/op/names.h"
+#include "engine/op/tokens.h"
+#include "groups/grid_layout.cuh"
+#include "runtime/digest.h"
+
+namespace warpfold::detail {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+// What kernels and loops have in common. Its names are added to `taken`, and borrow `source`.
+template <class Source>
+Program declare(const Source& source, const Checker& checker, Names& taken) {
+  Program program{.given = source,
+                  .name = source.name,
+                  .parameters = source.parameters,
+                  .types = source.types,
+                  .constants = source.constants,
+                  .helpers = source.helpers};
+  checker.add_names(source.inputs, "input", kMaxOperands, taken, &Field::type);
+  checker.add_names(source.outputs, "output", kMaxOperands, taken, &Field::type);
+  checker.add_names(source.parameters, "parameter", kMaxOperands, taken, &Parameter::type);
+  checker.add_names(source.types, "type", kMaxOperands, taken, &TypeParameter::fallback);
+  checker.add_names(source.constants, "constant", kMaxOperands, taken, &Constant::type);
+  for (const Constant& constant : source.constants) {
+    if (!is_inexact(constant.type)) continue;
+    checker.refuse("constant '{}' is {}, but must be an integer or a bool; make it a parameter",
+                   constant.name, name_of(constant.type));
+  }
+  for (const Field& input : source.inputs) {
+    program.arrays.push_back({input, false, fmt::format("input '{}'", input.name)});
+  }
+  for (const Field& output : source.outputs) {
+    program.arrays.push_back({output, true, fmt::format("output '{}'", output.name)});
+  }
+  return program;
+}
+
+void set_key(Program& program) {
+  const auto type_text = [](std::optional<DType> type) { return type ? name_of(*type) : "T"; };
+  std::string names = program.is_loop ? "loop;" : "kernel;";
+  const auto add = [&](std::string_view role, std::string_view name, std::string_view more) {
+    names += fmt::format("{} {} {};", role, name, more);
+  };
+  for (const ProgramArray& array : program.arrays) add(array.role, "", type_text(array.field.type));
+  for (const Parameter& item : program.parameters) add("value", item.name, type_text(item.type));
+  for (const TypeParameter& type : program.types) add("type", type.name, "");
+  for (const Constant& item : program.constants) add("constant", item.name, name_of(item.type));
+  for (const Field& field : program.state) add("field", field.name, type_text(field.type));
+  for (const std::string& vote : program.votes) add("vote", vote, "");
+  for (const ProgramReduction& reduction : program.reductions) {
+    add("reduction", reduction.given.name, {reduction.op().key.data(), reduction.op().key.size()});
+    add("in", "", type_text(reduction.given.accumulator));
+  }
+  std::vector<std::string_view> parts{names, program.helpers};
+  for (const Part* part : program.parts()) parts.insert(parts.end(), {part->shown, part->text});
+  runtime::digest_of_parts(parts).copy(program.key.data(), program.key.size());
+}
+
+void add_parts(Program& loop, const LoopSource& source, const Checker& checker) {
+  if (source.steps.empty()) checker.refuse("it needs at least one step");
+  checker.check_count(source.steps.size(), "step", kMaxSteps);
+  for (const Step& step : source.steps) {
+    const std::size_t number = loop.steps.size() + 1;
+    if (!is_one_line(step.name) || step.name.find(';') != std::string::npos) {
+      checker.refuse(
+          "the name of step {}, {}, must be one line of up to {} bytes with no semicolon; "
+          "the source goes in `body`",
+          number, detail::quoted(step.name), kMaxNameBytes);
+    }
+    loop.steps.push_back(
+        {fmt::format("step{}", number),
+         step.name.empty() ? fmt::format("step {}", number) : fmt::format("step '{}'", step.name),
+         step.body});
+  }
+  Part before{"before", "before", source.before};
+  Part condition{"condition", "condition", source.condition};
+  Part after{"after", "after", source.after};
+  std::vector texts{&loop.helpers, &before.text, &condition.text, &after.text};
+  for (Part& step : loop.steps) texts.push_back(&step.text);
+  checker.clean_texts(texts);
+  for (const Part& step : loop.steps) {
+    if (step.text.empty()) checker.refuse("{} needs `body`", step.shown);
+  }
+  checker.require(condition.text, "condition");
+  loop.condition = std::move(condition);
+  if (!before.text.empty()) loop.before = std::move(before);
+  if (!after.text.empty()) loop.after = std::move(after);
+}
+
+// Notes `number` in the `list` of each part that calls `name.verb`. A barrier then carries only
+// what the part before it feeds, and other results stay as they are.
+void find_feeders(Program& loop, const Checker& checker, std::string_view name,
+                  std::string_view verb, std::vector<std::size_t> Part::*list, std::size_t number) {
+  bool is_fed = loop.before && Tokens(loop.before->text).calls(name, verb);
+  if (is_fed) (*loop.before.*list).push_back(number);
+  const Part* unread = nullptr;
+  for (Part& step : loop.steps) {
+    const Tokens tokens(step.text);
+    if (tokens.names(name, verb)) unread = nullptr;
+    if (!tokens.calls(name, verb)) continue;
+    if (unread != nullptr) {
+      checker.refuse("{} would replace the '{}' of {} before it is read; give each its own",
+                     step.shown, name, unread->shown);
+    }
+    (step.*list).push_back(number);
+    unread = &step;
+    is_fed = true;
+  }
+  if (!is_fed) {
+    checker.refuse("neither `before` nor a step calls {}.{} in its own text", name, verb);
+  }
+}
+
+void find_feeds(Program& loop, const Checker& checker) {
+  for (std::size_t i = 0; i < loop.votes.size(); ++i) {
+    find_feeders(loop, checker, loop.votes[i], "vote", &Part::votes, i);
+  }
+  for (std::size_t i = 0; i < loop.reductions.size(); ++i) {
+    find_feeders(loop, checker, loop.reductions[i].given.name, "add", &Part::feeds, i);
+  }
+  for (const Part* part : loop.parts()) {
+    if (part->votes.size() > device::kVotesPerBarrier) {
+      checker.refuse("{} casts {} votes, but a barrier carries {}; reduce the rest with ops::any",
+                     part->shown, part->votes.size(), device::kVotesPerBarrier);
+    }
+    const Tokens tokens(part->text);
+    for (ProgramReduction& reduction : loop.reductions) {
+      reduction.is_scanned |= tokens.calls(reduction.given.name, "prefix");
+    }
+  }
+}
+
+void read_condition(Program& loop, const Tokens& condition) {
+  // A macro could give any word another meaning.
+  const auto has_directive = [](const std::string& text) { return Tokens(text).count("#") != 0; };
+  if (has_directive(loop.helpers) ||
+      std::ranges::any_of(loop.parts(), has_directive, &Part::text)) {
+    return;
+  }
+  Names uniform{"rounds"};
+  for (const std::string& vote : loop.votes) uniform.push_back(vote);
+  for (const ProgramReduction& reduction : loop.reductions) uniform.push_back(reduction.given.name);
+  for (const Parameter& parameter : loop.parameters) uniform.push_back(parameter.name);
+  for (const TypeParameter& type : loop.types) uniform.push_back(type.name);
+  for (const Constant& constant : loop.constants) uniform.push_back(constant.name);
+  Names varying{"state"};
+  for (const ProgramArray& array : loop.arrays) varying.push_back(array.field.name);
+  loop.condition_is_uniform = condition.is_uniform(uniform, varying, Tokens(loop.helpers));
+}
+
+}  // namespace
+
+const OpDefinition& ProgramReduction::op_in(DType accumulator) const {
+  return *specialised(given.op.definition(), accumulator);
+}
+
+bool are_alike(const ProgramHandle& a, const ProgramHandle& b) {
+  const auto op_of = [](const ProgramReduction& reduction) {
+    return reduction.given.op.definition();
+  };
+  const auto have_one_op = [&](const auto& x, const auto& y) {
+    return are_alike(op_of(x), op_of(y));
+  };
+  return a == b || (a && b && a->key == b->key && a->name == b->name &&
+                    std::ranges::equal(a->reductions, b->reductions, have_one_op));
+}
+
+std::string Program::title() const {
+  return fmt::format("{} '{}'", is_loop ? "loop" : "kernel", name);
+}
+
+std::vector<const Part*> Program::parts() const {
+  std::vector<const Part*> all;
+  if (before) all.push_back(&*before);
+  for (const Part& step : steps) all.push_back(&step);
+  if (is_loop) all.push_back(&condition);
+  if (after) all.push_back(&*after);
+  return all;
+}
+
+Program define(const KernelSource& source) {
+  const Checker checker("kernel", source.name);
+  Names taken{"T"};
+  Program kernel = declare(source, checker, taken);
+  std::string& body = kernel.steps.emplace_back(Part{"body", "body", source.body}).text;
+  checker.clean_texts(std::array{&kernel.helpers, &body});
+  checker.require(body, "body");
+  set_key(kernel);
+  return kernel;
+}
+
+Program define(const LoopSource& source) {
+  const Checker checker("loop", source.name);
+  Names taken{"T", "State", "state", "rounds", "converged"};
+  Program loop = declare(source, checker, taken);
+  loop.is_loop = true;
+
+  checker.check_names(source.state, "field", kMaxStateBytes);
+  loop.state = source.state;
+  checker.check_count(source.votes.size(), "vote", kMaxOperands);
+  for (const Vote& vote : source.votes) {
+    checker.check_name(vote.name, "vote", taken);
+    loop.votes.push_back(vote.name);
+  }
+  checker.add_names(source.reductions, "reduction", kMaxReductions, taken, &Reduction::accumulator);
+  for (const Reduction& given : source.reductions) {
+    ProgramReduction& reduction = loop.reductions.emplace_back(ProgramReduction{given});
+    for (const Parameter& parameter : reduction.op().source.parameters) {
+      reduction.parameter_names.push_back(given.name + '.' + parameter.name);
+    }
+  }
+
+  add_parts(loop, source, checker);
+  find_feeds(loop, checker);
+  read_condition(loop, Tokens(loop.condition.text));
+  set_key(loop);
+  return loop;
+}
+
+}  // namespace warpfold::detail

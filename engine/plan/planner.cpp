@@ -1,0 +1,124 @@
+#include "engine/plan/planner.h"
+
+#include <algorithm>
+
+#include "engine/plan/staging.h"
+
+namespace warpfold::detail {
+namespace {
+
+using std::uint32_t;
+using std::uint64_t;
+
+// Eight blocks leave a thread 64 registers, five 96 and two 255. Five is as many full tiles as an
+// SM holds.
+std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
+  const Operation& operation = problem.operation;
+  const uint32_t state = problem.state_bytes;
+  const uint32_t pack = item.full_pack * item.moved;
+  const int dims = operation.item_dims + operation.column_dims + operation.row_dims;
+  if (state > 16 || pack > 64 || dims > 5 || item.moved > 32) return 2;
+  const bool has_shortcut = problem.op->algebra > Algebra::kSum;
+  const bool is_light = state <= 8 && !has_shortcut && pack <= 32 && dims == 2 &&
+                        problem.op->source.parameters.empty();
+  return is_light && operation.arrangement == Arrangement::kRows ? 8 : 5;
+}
+
+// Only short rows may take a shorter one, which divides their length.
+std::uint8_t longest_pack(const Problem& problem, const ItemBytes& item) {
+  const Arrangement arrangement = problem.operation.arrangement;
+  if (arrangement == Arrangement::kRows) return static_cast<std::uint8_t>(item.full_pack);
+  return static_cast<std::uint8_t>(
+      std::min(4U, item.full_pack * (arrangement == Arrangement::kColumns ? 2 : 1)));
+}
+
+void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                   const runtime::DeviceProperties& device, const Tuning& tuning) {
+  device::Arguments& arguments = schedule.arguments;
+  const Arrangement arrangement = problem.operation.arrangement;
+  uint64_t bytes = std::min<uint64_t>(
+      arrangement == Arrangement::kSegments ? tuning.segment_prefetch_bytes : tuning.prefetch_bytes,
+      device.l2_bytes / 8);
+  // Wider results pass through L2 meanwhile, and would push the input out again.
+  if (item.moved > 2 * item.input) bytes = 2 * bytes * item.input / item.moved;
+  const auto items = static_cast<uint32_t>(bytes) / item.input;
+  // All the tiles of a smaller input start at once.
+  if (problem.rows.size <= 2 * uint64_t{items}) return;
+  // Tiles side by side fetch ahead for those below them, which must not be far off.
+  if (arrangement == Arrangement::kColumns &&
+      2 * problem.rows.count * arguments.columns.pieces * arguments.piece > items) {
+    return;
+  }
+  arguments.prefetch_distance = items;
+  if (arrangement == Arrangement::kSegments) {
+    const uint64_t boundaries = std::min(problem.rows.count, problem.rows.size);
+    arguments.segments.prefetch_distance =
+        static_cast<uint32_t>(items * boundaries / problem.rows.size);
+  }
+}
+
+// Tiles that all load at once also all wait at once, while memory stands idle. Later tiles start as
+// others end, and so are spread out by themselves.
+void plan_pace(Schedule& schedule, const Problem& problem, const runtime::DeviceProperties& device,
+               const Tuning& tuning) {
+  const Operation& operation = problem.operation;
+  const uint32_t paced = tuning.paced_tiles * device.multiprocessors;
+  if (tuning.loading_tiles == 0 || operation.arrangement != Arrangement::kRows ||
+      operation.is_reduce() || schedule.blocks < paced) {
+    return;
+  }
+  schedule.arguments.long_rows.paced_tiles = paced;
+  schedule.arguments.long_rows.pace = tuning.loading_tiles * device.multiprocessors;
+}
+
+}  // namespace
+
+Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& device,
+                       const Tuning& tuning) {
+  const ItemBytes item(problem);
+  Schedule schedule;
+  schedule.spec.operation = problem.operation;
+  schedule.spec.pack = longest_pack(problem, item);
+  schedule.spec.least_blocks = least_blocks(problem, item);
+  schedule.arguments.size = problem.rows.size;
+  schedule.arguments.rows = problem.rows.count;
+  schedule.arguments.row_length = problem.rows.length;
+  schedule.arguments.first_index = problem.first_index;
+  schedule.arguments.seeded = problem.seeded ? 1 : 0;
+  schedule.arguments.outgrows_l2 = problem.rows.size * item.moved > 2 * device.l2_bytes ? 1 : 0;
+
+  switch (problem.operation.arrangement) {
+    case Arrangement::kRows: plan_rows(schedule, problem, item, tuning); break;
+    case Arrangement::kColumns: plan_columns(schedule, problem, item, tuning); break;
+    case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
+  }
+  if (schedule.spec.row_class > RowClass::kBlock) {
+    plan_prefetch(schedule, problem, item, device, tuning);
+    plan_pace(schedule, problem, device, tuning);
+  }
+  return schedule;
+}
+
+std::vector<KernelSpec> possible_kernels(const Problem& problem) {
+  const ItemBytes item(problem);
+  const Operation& operation = problem.operation;
+  const std::uint8_t longest = longest_pack(problem, item);
+  std::vector<KernelSpec> all;
+  const auto add = [&](RowClass row_class, uint32_t pack) {
+    all.push_back(
+        {operation, row_class, static_cast<std::uint8_t>(pack), least_blocks(problem, item)});
+  };
+  if (operation.arrangement == Arrangement::kColumns) add(RowClass::kThread, longest);
+  if (has_short_rows(operation)) {
+    for (uint32_t pack = 1; pack <= longest; pack *= 2) {
+      add(RowClass::kThread, pack);
+      add(RowClass::kLanes, pack);
+    }
+  }
+  if (operation.arrangement != Arrangement::kSegments) add(RowClass::kBlock, longest);
+  if (has_few_tiles(operation)) add(RowClass::kFewTiles, longest);
+  add(RowClass::kLookBack, longest);
+  return all;
+}
+
+}  // namespace warpfold::detail

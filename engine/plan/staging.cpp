@@ -1,0 +1,126 @@
+#include "engine/plan/staging.h"
+
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "engine/op/dtype_traits.h"
+#include "runtime/fail.h"
+
+namespace warpfold::detail {
+namespace {
+
+using device::kVectorBytes;
+using std::uint32_t;
+
+constexpr uint32_t kBarrierBytes = 8;
+constexpr uint32_t kPlaceBytes = 2;  // what a select stages for an index
+
+// More than this in a pack of every array would not stay in registers.
+constexpr uint32_t kMostPackBytes = 128;
+
+}  // namespace
+
+std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation) {
+  std::array<std::uint8_t, kMaxArrays> pairs{};
+  uint32_t taken = 0;
+  std::size_t count = 0;
+  for (std::uint8_t number = 0; number < kMaxArrays; ++number) {
+    const OperandForm& output = operation.outputs[number];
+    if (output.form == Form::kAbsent) continue;
+    std::uint8_t& pair = pairs[count++] = device::kOwnArea;
+    if (!operation.is_scan()) {
+      if (operation.inputs[number].form != Form::kAbsent) pair = number;
+      continue;
+    }
+    for (std::uint8_t input = 0; input < kMaxArrays && pair == device::kOwnArea; ++input) {
+      const OperandForm& candidate = operation.inputs[input];
+      if (candidate.form == Form::kAbsent) break;
+      if ((taken >> input & 1) != 0) continue;
+      if (traits_of(candidate.type).size != traits_of(output.type).size) continue;
+      taken |= 1U << input;
+      pair = input;
+    }
+  }
+  return pairs;
+}
+
+ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operation)) {
+  const auto add = [&](const Place& array, uint32_t* area) {
+    const uint32_t bytes = array.item_bytes();
+    narrowest = std::min(narrowest, bytes);
+    widest = std::max(widest, bytes);
+    moved += bytes;
+    if (area == nullptr) return;
+    *area += bytes;
+    ++areas;
+  };
+  for (const Place& array : problem.inputs) add(array, &input);
+  for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
+    add(problem.outputs[i], pairs[i] == device::kOwnArea ? &own : nullptr);
+  }
+  if (!problem.operation.is_scan() && std::ranges::count(pairs, device::kOwnArea) != 0) {
+    own = kPlaceBytes;
+    ++areas;
+  }
+  full_pack = kVectorBytes >> std::countr_zero(widest);
+  // A large state is combined in long code, which a pack would repeat.
+  while (full_pack > 1 && (full_pack * moved > kMostPackBytes || problem.state_bytes > 32)) {
+    full_pack /= 2;
+  }
+}
+
+uint32_t ItemBytes::room(uint32_t header, uint32_t parts) const {
+  return kSharedBytes - header -
+         parts * (areas * (device::skew_room(areas) + 2 * kVectorBytes + kBarrierBytes) +
+                  kBankRowBytes);
+}
+
+// Each area has room for its skew, and the spare vector that staging needs. The inputs' barriers
+// come last.
+uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                       uint32_t input_items, uint32_t own_items) {
+  uint32_t bytes = 0;
+  const auto place = [&](uint32_t item_bytes, uint32_t items) {
+    return std::exchange(bytes, bytes + round_up(items * item_bytes, kVectorBytes) +
+                                    device::skew_room(item.areas) + kVectorBytes);
+  };
+  for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+    schedule.inputs[i].offset = place(problem.inputs[i].item_bytes(), input_items);
+  }
+  for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
+    const uint32_t item_bytes =
+        problem.operation.is_scan() ? problem.outputs[i].item_bytes() : kPlaceBytes;
+    schedule.outputs[i].offset = item.pairs[i] == device::kOwnArea
+                                     ? place(item_bytes, own_items)
+                                     : schedule.inputs[item.pairs[i]].offset;
+  }
+  return round_up(bytes + kBarrierBytes * static_cast<uint32_t>(problem.inputs.size()),
+                  kBankRowBytes);
+}
+
+uint32_t checked_blocks(std::uint64_t blocks) {
+  if (blocks > std::numeric_limits<std::int32_t>::max()) {
+    runtime::fail(ErrorCode::kUnsupported, "{} thread blocks are more than one launch can have",
+                  blocks);
+  }
+  return static_cast<uint32_t>(blocks);
+}
+
+void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t rows,
+                    uint32_t tiles) {
+  device::Arguments& arguments = schedule.arguments;
+  arguments.tiles_per_row = tiles;
+  arguments.slots_per_row = tiles - 1;
+  if (problem.operation.arrangement != Arrangement::kColumns) {
+    for (uint32_t level = 1; level < device::kMaxLevels; ++level) {
+      arguments.slots_per_row += (tiles - 1) >> (device::kRadixBits * level);
+    }
+  }
+  const bool are_few = has_few_tiles(problem.operation) && tiles <= device::kThreads;
+  schedule.spec.row_class = are_few ? RowClass::kFewTiles : RowClass::kLookBack;
+  schedule.scratch_bytes = sizeof(std::uint64_t) * device::kCounterWords +
+                           rows * arguments.slots_per_row * problem.slot_bytes();
+}
+
+}  // namespace warpfold::detail

@@ -1,0 +1,74 @@
+// What the planners of all the kernels share: the bytes of an item, shared memory, and scratch.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <type_traits>
+
+#include "engine/plan/planner.h"
+
+namespace warpfold::detail {
+
+inline constexpr std::uint32_t kBankRowBytes = 128;      // what shared memory serves in one cycle
+inline constexpr std::uint32_t kSharedBytes = 48 << 10;  // what every GPU grants a block
+
+template <class T>
+constexpr T divide_up(T value, std::type_identity_t<T> divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+constexpr std::uint32_t round_up(std::uint32_t value, std::uint32_t power_of_two) {
+  return (value + power_of_two - 1) & ~(power_of_two - 1);
+}
+
+// For each output that is present: the input whose place in shared memory it takes, or
+// device::kOwnArea. In a scan that is the first free one of its size.
+std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation);
+
+// The bytes of shared memory that one item takes.
+struct ItemBytes {
+  explicit ItemBytes(const Problem& problem);
+
+  [[nodiscard]] std::uint32_t staged() const { return input + own; }
+
+  // The most bytes of items that fit beside `header`, if each of `parts` has areas of its own.
+  [[nodiscard]] std::uint32_t room(std::uint32_t header, std::uint32_t parts) const;
+
+  std::array<std::uint8_t, kMaxArrays> pairs;
+  std::uint32_t input = 0;
+  std::uint32_t own = 0;    // of the results that replace no input
+  std::uint32_t moved = 0;  // of all arrays, which is what passes through registers
+  std::uint32_t areas = 0;
+  std::uint32_t narrowest = device::kVectorBytes;
+  std::uint32_t widest = 1;
+  std::uint32_t full_pack = 1;
+};
+
+// Gives each array its area, with room for that many items, and returns the bytes of them all.
+std::uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                            std::uint32_t input_items, std::uint32_t own_items);
+
+std::uint32_t checked_blocks(std::uint64_t blocks);
+
+// Whether it has kernels of these classes.
+inline bool has_short_rows(const Operation& operation) {
+  return operation.arrangement == Arrangement::kRows && operation.function != Function::kSelect;
+}
+inline bool has_few_tiles(const Operation& operation) {
+  return operation.arrangement == Arrangement::kRows && operation.is_scan();
+}
+
+// Sets the class, and the scratch for `rows` rows of `tiles` tiles each.
+void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t rows,
+                    std::uint32_t tiles);
+
+// Each fills in the class, the arguments, the shared memory and the grid.
+void plan_rows(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+               const Tuning& tuning);
+void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                  const Tuning& tuning);
+void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                   const Tuning& tuning);
+
+}  // namespace warpfold::detail
