@@ -64,6 +64,9 @@ add_subdirectory(fuzz)
 if("/ranks_test" MATCHES "${WARPFOLD_SUITES}")
   add_subdirectory(ranks)
 endif()
+if(suites MATCHES "c_api")
+  add_subdirectory(fixtures/c_api_0.1)
+endif()
 
 # Never run: it lets the compiler's warnings and clang-tidy see the templates.
 add_library(warpfold_template_check OBJECT
