@@ -1,6 +1,6 @@
 // Element types, views and numbers from C, and the C functions about types.
 #include "engine/c_api/convert.h"
-#include "engine/dtype_traits.h"
+#include "engine/op/dtype_traits.h"
 
 namespace warpfold::c_api {
 
