@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(Page, "the API: calls and plans") {
 #include "snippets/api-1.inc"
   check_values(results, {0, 1, 3, 0, 4, 9});
   check_values(of_rows, {3, 6});
-#include "snippets/api-2.inc"
+#include "snippets/api-4.inc"
   check_values(results, {1, 3, 6, 4, 9, 15});
 
   const Op scaled({.state = {{"x"}},
@@ -61,12 +61,12 @@ TEST_CASE_FIXTURE(Page, "the API: calls and plans") {
                    .load = "return {gain * x};",
                    .parameters = {{"gain", {}, 1}}});
   const Plan ragged = engine.plan_scan(x, y, scaled, {.over = segments(offsets), .init = 0});
-#include "snippets/api-3.inc"
+#include "snippets/api-5.inc"
   check_values(results, {5.5, 6.5, 6.5, 8.5, 11, 14});
 }
 
 TEST_CASE("the API: the emulator") {
-#include "snippets/api-4.inc"
+#include "snippets/api-6.inc"
   CHECK(engine.device().is_emulator());
 }
 
@@ -95,13 +95,13 @@ TEST_CASE_FIXTURE(Page, "kernels") {
   check_values(of_rows, {6, 15});
 }
 
-TEST_CASE_FIXTURE(Page, "layouts") {
+TEST_CASE_FIXTURE(Page, "the API: totals and select") {
   const std::int64_t n = 3;
   Array sizes = array_of(i32, {2, 0, 5});
   Array starts = blank(i64, {n + 1});
   const View lengths = sizes.view();
   auto* offsets = static_cast<std::int64_t*>(data_of(starts));
-#include "snippets/layouts-1.inc"
+#include "snippets/api-2.inc"
   check_values(starts, {0, 2, 2, 7});
 
   Array wanted = blank(boolean, {2, 3});
@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(Page, "layouts") {
   const View kept = r;
   const View count = number.view();
   const View places = found.view();
-#include "snippets/layouts-2.inc"
+#include "snippets/api-3.inc"
   check_values(of_rows, {2, 5});
   check_values(found, {1, 4});
   check_values(number, {2});
@@ -147,15 +147,57 @@ TEST_CASE_FIXTURE(Page, "operators") {
 #include "snippets/operators-2.inc"
   check_values(results, {1, 4, 15, 4, 25, 156});
 
+  {
+    Array sides = matrix({1, 2, 2, 2, 3, 6});
+    const View x = sides.view();
+#include "snippets/operators-3.inc"
+  }
+  check_values(of_rows, {3, 7});
+
   Array outliers = blank(f32, {4});
   Array number = blank(i64, {});
   const View kept = outliers.view();
   const View count = number.view();
-#include "snippets/operators-3.inc"
+#include "snippets/operators-4.inc"
   check_values(outliers, {3, 4, 5, 6});
 }
 
+TEST_CASE_FIXTURE(Page, "CUB: calls by key") {
+  const std::int64_t n = 6;
+  Array labels = array_of(i32, {7, 7, 2, 7, 7, 7});
+  Array flags = blank(boolean, {n});
+  Array bounds = blank(i64, {n + 1});
+  Array firsts = blank(i32, {n});
+  Array number = blank(i64, {});
+  Array totals = blank(f32, {n});
+  const View x{data_of(items), f32, {n}};
+  const View y{data_of(results), f32, {n}};
+  const View keys = labels.view();
+  const View heads = flags.view();
+  const View offsets = bounds.view();
+  const View starts{data_of(bounds), i64, {n}};
+  const View unique = firsts.view();
+  const View count = number.view();
+  const View sums = totals.view();
+#include "snippets/cub-1.inc"
+  check_values(results, {1, 3, 3, 4, 9, 15});
+  check_values(number, {3});
+  check_values(firsts, {7, 2, 7, unwritten(i32), unwritten(i32), unwritten(i32)});
+  check_values(bounds, {0, 2, 3, 6, 6, 6, 6});
+  check_values(totals, {3, 3, 15, 0, 0, 0});
+}
+
 #pragma GCC diagnostic pop
+
+TEST_CASE_FIXTURE(Page, "CUB: a partition is two selects") {
+  Array wanted = blank(i32, {2, 3});
+  wanted.assign({0, 5, 0, 0, 1, 0});
+  auto* parts = static_cast<float*>(data_of(results));
+  const Predicate rejected({.inputs = {{"x"}, {"flag"}}, .keep = "return flag == 0;"});
+  engine.select({x, wanted.view()}, {parts, f32, {6}}, unused, predicates::masked);
+  engine.select({x, wanted.view()}, {parts + 5, f32, {6}, {-1}}, unused, rejected);
+  check_values(results, {2, 5, 6, 4, 3, 1});
+}
 
 std::string text_of_snippet(const char* name) {
   return read_file(std::filesystem::path(WF_BINARY_ROOT) / name);
