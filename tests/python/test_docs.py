@@ -1,4 +1,4 @@
-"""The guides' code is code that works. tests/docs/ runs the rest of the C++."""
+"""The guides' code works and their links resolve. tests/docs/ runs the rest of the C++."""
 
 import re
 from pathlib import Path
@@ -23,10 +23,30 @@ def blocks(page, language):
     return found
 
 
-def run(page, device, **names):
+def run(page, device, *, jax=False, **names):
+    """Blocks that need JAX run apart from the others, since it may not be installed."""
     for block in blocks(page, "python"):
-        exec(block.replace('device="cuda"', f'device="{device}"'), names)
+        if ("import jax" in block) == jax:
+            exec(block.replace('device="cuda"', f'device="{device}"'), names)
     return names
+
+
+def prose(path):
+    return re.sub(r"```.*?```", "", path.read_text(), flags=re.DOTALL)
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=str)
+def test_links_resolve(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose(ROOT / page)):
+        name, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / name if name else ROOT / page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
 
 
 def test_no_snippet_is_left_out():
@@ -53,3 +73,8 @@ def test_the_readme_runs(device):
 
 def test_the_python_guide_runs(device):
     assert run("docs/python.md", device)["result"].rounds == 11
+
+
+def test_the_jax_example_runs(device):
+    pytest.importorskip("jax")
+    assert run("docs/python.md", device, jax=True)["sums"].tolist() == [[1, 2, 3], [1, 2, 3]]
