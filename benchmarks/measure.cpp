@@ -74,6 +74,17 @@ void check_results(const Job& job, const std::string& who, const Call& call) {
   }
 }
 
+// As the job's own call, but between other arrays each time.
+Call with_new_addresses(const Engine& engine, const Job& job) {
+  constexpr std::size_t kArrays = 1 << 14;
+  const std::int64_t items = job.workload.size();
+  const auto memory = std::make_shared<Buffer>(engine.allocate(kArrays * items * sizeof(float)));
+  return [engine, memory, items, stream = job.stream, next = std::size_t{0}]() mutable {
+    float* first = static_cast<float*>(memory->data()) + (next += 2) % kArrays * items;
+    engine.scan({first, f32, {items}}, {first + items, f32, {items}}, ops::sum, {.stream = stream});
+  };
+}
+
 Peer empty_launch(cudaStream_t stream) {
   const auto launch =
       reinterpret_cast<PFN_cuLaunchKernel_v4000>(runtime::driver().find("cuLaunchKernel", 4000));
@@ -193,6 +204,7 @@ Measurement measure(const Workload& workload, const std::vector<detail::Tuning>&
     const Engine engine =
         detail::make_tuned_engine({.portable_kernels = workload.portable}, tuning);
     check_results(job, "Warpfold", calls.emplace_back(warpfold_call(engine, job)));
+    if (workload.method == Method::kHostTime) calls.back() = with_new_addresses(engine, job);
     if (calls.size() == 1) result.scratch_bytes = engine.stats().scratch_bytes;
   }
   const std::vector<Peer> peers = with_peers ? checked_peers(job) : std::vector<Peer>{};

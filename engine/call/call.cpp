@@ -38,28 +38,13 @@ bool Call::reduces() const {
 }
 
 std::string Call::label(const Operand& operand) const {
-  constexpr std::array kLabels{"input",
-                               "output",
-                               "total",
-                               "init",
-                               "count",
-                               "indices",
-                               "offsets",
-                               "flags",
-                               "output_gradients",
-                               "input_gradients",
-                               "init_gradients",
-                               "parameter",
-                               "array",
-                               "type",
-                               "constant",
-                               "status"};
+  if (operand.role == Role::kStatus) return "status";
   const std::span<const Operand> all = of(operand.role);
   const auto number = static_cast<std::size_t>(&operand - all.data());
   if (operand.role == Role::kArray) return program->arrays[number].role;
-  std::string text = kLabels.at(static_cast<std::size_t>(operand.role));
-  // As the members of GradientArrays are named.
-  if (operand.role <= Role::kOutput && !of(Role::kInputGradient).empty()) text += 's';
+  // A gradient's are named as the members of GradientArrays are.
+  const RoleNames& names = names_of(operand.role);
+  const char* text = names.is_list && !of(Role::kInputGradient).empty() ? names.all : names.one;
   return all.size() > 1 ? fmt::format("{} {}", text, number) : text;
 }
 
@@ -67,7 +52,8 @@ bool operator==(const Call& a, const Call& b) { return are_equal(a, b); }
 
 std::uint64_t hash_of(const Call& call) {
   std::uint64_t hash = 0;
-  add_to_hash(hash, call);
+  const auto add = [&](std::uint64_t word) { hash = std::rotl(hash, 7) + word; };
+  flatten(call, add);
   return hash * 0x9e3779b97f4a7c15ULL;
 }
 

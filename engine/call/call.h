@@ -9,8 +9,8 @@
 #include <span>
 #include <vector>
 
-#include "engine/call/members.h"
 #include "engine/call/room_allocator.h"
+#include "engine/op/members.h"
 #include "engine/op/program.h"
 #include "runtime/fail.h"
 
@@ -52,6 +52,29 @@ enum class Role : std::uint8_t {
   kConstant,
   kStatus,
 };
+
+// What a message calls one array of each role up to kParameter, and what a manifest calls them all.
+struct RoleNames {
+  const char* one;
+  const char* all = one;
+  bool is_list = true;
+};
+
+inline constexpr std::array<RoleNames, 11> kRoleNames{{{"input", "inputs"},
+                                                       {"output", "outputs"},
+                                                       {"total"},
+                                                       {"init"},
+                                                       {"count", "count", false},
+                                                       {"indices", "indices", false},
+                                                       {"offsets", "segments", false},
+                                                       {"flags", "head_flags", false},
+                                                       {"output_gradients"},
+                                                       {"input_gradients"},
+                                                       {"init_gradients"}}};
+
+inline const RoleNames& names_of(Role role) {
+  return kRoleNames.at(static_cast<std::size_t>(role));
+}
 
 // Of a number that is part of the Call.
 inline constexpr std::uint16_t kNoSlot = UINT16_MAX;

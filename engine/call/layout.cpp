@@ -1,8 +1,9 @@
-#include "engine/call/layout.h"
-
+// Chooses the order in which a problem's items are taken, so that memory is read in long runs.
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+
+#include "engine/call/problem.h"
 
 namespace warpfold::detail {
 namespace {

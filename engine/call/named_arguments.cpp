@@ -71,7 +71,7 @@ void Invocation::add(const KernelArguments& arguments) {
   for (const ProgramArray& array : program.arrays) {
     add(Role::kArray, {&finder.given(array.field.name, none), 1});
   }
-  for (const Parameter& parameter : program.parameters) {
+  for (const Parameter& parameter : program.source.parameters) {
     add(Role::kParameter, finder.given(parameter.name, parameter.fallback));
   }
   for (const ProgramReduction& reduction : program.reductions) {
@@ -85,8 +85,8 @@ void Invocation::add(const KernelArguments& arguments) {
                                             : Operand{Role::kType});
   };
   add_type(finder.find<DType>("T"));
-  for (const auto& [name, fallback] : program.types) add_type(&finder.given(name, fallback));
-  for (const auto& [name, type, fallback] : program.constants) {
+  for (const auto& [name, fallback] : program.source.types) add_type(&finder.given(name, fallback));
+  for (const auto& [name, type, fallback] : program.source.constants) {
     const ValueBits bits = encode_value(call, name, finder.given(name, fallback), type);
     call.operands.emplace_back(constant(static_cast<std::int64_t>(bits[0]))).role = Role::kConstant;
   }

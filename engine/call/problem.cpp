@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/call/layout.h"
-#include "engine/call/types.h"
-
 namespace warpfold::detail {
 namespace {
 

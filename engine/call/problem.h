@@ -129,4 +129,20 @@ struct Problem {
   }
 };
 
+// The constructor's steps. Those for types are in types.cpp, and the last is in layout.cpp.
+
+// Throws if the operator cannot take the arrays' types.
+DType choose_accumulator(const Call& call);
+
+// The host cannot see a seed on the device, so an integer `type` must hold any value of the array.
+void check_seed_type(const Call& call, const Operand& array, DType type);
+
+// Throws unless the array is of an integer type that holds `highest`.
+void check_holds(const Call& call, const Operand& array, std::uint64_t highest);
+
+// Sets the arrangement, the walks and which arrays are dense. The order of a row's own items is
+// kept, unless the operator has said that it does not matter. A problem is `by_axes` if nothing
+// cuts its rows.
+void arrange(Problem& problem, const Dims& shape, bool by_axes);
+
 }  // namespace warpfold::detail

@@ -93,13 +93,13 @@ class Typer {
   void settle() {
     for (std::size_t i = 0; i < program_.arrays.size(); ++i) take_array(i);
     choose_open_type();
-    for (const Parameter& parameter : program_.parameters) {
+    for (const Parameter& parameter : program_.source.parameters) {
       add_number(parameter.name, own_or_open(parameter.type, parameter.name));
     }
-    for (std::size_t i = 0; i < program_.types.size(); ++i) {
+    for (std::size_t i = 0; i < program_.source.types.size(); ++i) {
       spec_.types[i] = traits_of(call_.of(Role::kType)[i + 1].type).type;
     }
-    for (std::size_t i = 0; i < program_.constants.size(); ++i) {
+    for (std::size_t i = 0; i < program_.source.constants.size(); ++i) {
       spec_.constants[i] = call_.of(Role::kConstant)[i].offset;
     }
     check_state();
@@ -167,9 +167,9 @@ class Typer {
   }
 
   void check_state() const {
-    for (const Field& field : program_.state)
+    for (const Field& field : program_.source.state)
       static_cast<void>(own_or_open(field.type, field.name));
-    const std::uint32_t bytes = struct_bytes(program_.state, spec_.open_type);
+    const std::uint32_t bytes = struct_bytes(program_.source.state, spec_.open_type);
     if (bytes > kMaxStateBytes) {
       refuse("a state of {} bytes is more than the limit of {}", bytes, kMaxStateBytes);
     }
@@ -253,7 +253,7 @@ LoopBytes::LoopBytes(const Program& loop, const ProgramSpec& spec) {
     totals += bytes;
     prefixes += loop.reductions[i].is_scanned ? bytes : 0;
   }
-  const std::uint32_t state = struct_bytes(loop.state, spec.open_type);
+  const std::uint32_t state = struct_bytes(loop.source.state, spec.open_type);
   // An empty struct still takes a byte.
   if (state + prefixes != 0) {
     kept = padded_bytes(std::max(state, 1U)) + padded_bytes(std::max(prefixes, 1U));

@@ -1,6 +1,5 @@
-#include "engine/call/types.h"
-
-#include "engine/op/dtype_traits.h"
+// The type that a call computes in, and the checks of its arrays' types.
+#include "engine/call/problem.h"
 #include "engine/op/promotion.h"
 
 namespace warpfold::detail {

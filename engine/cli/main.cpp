@@ -87,10 +87,10 @@ void add_compute_command(CLI::App& app, bool is_scan, ComputeRequest& request) {
   }
   add_parsed(command, "--init", "V", request.init, parse_seed,
              "A value to start each row, block or segment from");
-  add_parsed(
-      command, "--dtype", "T", request.dtype, parse_dtype,
-      "The output's type, such as i64 or float32. By default the input's, but i64 for an index or "
-      "a count, and f64 for the mean, var or logsumexp of integers");
+  add_parsed(command, "--dtype", "T", request.dtype, parse_dtype,
+             "The output's type, such as i64 or float32. By default as in NumPy: the input's, but "
+             "64 bits for sums and products of integers, i64 for an index or a count, and f64 for "
+             "the mean, var or logsumexp of integers");
   add_device(command, request.device);
   command.callback([&command, &request, is_scan] {
     default_device(command, request.device);

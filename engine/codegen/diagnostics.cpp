@@ -1,11 +1,9 @@
-#include "engine/codegen/diagnostics.h"
-
-#include <fmt/format.h>
-
+// Turns a compiler's log into a message about the user's own lines.
 #include <algorithm>
 #include <charconv>
 #include <vector>
 
+#include "engine/codegen/stub.h"
 #include "engine/codegen/stub_parts.h"
 #include "engine/op/tokens.h"
 
@@ -176,7 +174,7 @@ std::optional<std::string> explain_failure(const OpDefinition& op, std::string_v
 }
 
 std::optional<std::string> explain_failure(const Program& program, std::string_view log) {
-  Sources texts{{"helpers", "helpers", program.helpers}};
+  Sources texts{{"helpers", "helpers", program.source.helpers}};
   for (const Part* part : program.parts()) texts.push_back({part->label, part->shown, part->text});
   for (std::size_t i = 0; i < program.reductions.size(); ++i) {
     const ProgramReduction& reduction = program.reductions[i];

@@ -86,7 +86,7 @@ class ProgramWriter {
     write_template_parameters();
     write_operands();
     if (is_loop) write_state();
-    definitions_ += labelled("helpers", program_.helpers);
+    definitions_ += labelled("helpers", program_.source.helpers);
     parts_.body = is_loop ? write_loop() : write_kernel();
     parts_.definitions += fmt::format(kProgramBodies, before_bodies(names_), definitions_);
     describe();
@@ -96,7 +96,7 @@ class ProgramWriter {
  private:
   void describe() {
     Texts types;
-    parts_.labels = {program_.is_loop ? "iterate_until" : "launch", program_.name};
+    parts_.labels = {program_.is_loop ? "iterate_until" : "launch", program_.source.name};
     for (std::size_t i = 0; i < program_.arrays.size(); ++i) {
       parts_.labels.add_type(types.emplace_back(name_of(spec_.arrays[i].type)));
     }
@@ -118,13 +118,13 @@ class ProgramWriter {
     };
     add("class", spec_.has_open_type ? "T" : "_None",
         spec_.has_open_type ? full_name(spec_.open_type) : "void");
-    for (std::size_t i = 0; i < program_.types.size(); ++i) {
+    for (std::size_t i = 0; i < program_.source.types.size(); ++i) {
       const DType type = spec_.types[i];
-      add("class", program_.types[i].name, type == boolean ? "bool" : item_name(type));
+      add("class", program_.source.types[i].name, type == boolean ? "bool" : item_name(type));
     }
-    for (std::size_t i = 0; i < program_.constants.size(); ++i) {
-      const std::string type = full_name(program_.constants[i].type);
-      add(type, program_.constants[i].name,
+    for (std::size_t i = 0; i < program_.source.constants.size(); ++i) {
+      const std::string type = full_name(program_.source.constants[i].type);
+      add(type, program_.source.constants[i].name,
           fmt::format("static_cast<{}>({}ULL)", type, spec_.constants[i]));
     }
   }
@@ -142,7 +142,7 @@ class ProgramWriter {
                        array.is_output ? "" : "const ", item_name(form.type), form.rank,
                        form.is_contiguous, array.field.name, word, word + 1)});
     }
-    for (const Parameter& parameter : program_.parameters) {
+    for (const Parameter& parameter : program_.source.parameters) {
       const DType type = arithmetic_type(parameter.type.value_or(spec_.open_type));
       names_.push_back(parameter.name);
       values_.push_back(
@@ -154,7 +154,7 @@ class ProgramWriter {
   void write_state() {
     std::vector<std::string_view> fields;
     std::string members;
-    for (const Field& field : program_.state) {
+    for (const Field& field : program_.source.state) {
       fields.push_back(field.name);
       members += fmt::format(" {} {};", full_name(type_of(field, spec_.open_type)), field.name);
     }
@@ -225,8 +225,8 @@ class ProgramWriter {
       const bool is_unfed = part.label == "condition" && !feeds(before);
       seen.push_back({name, is_unfed ? fmt::format("unfed({})", tally) : tally});
     };
-    for (std::size_t i = 0; i < program_.votes.size(); ++i) {
-      add_tally(program_.votes[i], "vote", std::to_string(i), &Part::votes, i);
+    for (std::size_t i = 0; i < program_.source.votes.size(); ++i) {
+      add_tally(program_.source.votes[i].name, "vote", std::to_string(i), &Part::votes, i);
     }
     for (std::size_t i = 0; i < program_.reductions.size(); ++i) {
       add_tally(program_.reductions[i].given.name, "reduction", reduction_scope(i), &Part::feeds,
@@ -249,8 +249,8 @@ class ProgramWriter {
     Texts reductions;
     Texts scans;
     Texts steps;
-    names_.insert(names_.end(), program_.votes.begin(), program_.votes.end());
-    std::size_t numbers = program_.parameters.size();
+    for (const Vote& vote : program_.source.votes) names_.push_back(vote.name);
+    std::size_t numbers = program_.source.parameters.size();
     for (std::size_t i = 0; i < program_.reductions.size(); ++i) {
       add_reduction(parts_, program_, spec_, i, layout_, numbers);
       numbers += program_.reductions[i].parameter_names.size();
@@ -265,8 +265,9 @@ class ProgramWriter {
         kLoopSpec, arg("reductions", commas(reductions)), arg("scans", commas(scans)),
         arg("before", program_.before ? "Part_before" : "void"), arg("steps", commas(steps)),
         arg("after", program_.after ? "Part_after" : "void"),
-        arg("is_uniform", program_.condition_is_uniform), arg("votes", program_.votes.size()),
-        arg("totals_bytes", bytes.totals), arg("kept_bytes", bytes.kept));
+        arg("is_uniform", program_.condition_is_uniform),
+        arg("votes", program_.source.votes.size()), arg("totals_bytes", bytes.totals),
+        arg("kept_bytes", bytes.kept));
     return "LoopRunner<Spec>::run(arguments, operands);";
   }
 

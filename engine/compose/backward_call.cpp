@@ -9,12 +9,8 @@ namespace warpfold::detail {
 namespace {
 
 // The lists of GradientArrays.
-constexpr std::array<std::pair<Role, const char*>, 5> kGradientLists{
-    {{Role::kInput, "inputs"},
-     {Role::kOutput, "outputs"},
-     {Role::kOutputGradient, "output_gradients"},
-     {Role::kInputGradient, "input_gradients"},
-     {Role::kInitGradient, "init_gradients"}}};
+constexpr std::array kGradientLists{Role::kInput, Role::kOutput, Role::kOutputGradient,
+                                    Role::kInputGradient, Role::kInitGradient};
 
 Kernel zeroing_kernel() {
   return Kernel({.name = "zero outside segments",
@@ -65,12 +61,13 @@ BackwardCall::BackwardCall(const Call& given, Sequence& stages) : call(given), s
 
 void BackwardCall::check_lists() const {
   const OpSource& source = call.op->source;
-  for (const auto& [role, name] : kGradientLists) {
+  for (const Role role : kGradientLists) {
     const std::size_t given = call.of(role).size();
     const std::size_t wanted =
         role == Role::kInput || role == Role::kInputGradient ? source.inputs.size() : 1;
     if (given == 0 || given == wanted) continue;
-    call.refuse("{} has {} views, but {} needs {}", name, given, call.op->title(), wanted);
+    call.refuse("{} has {} views, but {} needs {}", names_of(role).all, given, call.op->title(),
+                wanted);
   }
   if (call.array(Role::kOutputGradient) == nullptr) call.refuse("output_gradients is missing");
   if (call.array(Role::kInputGradient) == nullptr) call.refuse("input_gradients has no array");
@@ -94,7 +91,7 @@ void BackwardCall::check_arrays() const {
                 call.op->title());
   };
   std::optional<DType> widest;
-  for (const auto& [role, name] : kGradientLists) {
+  for (const Role role : kGradientLists) {
     const bool is_result = role == Role::kOutput || role == Role::kOutputGradient;
     for (const Operand& array : call.of(role)) {
       if (!array.is_array()) continue;
@@ -113,9 +110,10 @@ void BackwardCall::check_arrays() const {
   check_type("accumulator", sequence.accumulator);
 }
 
-const Operand& BackwardCall::needed(Role role, std::string_view name) const {
+const Operand& BackwardCall::needed(Role role) const {
   if (const auto arrays = call.of(role); !arrays.empty() && arrays[0].is_array()) return arrays[0];
-  call.refuse("the gradient of {} reads {}, which is missing", call.op->title(), name);
+  call.refuse("the gradient of {} reads {}, which is missing", call.op->title(),
+              names_of(role).all);
 }
 
 OperandList BackwardCall::init_gradient() const {

@@ -14,8 +14,8 @@ class BackwardCall {
   [[nodiscard]] std::string_view op() const { return call.op->source.name; }
 
   // These throw if the caller left the array out.
-  [[nodiscard]] const Operand& input() const { return needed(Role::kInput, "inputs"); }
-  [[nodiscard]] const Operand& output() const { return needed(Role::kOutput, "outputs"); }
+  [[nodiscard]] const Operand& input() const { return needed(Role::kInput); }
+  [[nodiscard]] const Operand& output() const { return needed(Role::kOutput); }
 
   [[nodiscard]] const Operand& output_gradient() const { return call.of(Role::kOutputGradient)[0]; }
   [[nodiscard]] const Operand& input_gradient() const { return call.of(Role::kInputGradient)[0]; }
@@ -46,7 +46,7 @@ class BackwardCall {
  private:
   void check_lists() const;
   void check_arrays() const;
-  [[nodiscard]] const Operand& needed(Role role, std::string_view name) const;
+  [[nodiscard]] const Operand& needed(Role role) const;
 };
 
 // Each adds the stages of one kind of call.

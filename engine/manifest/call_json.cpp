@@ -12,24 +12,6 @@ constexpr std::size_t kMaxMembers = 20'000;
 constexpr std::size_t kMaxLineBytes = 16 << 20;
 constexpr std::size_t kMaxValues = kMaxSourceBytes + kMaxMembers;  // a text may be a list of bytes
 
-struct NamedRole {
-  const char* name;
-  Role role;
-  bool is_list = true;
-};
-
-constexpr std::array<NamedRole, 11> kNamedRoles{{{"inputs", Role::kInput},
-                                                 {"outputs", Role::kOutput},
-                                                 {"total", Role::kTotal},
-                                                 {"init", Role::kInit},
-                                                 {"count", Role::kCount, false},
-                                                 {"indices", Role::kIndices, false},
-                                                 {"segments", Role::kOffsets, false},
-                                                 {"head_flags", Role::kFlags, false},
-                                                 {"output_gradients", Role::kOutputGradient},
-                                                 {"input_gradients", Role::kInputGradient},
-                                                 {"init_gradients", Role::kInitGradient}}};
-
 Json encode_arguments(const Call& call) {
   const Program& program = *call.program;
   Json all = Json::array();
@@ -38,17 +20,17 @@ Json encode_arguments(const Call& call) {
         {{"name", program.arrays[i].field.name}, {"array", encode(call.of(Role::kArray)[i])}});
   }
   for (std::size_t i = 0; const Operand& type : call.of(Role::kType)) {
-    const std::string name = i == 0 ? "T" : program.types[i - 1].name;
+    const std::string name = i == 0 ? "T" : program.source.types[i - 1].name;
     if (type.kind == Operand::Kind::kType)
       all.push_back({{"name", name}, {"type", name_of(type.type)}});
     ++i;
   }
-  for (std::size_t i = 0; i < program.constants.size(); ++i) {
+  for (std::size_t i = 0; i < program.source.constants.size(); ++i) {
     const std::int64_t bits = call.of(Role::kConstant)[i].offset;
     all.push_back(
-        {{"name", program.constants[i].name},
-         {"value",
-          program.constants[i].type == u64 ? Json(static_cast<std::uint64_t>(bits)) : Json(bits)}});
+        {{"name", program.source.constants[i].name},
+         {"value", program.source.constants[i].type == u64 ? Json(static_cast<std::uint64_t>(bits))
+                                                           : Json(bits)}});
   }
   return all;
 }
@@ -62,17 +44,17 @@ struct Unnamed {
   void operator()(const ProgramHandle& program) const {
     if (!program) return;
     object[program->is_loop ? "loop" : "kernel"] =
-        std::visit([](const auto& source) { return encode(source); }, program->given);
+        program->is_loop ? encode(program->source) : encode(kernel_source_of(*program));
     if (Json arguments = encode_arguments(call); !arguments.empty())
       object["arguments"] = arguments;
   }
 
-  void operator()(const Call::Operands& /*operands*/) const {
-    for (const auto& [name, role, is_list] : kNamedRoles) {
-      for (const Operand& operand : call.of(role)) {
-        const Json array = operand.is_array() ? encode(operand) : Json();
-        is_list ? object[name].push_back(array) : void(object[name] = array);
-      }
+  void operator()(const Call::Operands& operands) const {
+    for (const Operand& operand : operands) {
+      if (operand.role >= Role::kParameter) continue;
+      const Json array = operand.is_array() ? encode(operand) : Json();
+      Json& member = object[names_of(operand.role).all];
+      names_of(operand.role).is_list ? member.push_back(array) : void(member = array);
     }
   }
 
@@ -87,14 +69,13 @@ View decode_view(const Node& node) {
   return {nullptr, array.type, array.shape, array.strides};
 }
 
-void add_operands(Invocation& made, const Node& node, const NamedRole& named) {
-  if (!named.is_list) return made.add_if_used(named.role, decode_view(node));
+void add_operands(Invocation& made, const Node& node, Role role) {
+  if (!names_of(role).is_list) return made.add_if_used(role, decode_view(node));
   node.require(node.json.is_array(), "a list");
   if (node.json.size() > kMaxOperands) fail_too_many(node.json.size(), "arrays", kMaxOperands);
   for (const Json& item : node.json) {
     const View view = decode_view({item, node.name});
-    view.is_unused() && named.role == Role::kInit ? made.add(Role::kInit, 0)
-                                                  : made.add(named.role, {&view, 1});
+    view.is_unused() && role == Role::kInit ? made.add(Role::kInit, 0) : made.add(role, {&view, 1});
   }
 }
 
@@ -188,9 +169,9 @@ ManifestLine parse_line(std::string_view text) {
   const std::string_view source = take_source(line.call, json);
   Invocation made(line.call);
   for_each_member({json, "the call"}, [&](const Node& member) {
-    const auto* named = std::ranges::find(kNamedRoles, member.name, &NamedRole::name);
-    if (named != kNamedRoles.end() && made.call.op) {
-      add_operands(made, member, *named);
+    const auto* named = std::ranges::find(kRoleNames, member.name, &RoleNames::all);
+    if (named != kRoleNames.end() && made.call.op) {
+      add_operands(made, member, static_cast<Role>(named - kRoleNames.begin()));
       return true;
     }
     if (member.name == "portable") line.portable = decode<bool>(member);

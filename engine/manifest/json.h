@@ -6,9 +6,10 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "engine/manifest/source_members.h"
+#include "engine/call/call.h"
 #include "engine/op/built_in.h"
 #include "engine/op/names.h"
+#include "engine/op/source_members.h"
 
 namespace warpfold::detail {
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/call/types.h"
 #include "engine/compose/sequence.h"
 #include "engine/compose/shards.h"
 #include "engine/op/built_in.h"

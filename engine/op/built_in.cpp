@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/op/names.h"
+#include "engine/op/source_members.h"
 #include "runtime/fail.h"
 #include "runtime/once.h"
 
@@ -182,11 +183,16 @@ return {maximum(l.peak, r.peak), (left ? l.rest : r.rest) + fma(lesser, scale, s
           .commutative = true};
 }
 
+// A user's operator with the same text has another key.
+OpDefinition built_in(OpDefinition definition) {
+  definition.is_built_in = true;
+  definition.key = detail::key_of(definition.key);
+  return definition;
+}
+
 OpDefinition with_floats(const OpSource& plain, const OpSource& scaled, Algebra algebra) {
   OpDefinition definition = define(plain);
-  OpDefinition for_floats = define(scaled, algebra);
-  for_floats.is_built_in = true;
-  definition.for_floats = share(std::move(for_floats));
+  definition.for_floats = share(built_in(define(scaled, algebra)));
   return definition;
 }
 
@@ -310,11 +316,8 @@ constexpr detail::BuiltIn named(std::string_view name) { return detail::BuiltIn{
 detail::OpHandle detail::built_in_definition(BuiltIn number) {
   static constinit std::array<runtime::Once<OpDefinition>, kBuiltIn.size()> defined{};
   const auto index = static_cast<std::size_t>(number);
-  return {OpHandle(), &defined[index].get([&] {
-            OpDefinition made = kBuiltIn[index].make(kBuiltIn[index].name);
-            made.is_built_in = true;
-            return made;
-          })};
+  const Listed& listed = kBuiltIn[index];
+  return {OpHandle(), &defined[index].get([&] { return built_in(listed.make(listed.name)); })};
 }
 
 detail::OpHandle detail::find_built_in(std::string_view name) {

@@ -5,7 +5,7 @@
 
 #include "engine/op/checker.h"
 #include "engine/op/dtype_traits.h"
-#include "runtime/digest.h"
+#include "engine/op/source_members.h"
 
 namespace warpfold::detail {
 namespace {
@@ -21,29 +21,9 @@ std::vector<std::string_view> parameters_and(const OpSource& source,
   return names;
 }
 
-void set_key(OpDefinition& definition) {
-  OpSource& source = definition.source;
-  const OpTraits& traits = definition.traits;
-  std::vector<std::string> parts{fmt::format(
-      "{} {} {} {} {} {} {} {}", source.commutative, source.exact, definition.is_predicate,
-      definition.store_sees_inputs, static_cast<int>(definition.algebra), traits.discards,
-      traits.is_serial, definition.type)};
-  for (const device::Fetch fetch : traits.fetch)
-    parts[0] += std::to_string(static_cast<int>(fetch));
-  if (definition.core) parts.emplace_back(definition.core->key.data(), definition.key.size());
-  const auto add_fields = [&](const auto& fields) {
-    std::string& part = parts.emplace_back();
-    for (const auto& field : fields) {
-      part += fmt::format("{} {};", field.type ? name_of(*field.type) : "T", field.name);
-    }
-  };
-  for (const auto* fields : {&source.state, &source.inputs, &source.outputs, &source.seeds}) {
-    add_fields(*fields);
-  }
-  add_fields(source.parameters);
-  for (const std::string* text : texts_of(source)) parts.push_back(*text);
-  const std::vector<std::string_view> views(parts.begin(), parts.end());
-  runtime::digest_of_parts(views).copy(definition.key.data(), definition.key.size());
+void set_key(OpDefinition& op) {
+  op.key = key_of(op.source, op.is_predicate, op.store_sees_inputs, op.algebra, op.traits.fetch,
+                  op.traits.discards, op.traits.is_serial, op.type, op.core);
 }
 
 }  // namespace
@@ -60,11 +40,6 @@ bool OpDefinition::nests(DType accumulator) const {
 
 const OpHandle& specialised(const OpHandle& op, DType accumulator) {
   return op->for_floats && is_inexact(accumulator) ? op->for_floats : op;
-}
-
-bool are_alike(const OpHandle& a, const OpHandle& b) {
-  return a == b || (a && b && a->key == b->key && a->is_built_in == b->is_built_in &&
-                    a->source.name == b->source.name && a->source.domain == b->source.domain);
 }
 
 OpDefinition define(OpSource given, Algebra algebra, OpTraits traits) {

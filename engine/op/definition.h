@@ -50,7 +50,7 @@ struct OpDefinition {
   Algebra algebra = Algebra::kUnknown;
   OpTraits traits = {};
   OpHandle for_floats = {};  // takes its place, if it has one
-  SourceKey key{};           // of all that reaches the compiler
+  SourceKey key{};           // of all but its fallbacks
 
   // Of an operator from adapt(), whose `source` says only what arrays and numbers it takes.
   OpHandle core = {};  // the one whose text is compiled
@@ -76,9 +76,6 @@ inline OpHandle share(OpDefinition definition) {
 
 // The definition whose state and text a kernel with this accumulator has.
 const OpHandle& specialised(const OpHandle& op, DType accumulator);
-
-// Whether a call would be checked, planned and reported alike with either. Null is like null.
-bool are_alike(const OpHandle& a, const OpHandle& b);
 
 // What would define it again.
 OpSource op_source_of(const OpDefinition& definition);

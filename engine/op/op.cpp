@@ -26,11 +26,11 @@ std::string_view Predicate::name() const { return definition()->source.name; }
 Kernel::Kernel(const KernelSource& source)
     : program_(std::make_shared<const detail::Program>(detail::define(source))) {}
 
-std::string_view Kernel::name() const { return program_->name; }
+std::string_view Kernel::name() const { return program_->source.name; }
 
 Loop::Loop(const LoopSource& source)
     : program_(std::make_shared<const detail::Program>(detail::define(source))) {}
 
-std::string_view Loop::name() const { return program_->name; }
+std::string_view Loop::name() const { return program_->source.name; }
 
 }  // namespace warpfold

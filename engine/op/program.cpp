@@ -4,9 +4,9 @@
 
 #include "engine/op/checker.h"
 #include "engine/op/names.h"
+#include "engine/op/source_members.h"
 #include "engine/op/tokens.h"
 #include "groups/grid_layout.cuh"
-#include "runtime/digest.h"
 
 namespace warpfold::detail {
 namespace {
@@ -14,14 +14,11 @@ namespace {
 using Names = std::vector<std::string_view>;
 
 // What kernels and loops have in common. Its names are added to `taken`, and borrow `source`.
-template <class Source>
-Program declare(const Source& source, const Checker& checker, Names& taken) {
-  Program program{.given = source,
-                  .name = source.name,
-                  .parameters = source.parameters,
-                  .types = source.types,
-                  .constants = source.constants,
-                  .helpers = source.helpers};
+Program declare(LoopSource& source, bool is_loop, const Checker& checker, Names& taken) {
+  std::vector texts{&source.helpers, &source.before, &source.condition, &source.after};
+  for (Step& step : source.steps) texts.push_back(&step.body);
+  checker.clean_texts(texts);
+  Program program{.source = source, .is_loop = is_loop, .key = key_of(is_loop, source)};
   checker.add_names(source.inputs, "input", kMaxOperands, taken, &Field::type);
   checker.add_names(source.outputs, "output", kMaxOperands, taken, &Field::type);
   checker.add_names(source.parameters, "parameter", kMaxOperands, taken, &Parameter::type);
@@ -41,27 +38,6 @@ Program declare(const Source& source, const Checker& checker, Names& taken) {
   return program;
 }
 
-void set_key(Program& program) {
-  const auto type_text = [](std::optional<DType> type) { return type ? name_of(*type) : "T"; };
-  std::string names = program.is_loop ? "loop;" : "kernel;";
-  const auto add = [&](std::string_view role, std::string_view name, std::string_view more) {
-    names += fmt::format("{} {} {};", role, name, more);
-  };
-  for (const ProgramArray& array : program.arrays) add(array.role, "", type_text(array.field.type));
-  for (const Parameter& item : program.parameters) add("value", item.name, type_text(item.type));
-  for (const TypeParameter& type : program.types) add("type", type.name, "");
-  for (const Constant& item : program.constants) add("constant", item.name, name_of(item.type));
-  for (const Field& field : program.state) add("field", field.name, type_text(field.type));
-  for (const std::string& vote : program.votes) add("vote", vote, "");
-  for (const ProgramReduction& reduction : program.reductions) {
-    add("reduction", reduction.given.name, {reduction.op().key.data(), reduction.op().key.size()});
-    add("in", "", type_text(reduction.given.accumulator));
-  }
-  std::vector<std::string_view> parts{names, program.helpers};
-  for (const Part* part : program.parts()) parts.insert(parts.end(), {part->shown, part->text});
-  runtime::digest_of_parts(parts).copy(program.key.data(), program.key.size());
-}
-
 void add_parts(Program& loop, const LoopSource& source, const Checker& checker) {
   if (source.steps.empty()) checker.refuse("it needs at least one step");
   checker.check_count(source.steps.size(), "step", kMaxSteps);
@@ -78,19 +54,13 @@ void add_parts(Program& loop, const LoopSource& source, const Checker& checker) 
          step.name.empty() ? fmt::format("step {}", number) : fmt::format("step '{}'", step.name),
          step.body});
   }
-  Part before{"before", "before", source.before};
-  Part condition{"condition", "condition", source.condition};
-  Part after{"after", "after", source.after};
-  std::vector texts{&loop.helpers, &before.text, &condition.text, &after.text};
-  for (Part& step : loop.steps) texts.push_back(&step.text);
-  checker.clean_texts(texts);
   for (const Part& step : loop.steps) {
     if (step.text.empty()) checker.refuse("{} needs `body`", step.shown);
   }
-  checker.require(condition.text, "condition");
-  loop.condition = std::move(condition);
-  if (!before.text.empty()) loop.before = std::move(before);
-  if (!after.text.empty()) loop.after = std::move(after);
+  checker.require(source.condition, "condition");
+  loop.condition = {"condition", "condition", source.condition};
+  if (!source.before.empty()) loop.before = {"before", "before", source.before};
+  if (!source.after.empty()) loop.after = {"after", "after", source.after};
 }
 
 // Notes `number` in the `list` of each part that calls `name.verb`. A barrier then carries only
@@ -118,8 +88,8 @@ void find_feeders(Program& loop, const Checker& checker, std::string_view name,
 }
 
 void find_feeds(Program& loop, const Checker& checker) {
-  for (std::size_t i = 0; i < loop.votes.size(); ++i) {
-    find_feeders(loop, checker, loop.votes[i], "vote", &Part::votes, i);
+  for (std::size_t i = 0; i < loop.source.votes.size(); ++i) {
+    find_feeders(loop, checker, loop.source.votes[i].name, "vote", &Part::votes, i);
   }
   for (std::size_t i = 0; i < loop.reductions.size(); ++i) {
     find_feeders(loop, checker, loop.reductions[i].given.name, "add", &Part::feeds, i);
@@ -139,19 +109,19 @@ void find_feeds(Program& loop, const Checker& checker) {
 void read_condition(Program& loop, const Tokens& condition) {
   // A macro could give any word another meaning.
   const auto has_directive = [](const std::string& text) { return Tokens(text).count("#") != 0; };
-  if (has_directive(loop.helpers) ||
+  if (has_directive(loop.source.helpers) ||
       std::ranges::any_of(loop.parts(), has_directive, &Part::text)) {
     return;
   }
   Names uniform{"rounds"};
-  for (const std::string& vote : loop.votes) uniform.push_back(vote);
+  for (const Vote& vote : loop.source.votes) uniform.push_back(vote.name);
   for (const ProgramReduction& reduction : loop.reductions) uniform.push_back(reduction.given.name);
-  for (const Parameter& parameter : loop.parameters) uniform.push_back(parameter.name);
-  for (const TypeParameter& type : loop.types) uniform.push_back(type.name);
-  for (const Constant& constant : loop.constants) uniform.push_back(constant.name);
+  for (const Parameter& parameter : loop.source.parameters) uniform.push_back(parameter.name);
+  for (const TypeParameter& type : loop.source.types) uniform.push_back(type.name);
+  for (const Constant& constant : loop.source.constants) uniform.push_back(constant.name);
   Names varying{"state"};
   for (const ProgramArray& array : loop.arrays) varying.push_back(array.field.name);
-  loop.condition_is_uniform = condition.is_uniform(uniform, varying, Tokens(loop.helpers));
+  loop.condition_is_uniform = condition.is_uniform(uniform, varying, Tokens(loop.source.helpers));
 }
 
 }  // namespace
@@ -160,19 +130,8 @@ const OpDefinition& ProgramReduction::op_in(DType accumulator) const {
   return *specialised(given.op.definition(), accumulator);
 }
 
-bool are_alike(const ProgramHandle& a, const ProgramHandle& b) {
-  const auto op_of = [](const ProgramReduction& reduction) {
-    return reduction.given.op.definition();
-  };
-  const auto have_one_op = [&](const auto& x, const auto& y) {
-    return are_alike(op_of(x), op_of(y));
-  };
-  return a == b || (a && b && a->key == b->key && a->name == b->name &&
-                    std::ranges::equal(a->reductions, b->reductions, have_one_op));
-}
-
 std::string Program::title() const {
-  return fmt::format("{} '{}'", is_loop ? "loop" : "kernel", name);
+  return fmt::format("{} '{}'", is_loop ? "loop" : "kernel", source.name);
 }
 
 std::vector<const Part*> Program::parts() const {
@@ -184,30 +143,32 @@ std::vector<const Part*> Program::parts() const {
   return all;
 }
 
-Program define(const KernelSource& source) {
-  const Checker checker("kernel", source.name);
+KernelSource kernel_source_of(const Program& kernel) {
+  const LoopSource& own = kernel.source;
+  return {own.name,  own.inputs,    own.outputs,       own.parameters,
+          own.types, own.constants, own.steps[0].body, own.helpers};
+}
+
+Program define(const KernelSource& given) {
+  const Checker checker("kernel", given.name);
+  LoopSource source{given.name,       given.inputs, given.outputs,
+                    given.parameters, given.types,  given.constants};
+  source.steps = {{.body = given.body}};
+  source.helpers = given.helpers;
   Names taken{"T"};
-  Program kernel = declare(source, checker, taken);
-  std::string& body = kernel.steps.emplace_back(Part{"body", "body", source.body}).text;
-  checker.clean_texts(std::array{&kernel.helpers, &body});
-  checker.require(body, "body");
-  set_key(kernel);
+  Program kernel = declare(source, false, checker, taken);
+  checker.require(source.steps[0].body, "body");
+  kernel.steps = {{"body", "body", source.steps[0].body}};
   return kernel;
 }
 
-Program define(const LoopSource& source) {
+Program define(LoopSource source) {
   const Checker checker("loop", source.name);
   Names taken{"T", "State", "state", "rounds", "converged"};
-  Program loop = declare(source, checker, taken);
-  loop.is_loop = true;
-
+  Program loop = declare(source, true, checker, taken);
   checker.check_names(source.state, "field", kMaxStateBytes);
-  loop.state = source.state;
   checker.check_count(source.votes.size(), "vote", kMaxOperands);
-  for (const Vote& vote : source.votes) {
-    checker.check_name(vote.name, "vote", taken);
-    loop.votes.push_back(vote.name);
-  }
+  for (const Vote& vote : source.votes) checker.check_name(vote.name, "vote", taken);
   checker.add_names(source.reductions, "reduction", kMaxReductions, taken, &Reduction::accumulator);
   for (const Reduction& given : source.reductions) {
     ProgramReduction& reduction = loop.reductions.emplace_back(ProgramReduction{given});
@@ -219,7 +180,6 @@ Program define(const LoopSource& source) {
   add_parts(loop, source, checker);
   find_feeds(loop, checker);
   read_condition(loop, Tokens(loop.condition.text));
-  set_key(loop);
   return loop;
 }
 

@@ -5,7 +5,6 @@
 
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "engine/op/definition.h"
@@ -44,25 +43,17 @@ struct ProgramReduction {
 };
 
 struct Program {
-  std::variant<KernelSource, LoopSource> given;  // for a manifest
-  std::string name;
+  LoopSource source;  // a kernel's body is its one step
   bool is_loop = false;
   std::vector<ProgramArray> arrays = {};
-  std::vector<Parameter> parameters = {};
-  std::vector<TypeParameter> types = {};
-  std::vector<Constant> constants = {};
-  std::string helpers = {};
-  std::vector<Part> steps = {};  // a kernel's body is its one step
-
-  std::vector<Field> state = {};
-  std::vector<std::string> votes = {};
+  std::vector<Part> steps = {};
   std::vector<ProgramReduction> reductions = {};
   std::optional<Part> before = {};
   Part condition = {};
   std::optional<Part> after = {};
   bool condition_is_uniform = false;  // every thread may work it out for itself
 
-  SourceKey key{};  // of all but its name and fallbacks
+  SourceKey key{};  // of all but its fallbacks
 
   // "loop 'relax'"
   [[nodiscard]] std::string title() const;
@@ -73,10 +64,9 @@ struct Program {
 
 using ProgramHandle = std::shared_ptr<const Program>;
 
-// As for operators.
-bool are_alike(const ProgramHandle& a, const ProgramHandle& b);
+KernelSource kernel_source_of(const Program& kernel);
 
-Program define(const KernelSource& source);
-Program define(const LoopSource& source);
+Program define(const KernelSource& given);
+Program define(LoopSource source);
 
 }  // namespace warpfold::detail

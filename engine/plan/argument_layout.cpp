@@ -63,7 +63,7 @@ std::size_t ArgumentLayout::add_arrays(const Program& program, const ProgramSpec
     add(Side::kInputs, i, Word::kExtent, array.rank);
     add(Side::kInputs, i, Word::kOwnStride, array.is_contiguous ? 0 : array.rank);
   }
-  std::size_t numbers = program.parameters.size();
+  std::size_t numbers = program.source.parameters.size();
   for (const ProgramReduction& reduction : program.reductions)
     numbers += reduction.parameter_names.size();
   return numbers;

@@ -70,57 +70,39 @@ void make_shards(Shards* place, int rank, int size, bool on_host, const nb::obje
   new (place) Shards{{rank, size, all_gather, on_host}, std::move(lengths)};
 }
 
-void scan(const Engine& engine, nb::handle inputs, nb::handle outputs, const Op& op,
-          const Partition& over, Address stream, nb::handle accumulator, bool exclusive,
-          bool reverse, nb::handle init, nb::handle totals, nb::handle parameters,
-          const Shards* shards) {
-  const Views from = to_views(inputs);
-  const Views to = to_views(outputs);
-  const ScanOptions options{over,
-                            exclusive,
-                            reverse,
-                            to_seed(init),
-                            to_type(accumulator),
-                            to_views(totals),
-                            to_parameters(parameters),
-                            to_stream(stream)};
+// With the three lists of `gradients` it is that call's vector-Jacobian product.
+template <bool Reduces>
+void fold(const Engine& engine, nb::handle inputs, nb::handle outputs, const Op& op,
+          const Partition& over, Address stream, nb::handle accumulator, nb::handle init,
+          bool exclusive, bool reverse, nb::handle totals, nb::handle parameters,
+          const Shards* shards, nb::handle gradients) {
+  std::conditional_t<Reduces, ReduceOptions, ScanOptions> options{
+      .over = over,
+      .init = to_seed(init),
+      .accumulator = to_type(accumulator),
+      .parameters = to_parameters(parameters),
+      .stream = to_stream(stream)};
+  if constexpr (!Reduces) {
+    options.exclusive = exclusive;
+    options.reverse = reverse;
+    options.total = to_views(totals);
+  }
+  const bool is_forward = gradients.is_none();
+  const auto list = [&](int number) { return is_forward ? Views{} : to_views(gradients[number]); };
+  const GradientArrays all{to_views(inputs), to_views(outputs), list(0), list(1), list(2)};
   run([&] {
-    shards != nullptr ? engine.scan_sharded(*shards, from, to, op, options)
-                      : engine.scan(from, to, op, options);
+    if constexpr (Reduces) {
+      if (shards != nullptr)
+        return engine.reduce_sharded(*shards, all.inputs, all.outputs, op, options);
+      is_forward ? engine.reduce(all.inputs, all.outputs, op, options)
+                 : engine.reduce_vjp(all, op, options);
+    } else {
+      if (shards != nullptr)
+        return engine.scan_sharded(*shards, all.inputs, all.outputs, op, options);
+      is_forward ? engine.scan(all.inputs, all.outputs, op, options)
+                 : engine.scan_vjp(all, op, options);
+    }
   });
-}
-
-void reduce(const Engine& engine, nb::handle inputs, nb::handle outputs, const Op& op,
-            const Partition& over, Address stream, nb::handle accumulator, nb::handle init,
-            nb::handle parameters, const Shards* shards) {
-  const Views from = to_views(inputs);
-  const Views to = to_views(outputs);
-  const ReduceOptions options{over, to_seed(init), to_type(accumulator), to_parameters(parameters),
-                              to_stream(stream)};
-  run([&] {
-    shards != nullptr ? engine.reduce_sharded(*shards, from, to, op, options)
-                      : engine.reduce(from, to, op, options);
-  });
-}
-
-GradientArrays to_gradient_arrays(const nb::tuple& lists) {
-  return {to_views(lists[0]), to_views(lists[1]), to_views(lists[2]), to_views(lists[3]),
-          to_views(lists[4])};
-}
-
-void scan_vjp(const Engine& engine, const nb::tuple& lists, const Op& op, const Partition& over,
-              Address stream, bool reverse, const nb::tuple& init) {
-  const GradientArrays arrays = to_gradient_arrays(lists);
-  const ScanOptions options{
-      .over = over, .reverse = reverse, .init = to_seed(init), .stream = to_stream(stream)};
-  run([&] { engine.scan_vjp(arrays, op, options); });
-}
-
-void reduce_vjp(const Engine& engine, const nb::tuple& lists, const Op& op, const Partition& over,
-                Address stream, const nb::tuple& init) {
-  const GradientArrays arrays = to_gradient_arrays(lists);
-  const ReduceOptions options{.over = over, .init = to_seed(init), .stream = to_stream(stream)};
-  run([&] { engine.reduce_vjp(arrays, op, options); });
 }
 
 void select(const Engine& engine, const nb::tuple& inputs, const nb::tuple& outputs,
@@ -173,15 +155,13 @@ void bind_engine(nb::module_& module) {
   const auto none = nb::none();
   const nb::tuple empty;
   nb::class_<Shards>(module, "Shards").def("__init__", &make_shards);
-  nb::class_<Engine>(module, "Engine")
-      .def("__init__", &make_engine, "device"_a, "cache"_a, "portable"_a, "pool"_a.none())
-      .def("scan", &scan, "inputs"_a, "outputs"_a, "op"_a, "over"_a, "stream"_a,
-           "accumulator"_a = none, "exclusive"_a = false, "reverse"_a = false, "init"_a = empty,
-           "totals"_a = empty, "parameters"_a = none, "shards"_a = none)
-      .def("reduce", &reduce, "inputs"_a, "outputs"_a, "op"_a, "over"_a, "stream"_a,
-           "accumulator"_a = none, "init"_a = empty, "parameters"_a = none, "shards"_a = none)
-      .def("scan_vjp", &scan_vjp)
-      .def("reduce_vjp", &reduce_vjp)
+  nb::class_<Engine> bound(module, "Engine");
+  for (const auto& [name, function] : {std::pair{"scan", &fold<false>}, {"reduce", &fold<true>}}) {
+    bound.def(name, function, "inputs"_a, "outputs"_a, "op"_a, "over"_a, "stream"_a,
+              "accumulator"_a = none, "init"_a = empty, "exclusive"_a = false, "reverse"_a = false,
+              "totals"_a = empty, "parameters"_a = none, "shards"_a = none, "gradients"_a = none);
+  }
+  bound.def("__init__", &make_engine, "device"_a, "cache"_a, "portable"_a, "pool"_a.none())
       .def("select", &select, "inputs"_a, "outputs"_a, "count"_a, "keep"_a, "indices"_a.none(),
            "parameters"_a.none(), "stream"_a)
       .def("iterate_until", &iterate_until, "loop"_a, "arguments"_a, "status"_a, "max_rounds"_a,

@@ -1,7 +1,6 @@
 // From a Call to its plan and its loaded kernels. launcher.cpp goes on from there.
 #include "engine/run/engine_state.h"
 
-#include "engine/codegen/diagnostics.h"
 #include "engine/codegen/stub.h"
 #include "runtime/cache/loaded_kernels.h"
 #include "runtime/cuda/cuda_backend.h"

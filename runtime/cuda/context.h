@@ -8,7 +8,6 @@
 #include "runtime/backend.h"
 #include "runtime/cuda/context_faults.h"
 #include "runtime/cuda/driver.h"
-#include "runtime/cuda/known_addresses.h"
 #include "runtime/cuda/scratch.h"
 
 namespace warpfold::runtime {
@@ -44,7 +43,6 @@ class Context {
   Residency residency(LoadedKernel kernel, const BlockNeeds& needs);
 
   ContextFaults& faults() { return faults_; }
-  KnownAddresses& reachable() { return reachable_; }
 
  private:
   std::uint32_t allow_most_shared(CUfunction function);
@@ -57,7 +55,6 @@ class Context {
   std::mutex mutex_;
   std::unordered_map<LoadedKernel, CUfunction> functions_;
   std::unordered_map<CUfunction, std::uint32_t> max_shared_bytes_;
-  KnownAddresses reachable_;
 };
 
 }  // namespace warpfold::runtime

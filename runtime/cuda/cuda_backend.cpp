@@ -68,14 +68,9 @@ class CudaBackend final : public Backend {
   }
 
   std::optional<std::string> out_of_reach(const Queue& queue, const void* data) override {
-    KnownAddresses& reachable = context_of(queue).reachable();
-    if (reachable.has(data)) return std::nullopt;
     const std::optional<int> place = gpu_holding(data);
     const int own = context_of(queue).gpu().handle;
-    if (place == own || (place && is_shared_by_gpus(data))) {
-      reachable.add(data);
-      return std::nullopt;
-    }
+    if (place == own || (place && is_shared_by_gpus(data))) return std::nullopt;
     if (place) return fmt::format("on GPU {}, but the call runs on GPU {}", *place, own);
     if (is_readable_by_host(data))
       return "in host memory, but the engine is for a GPU; copy it there first";

@@ -1,5 +1,4 @@
 // The device library and loops under real NVRTC, which needs no GPU.
-#include "engine/codegen/diagnostics.h"
 #include "tests/support/planning.h"
 #include "tests/support/programs.h"
 #include "tests/support/ptx.h"

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "engine/cli/cache/coverage.h"
-#include "engine/codegen/diagnostics.h"
 #include "runtime/cuda/nvrtc_compiler.h"
 #include "tests/support/cases.h"
 #include "tests/support/planning.h"

@@ -7,7 +7,6 @@
 #include "engine/cli/cache/commands.h"
 #include "engine/cli/cache/progress.h"
 #include "engine/cli/output.h"
-#include "engine/codegen/diagnostics.h"
 #include "engine/codegen/stub.h"
 #include "runtime/cache/kernel_store.h"
 #include "runtime/cuda/cuda_backend.h"

@@ -30,7 +30,7 @@ struct CacheOptions {
   // A kernel that is not cached is an Error with kNotCached: WARPFOLD_NO_COMPILE.
   std::optional<bool> no_compile = {};
 
-  // A file that gets a line for each kernel that the engine needs, for `warpfold cache warm`:
+  // A file that gets a line for each call that needs a new kernel, for `warpfold cache warm`:
   // WARPFOLD_MANIFEST. An empty path is none.
   std::optional<std::filesystem::path> manifest = {};
 

@@ -44,8 +44,9 @@ struct Constant {
 // The text is C++. `body` sees the arrays, parameters, types and constants by name, and `helpers`
 // the types and constants.
 //
-// An array with no type has that of its view. `T` is the type of the first such array, unless the
-// call gives one. A parameter with no type is a `T`. For both, f16 and bf16 stand for f32.
+// An array with no type has that of its view. Unless the call gives one, `T` is the type of the
+// first such array, or of a wider input of its kind; it has none if integers precede floats. A
+// parameter with no type is a `T`. For both, f16 and bf16 stand for f32.
 struct KernelSource {
   std::string name = "user";        // for messages
   std::vector<Field> inputs = {};   // arrays that are only read

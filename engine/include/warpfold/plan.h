@@ -42,8 +42,8 @@ class WARPFOLD_API Plan {
   // Every view must have the planned type, shape and strides. On the planned stream, in the planned
   // context, this compiles nothing, allocates no device memory and, unless offsets are to be
   // checked, never waits. Elsewhere it costs what a call of the Engine would. So does a launch that
-  // is captured in a graph, and the first after a plan was made during a capture. An engine with an
-  // `allocator` calls it in each launch that needs scratch and brings none.
+  // is captured in a graph, and the first after a plan was made during a capture. An allocator
+  // whose lifetime is kCall is called in each launch that needs scratch and brings none.
   void launch(const Views& inputs, const Views& outputs, const LaunchOptions& options = {}) const;
 
   // A template, so that `{}` means no options and never the null stream.

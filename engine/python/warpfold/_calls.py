@@ -115,21 +115,11 @@ def scan(
             totals = [
                 (None, None) if view is None else arrays.new(rows, view[1]) for view in outputs
             ]
-        arguments = (
-            inputs,
-            outputs,
-            native,
-            over,
-            arrays.stream,
-            optional_code_of(accumulator, "accumulator"),
-            bool(exclusive),
-            bool(reverse),
-            arrays.seed(init),
-            tuple(view for _, view in totals),
-            plain_parameters(parameters),
-            native_shards(shards, arrays.place, arrays.stream),
-        )
-    arrays.engine.scan(*arguments)
+        code, seed = optional_code_of(accumulator, "accumulator"), arrays.seed(init)
+        rest = tuple(view for _, view in totals), plain_parameters(parameters)
+        ranks = native_shards(shards, arrays.place, arrays.stream)
+    first = inputs, outputs, native, over, arrays.stream, code, seed
+    arrays.engine.scan(*first, bool(exclusive), bool(reverse), *rest, ranks)
     arrays.finish()
     if return_total:
         return one_or_all(results), one_or_all([array for array, _ in totals])
@@ -175,18 +165,12 @@ def reduce(
             shape = tuple(1 if index in gone else extent for index, extent in enumerate(full))
         usual = _usual_types(arrays, native, inputs)
         results, outputs = _outputs(arrays, usual, shape, dtype, out)
-        arguments = (
-            inputs,
-            outputs,
-            native,
-            over,
-            arrays.stream,
-            optional_code_of(accumulator, "accumulator"),
-            arrays.seed(init),
-            plain_parameters(parameters),
-            native_shards(shards, arrays.place, arrays.stream),
-        )
-    arrays.engine.reduce(*arguments)
+        code, seed = optional_code_of(accumulator, "accumulator"), arrays.seed(init)
+        plain = plain_parameters(parameters)
+        ranks = native_shards(shards, arrays.place, arrays.stream)
+    arrays.engine.reduce(
+        inputs, outputs, native, over, arrays.stream, code, seed, parameters=plain, shards=ranks
+    )
     arrays.finish()
     return one_or_all(results)
 

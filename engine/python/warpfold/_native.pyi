@@ -8,8 +8,6 @@ from warpfold._pools import Pool
 View: TypeAlias = tuple[int, int, tuple[int, ...], tuple[int, ...], bool]
 Views: TypeAlias = tuple[View | None, ...]
 Seed: TypeAlias = tuple[View | complex, ...]
-# The lists of the C++ struct, in order.
-GradientArrays: TypeAlias = tuple[Views, Views, Views, Views, Views]
 
 version: str
 nonzero: Predicate
@@ -43,38 +41,16 @@ class Engine:
         over: Partition,
         stream: int,
         accumulator: int | None = None,
+        init: Seed = (),
         exclusive: bool = False,
         reverse: bool = False,
-        init: Seed = (),
         totals: Views = (),
         parameters: dict[str, complex] | None = None,
         shards: Shards | None = None,
+        # Of the outputs, the inputs and the seed. With them the call is the backward one.
+        gradients: tuple[Views, Views, Views] | None = None,
     ) -> None: ...
-    def reduce(
-        self,
-        inputs: Views,
-        outputs: Views,
-        op: Op,
-        over: Partition,
-        stream: int,
-        accumulator: int | None = None,
-        init: Seed = (),
-        parameters: dict[str, complex] | None = None,
-        shards: Shards | None = None,
-    ) -> None: ...
-    def scan_vjp(
-        self,
-        arrays: GradientArrays,
-        op: Op,
-        over: Partition,
-        stream: int,
-        reverse: bool,
-        init: Seed,
-        /,
-    ) -> None: ...
-    def reduce_vjp(
-        self, arrays: GradientArrays, op: Op, over: Partition, stream: int, init: Seed, /
-    ) -> None: ...
+    reduce = scan
     def select(
         self,
         inputs: Views,

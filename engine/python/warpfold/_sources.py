@@ -58,10 +58,10 @@ def _text(name: str, text: object) -> str:
 
 
 def _fields(**lists: Fields) -> dict[str, object]:
-    def plain(field: Field, among: str) -> tuple[str, int | None, complex | None]:
+    def plain(field: Field, among: str) -> dict[str, object]:
         name = _text(f"a name in {among}", field.name)
         fallback = None if field.fallback is None else plain_number(field.fallback, name)
-        return name, optional_code_of(field.dtype, name), fallback
+        return {"name": name, "type": optional_code_of(field.dtype, name), "fallback": fallback}
 
     return {key: [plain(field, key) for field in _as_fields(lists[key])] for key in lists}
 
@@ -199,11 +199,17 @@ class Loop(_Source):
             _fields(inputs=inputs, outputs=written, parameters=parameters, types=type_fields)
             | _fields(constants=constants, state=state, votes=votes)
             | _texts(name=name, before=before, condition=condition, after=after, helpers=helpers)
-            | {"steps": [(_text("a step's name", n), _text("a step", b), None) for n, b in bodies]}
+            | {
+                "steps": [
+                    {"name": _text("a step's name", n), "body": _text("a step", b)}
+                    for n, b in bodies
+                ]
+            }
             | {"reductions": [_plain_reduction(reduction) for reduction in fed]}
         )
 
 
-def _plain_reduction(reduction: Reduction) -> tuple[str, int | None, _native.Op]:
+def _plain_reduction(reduction: Reduction) -> dict[str, object]:
     name = _text("a name in reductions", reduction.name)
-    return name, optional_code_of(reduction.accumulator, name), native_op(reduction.op)
+    accumulator = optional_code_of(reduction.accumulator, name)
+    return {"name": name, "op": native_op(reduction.op), "accumulator": accumulator}

@@ -55,7 +55,7 @@ def _queue(
         else CODES[_widest(a, b, initial, h.dtype)]
     )
     inputs, over = (view(a), view(b)), along(a, dim)
-    engine.scan(inputs, (view(h),), _RECURRENCE, over, stream, wide, False, reverse, init, totals)
+    engine.scan(inputs, (view(h),), _RECURRENCE, over, stream, wide, init, False, reverse, totals)
 
 
 def _widest(a: Tensor, b: Tensor, initial: Tensor | None, dtype: torch.dtype | None) -> torch.dtype:
@@ -105,8 +105,8 @@ def _launch_backward(
     da, db, d_initial = _new_gradients(a, h, initial, wants_a, b_type)
     written = view(da) if wants_a else None, view(db)
     init, d_init = ((), ()) if initial is None else ((view(initial),), (view(d_initial),))
-    arrays = (view(a), None), (view(h),), (view(g),), written, d_init
-    engine.scan_vjp(arrays, _RECURRENCE, along(a, dim), stream, reverse, init)
+    forward = (view(a), None), (view(h),), _RECURRENCE, along(a, dim), stream, None, init
+    engine.scan(*forward, reverse=reverse, gradients=((view(g),), written, d_init))
     return conjugated(da), conjugated(db), conjugated(d_initial)
 
 

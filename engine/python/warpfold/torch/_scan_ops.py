@@ -24,7 +24,9 @@ def launch_scan(x: Tensor, op: str, dim: int, dtype: torch.dtype, reverse: bool)
     engine, stream = queue_of(x, "input")
     y = new_like(x, dtype)
     native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else _OPS[op]
-    engine.scan((view(x),), (view(y),), native, along(x, dim), stream, CODES[dtype], False, reverse)
+    engine.scan(
+        (view(x),), (view(y),), native, along(x, dim), stream, CODES[dtype], (), False, reverse
+    )
     return y
 
 
@@ -39,8 +41,8 @@ def _launch_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int) -> Tens
     engine, stream = queue_of(x, "input")
     g = conjugated(g)
     dx = new_like(x, x.dtype)
-    arrays = (view(x),), (view(y),), (view(g),), (view(dx),), ()
-    engine.scan_vjp(arrays, _OPS[op], along(x, dim), stream, False, ())
+    gradients = (view(g),), (view(dx),), ()
+    engine.scan((view(x),), (view(y),), _OPS[op], along(x, dim), stream, gradients=gradients)
     return conjugated(dx)
 
 
@@ -48,7 +50,7 @@ def _launch_records_backward(g: Tensor, indices: Tensor, dim: int) -> Tensor:
     engine, stream = queue_of(g, "input")
     dx = new_like(g, g.dtype)
     inputs = view(g), view(indices)
-    engine.scan(inputs, (view(dx),), _RECORDS_GRADIENT, along(g, dim), stream, None, True, True)
+    engine.scan(inputs, (view(dx),), _RECORDS_GRADIENT, along(g, dim), stream, None, (), True, True)
     return dx
 
 

@@ -46,9 +46,9 @@ def _launch_backward(g: Tensor, x: Tensor, offsets: Tensor, op: str, seed: float
     engine, stream = queue_of(x, "data")
     offsets = offsets.contiguous()
     dx = new_like(x, x.dtype)
-    arrays = (view(x),), (), (view(g),), (view(dx),), ()
     over = _native.segments(view(offsets), False)
-    engine.reduce_vjp(arrays, native_op(op), over, stream, () if seed is None else (seed,))
+    init, gradients = () if seed is None else (seed,), ((view(g),), (view(dx),), ())
+    engine.reduce((view(x),), (), native_op(op), over, stream, None, init, gradients=gradients)
     return dx
 
 

@@ -5,12 +5,11 @@
 // members stand in its place.
 #pragma once
 
-#include <warpfold/view.h>
-
 #include <bit>
 #include <cstdint>
 #include <optional>
 #include <ranges>
+#include <string>
 
 namespace warpfold::detail {
 
@@ -64,26 +63,32 @@ template <class T>
   } else if constexpr (kIsOptional<T>) {
     equal = a && b ? are_equal(*a, *b) : !a && !b;
   } else if constexpr (HasKey<T>) {
-    equal = a == b || are_alike(a, b);
+    equal = a == b || (a && b && a->key == b->key);
   } else {
     equal = a == b;
   }
   return equal;
 }
 
-// The result needs mixing before its bits are used apart.
+// Calls `visit` on each number and each string that makes up the value.
 template <class T>
-[[gnu::always_inline]] inline void add_to_hash(std::uint64_t& hash, const T& value) {
+[[gnu::always_inline]] inline void flatten(const T& value, auto& visit) {
   if constexpr (HasMemberList<T>) {
-    list_members(Tag<T>{}, [&](const char*, auto at) { add_to_hash(hash, value.*at); });
+    list_members(Tag<T>{}, [&](const char*, auto at) { flatten(value.*at, visit); });
+  } else if constexpr (std::same_as<T, std::string>) {
+    visit(value);
   } else if constexpr (std::ranges::range<T>) {
-    for (const auto& item : value) add_to_hash(hash, item);
+    visit(std::uint64_t{value.size()});
+    for (const auto& item : value) flatten(item, visit);
   } else if constexpr (kIsOptional<T>) {
-    if (value) add_to_hash(hash, *value);
+    visit(std::uint64_t{value.has_value()});
+    if (value) flatten(*value, visit);
   } else if constexpr (HasKey<T>) {
-    if (value) add_to_hash(hash, std::bit_cast<std::array<std::uint64_t, 4>>(value->key)[0]);
+    if (value) flatten(std::bit_cast<std::array<std::uint64_t, 4>>(value->key), visit);
+  } else if constexpr (requires { value.definition(); }) {
+    flatten(value.definition(), visit);
   } else {
-    hash = std::rotl(hash, 7) + static_cast<std::uint64_t>(value);
+    visit(static_cast<std::uint64_t>(value));
   }
 }
 

@@ -1,8 +1,12 @@
-// The members of a user's source in a manifest. Fallbacks are left out: the call has the values
-// that count.
+// The members of a user's source, for its key, a manifest and Python. Fallbacks are left out: a
+// call has the values that count.
 #pragma once
 
-#include "engine/call/call.h"
+#include <warpfold/loop.h>
+
+#include "engine/op/definition.h"
+#include "engine/op/members.h"
+#include "runtime/digest.h"
 
 namespace warpfold::detail {
 
@@ -83,6 +87,18 @@ void list_members(Tag<LoopSource> tag, auto visit) {
   visit("steps", &LoopSource::steps);
   visit("condition", &LoopSource::condition);
   visit("after", &LoopSource::after);
+}
+
+SourceKey key_of(const auto&... parts) {
+  std::string text;
+  const auto add = [&]<class Part>(const Part& part) {
+    if constexpr (std::same_as<Part, std::string>) text += std::to_string(part.size()) + ':' + part;
+    if constexpr (!std::same_as<Part, std::string>) text += std::to_string(part) + ' ';
+  };
+  (flatten(parts, add), ...);
+  SourceKey key{};
+  runtime::digest_of(text).copy(key.data(), key.size());
+  return key;
 }
 
 }  // namespace warpfold::detail
