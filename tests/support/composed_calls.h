@@ -60,10 +60,8 @@ inline void make_sharded_calls(const Engine& on, const Attempt& attempt) {
                     .seeds = {{"start"}},
                     .seed = "return {0, start, true};",
                     .parameters = {{"scale", {}, 2}}});
-  const Op last({.name = "last",
-                 .state = {{"x"}},
-                 .identity = "{0}",
-                 .combine = "return r.x != 0 ? r : l;"});
+  const Op last(
+      {.name = "last", .state = {{"x"}}, .identity = "{0}", .combine = "return r.x != 0 ? r : l;"});
   const auto repeat = [](const void* mine, void* all, std::size_t bytes, Stream) {
     for (int rank = 0; rank < 3; ++rank) {
       std::memcpy(static_cast<char*>(all) + rank * bytes, mine, bytes);
@@ -75,8 +73,8 @@ inline void make_sharded_calls(const Engine& on, const Attempt& attempt) {
     const Shards shards{{rank, 3, repeat, true}, {50, 50, 50}};
     for (const Op& op : {ops::sum, ops::prod, ops::recurrence, ops::argmax, weighed, last}) {
       const DType type = op.name() == "argmax" ? i64 : f32;
-      const Views x(std::vector(op.name() == "recurrence" ? 2 : 1,
-                                View(memory[0].data(), f32, {4, 50})));
+      const Views x(
+          std::vector(op.name() == "recurrence" ? 2 : 1, View(memory[0].data(), f32, {4, 50})));
       const View y{memory[1].data(), type, {4, 50}};
       const View row{memory[2].data(), type, {4}};
       attempt([&] { on.scan_sharded(shards, x, y, op, {.over = axis(1), .total = row}); });
