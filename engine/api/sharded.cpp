@@ -140,6 +140,7 @@ ShardHeader check_own_part(EngineState& engine, const Call& call, const Bindings
   engine.check_reach(call, bindings, rules, engine.backend().queue(bindings.stream));
 
   std::vector<ValueBits> numbers;
+  numbers.reserve(problem.numbers.size());
   for (const Number& number : problem.numbers) numbers.push_back(number.bits(call, bindings));
   const SourceKey key =
       key_of(call.function, call.op, call.modes, problem.operation.accumulator, problem.seeded,

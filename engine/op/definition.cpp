@@ -38,7 +38,7 @@ bool OpDefinition::nests(DType accumulator) const {
   return own == Algebra::kSum || own == Algebra::kProduct;
 }
 
-const OpHandle& specialised(const OpHandle& op, DType accumulator) {
+OpHandle specialised(const OpHandle& op, DType accumulator) {
   return op->for_floats && is_inexact(accumulator) ? op->for_floats : op;
 }
 

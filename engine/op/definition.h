@@ -75,7 +75,7 @@ inline OpHandle share(OpDefinition definition) {
 }
 
 // The definition whose state and text a kernel with this accumulator has.
-const OpHandle& specialised(const OpHandle& op, DType accumulator);
+OpHandle specialised(const OpHandle& op, DType accumulator);
 
 // What would define it again.
 OpSource op_source_of(const OpDefinition& definition);

@@ -34,7 +34,8 @@ class EngineState::Launcher {
       kernel_ = plan_.kernels[i].load(std::memory_order_acquire);
       stage.words.bind(call_, bindings_, words_);
       stage.kernel.op ? launch_operator(stage) : launch_program(stage);
-      if (const std::optional<Gather>& gather = plan_.gather; gather && i == 0) {
+      if (const std::optional<Gather>& gather = plan_.gather;
+          gather && arrays != nullptr && i == 0) {
         bindings_.all_gather(arrays + gather->mine, arrays + gather->all, gather->bytes);
       }
     }

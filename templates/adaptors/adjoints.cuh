@@ -17,7 +17,7 @@ template <class T>
 WF_DEVICE T times(T x, T y) {
   const T product = multiply(x, y);
   const bool has_zero = kIsFloat<T> || (x == T(0)) | (y == T(0));
-  return is_nan(product) & !(is_nan(x) | is_nan(y)) & has_zero ? T(0) : product;
+  return (is_nan(product) & !(is_nan(x) | is_nan(y)) & has_zero) ? T(0) : product;
 }
 
 template <class T>
