@@ -82,6 +82,7 @@ GridPlan Engine::prepare(const Loop& loop, const KernelArguments& arguments,
 }
 
 LoopStatus Engine::fetch_status(const View& status, Stream stream) const {
+  if (status.is_unused()) runtime::fail(ErrorCode::kInvalidArgument, "fetch_status: no array");
   detail::check_status("fetch_status", status.dtype(), status.shape(), status.strides());
   detail::check_address("fetch_status", "status", status.data(), i64, {i64, {2}, {1}});
   runtime::Backend& backend = state_->backend();

@@ -18,7 +18,7 @@ constexpr std::size_t first_size(const wf_options* /*which*/) { return 160; }
 constexpr std::size_t first_size(const wf_loop_source* /*which*/) { return 192; }
 constexpr std::size_t first_size(const wf_loop_options* /*which*/) { return 56; }
 constexpr std::size_t first_size(const wf_stats* /*which*/) { return 88; }
-constexpr std::size_t first_size(const wf_detail* /*which*/) { return 32; }
+constexpr std::size_t first_size(const wf_detail* /*which*/) { return 16; }
 constexpr std::size_t first_size(const wf_predicate_source* /*which*/) { return 80; }
 constexpr std::size_t first_size(const wf_kernel_source* /*which*/) { return 128; }
 constexpr std::size_t first_size(const wf_select_options* /*which*/) { return 80; }

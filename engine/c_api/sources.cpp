@@ -1,5 +1,4 @@
 // Operators, predicates, kernels and loops from their C sources.
-#include <map>
 #include <set>
 #include <vector>
 
@@ -8,7 +7,7 @@
 namespace warpfold::c_api {
 namespace {
 
-// Converts the lists of one source, and hands each item the wf_detail that is about it.
+// Converts the lists of one source, and checks that each wf_detail is about an item of them.
 class SourceLists {
  public:
   SourceLists(const wf_detail* details, std::size_t count) {
@@ -21,10 +20,9 @@ class SourceLists {
       if (given->size != stride) {
         refuse("details[{}].size is {}, but the first one's is {}", i, given->size, stride);
       }
-      if (!details_.emplace(given->of, read_sized(given, "detail")).second) {
+      if (!unclaimed_.insert(read_sized(given, "detail").of).second) {
         refuse("details[{}] is of the same item as an earlier one", i);
       }
-      unclaimed_.insert(given->of);
     }
   }
 
@@ -84,15 +82,10 @@ class SourceLists {
     return to_scalar(field.fallback, "the fallback of " + text_of(field.name));
   }
 
-  // Checks the item's detail, if it has one, and returns the item's name.
+  // Returns the item's name.
   template <class Item>
   std::string claim(const Item& item) {
     unclaimed_.erase(&item);
-    const auto found = details_.find(&item);
-    if (found != details_.end() && found->second.rank != 0) {
-      runtime::fail(ErrorCode::kUnsupported, "'{}' has a shape, but Warpfold {} takes only scalars",
-                    text_of(item.name), WF_VERSION);
-    }
     return text_of(item.name);
   }
 
@@ -106,7 +99,6 @@ class SourceLists {
     return all;
   }
 
-  std::map<const void*, wf_detail> details_;
   std::set<const void*> unclaimed_;
 };
 

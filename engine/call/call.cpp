@@ -51,10 +51,11 @@ std::string Call::label(const Operand& operand) const {
 bool operator==(const Call& a, const Call& b) { return are_equal(a, b); }
 
 std::uint64_t hash_of(const Call& call) {
+  constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15ULL;
   std::uint64_t hash = 0;
-  const auto add = [&](std::uint64_t word) { hash = std::rotl(hash, 7) + word; };
+  const auto add = [&](std::uint64_t word) { hash = std::rotl(hash, 27) + word * kOdd; };
   flatten(call, add);
-  return hash * 0x9e3779b97f4a7c15ULL;
+  return hash * kOdd;
 }
 
 }  // namespace warpfold::detail

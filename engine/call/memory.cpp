@@ -94,7 +94,7 @@ MemoryRules::MemoryRules(const Call& call) {
     if (is_result && array.read_only) {
       call.refuse("{} is read-only (const data, or an array that is marked so)", call.label(array));
     }
-    const std::uint64_t items = count_items(call.name(), "an array's", array.shape);
+    const std::uint64_t items = count_items(call.name(), call.label(array), array.shape);
     if (items == 0) continue;
     const Footprint bytes(array.type, array.shape, strides_of(call, array));
     if (is_result && !array.strides.empty() && may_overlap_itself(bytes)) {

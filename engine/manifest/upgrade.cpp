@@ -5,6 +5,7 @@
 #include "engine/compose/sequence.h"
 #include "engine/compose/shards.h"
 #include "engine/op/built_in.h"
+#include "engine/op/promotion.h"
 
 namespace warpfold::detail {
 namespace {
@@ -87,7 +88,9 @@ std::vector<Call> scan_gradients(const ManifestLine& old) {
   // These may run the forward scan again, whose seed the old kernel did not always take.
   calls.push_back(gradient_call(line, found));
   if (!found.init.empty() || !line.of(Role::kTotal).empty()) return calls;
-  for (const Operand& init : {constant(0), by_row(line, found.x)}) {
+  Operand wide = by_row(line, found.x);
+  wide.type = arithmetic_type(wide.type);
+  for (const Operand& init : {constant(0), by_row(line, found.x), wide}) {
     found.init = {init};
     calls.push_back(gradient_call(line, found));
   }
@@ -173,7 +176,14 @@ std::vector<Call> shard_stages(const Call& line) {
   const bool is_surely_built_in = built_in && built_in->source.combine == source.combine;
   if (!is_surely_built_in) add_shard_stage(calls, line, share(define(source)), was_reversed);
   try {
-    if (built_in) add_shard_stage(calls, line, built_in, was_reversed);
+    if (!built_in) return calls;
+    add_shard_stage(calls, line, built_in, was_reversed);
+    // Wide integers are now averaged in f64, and a line of words does not say what they were.
+    if (built_in->source.domain == Domain::kFloat && !is_inexact(line.of(Role::kInput)[0].type)) {
+      Call wide = line;
+      wide.accumulator = f64;
+      add_shard_stage(calls, wide, built_in, was_reversed);
+    }
   } catch (const Error&) {
     if (is_surely_built_in) throw;
   }

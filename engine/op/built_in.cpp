@@ -313,9 +313,9 @@ constexpr detail::BuiltIn named(std::string_view name) { return detail::BuiltIn{
 }  // namespace
 
 // Each is defined when it is first used, since all would take a quarter of a cached first call.
-detail::OpHandle detail::built_in_definition(BuiltIn number) {
+detail::OpHandle detail::built_in_definition(BuiltIn which) {
   static constinit std::array<runtime::Once<OpDefinition>, kBuiltIn.size()> defined{};
-  const auto index = static_cast<std::size_t>(number);
+  const auto index = static_cast<std::size_t>(which.number);
   const Listed& listed = kBuiltIn[index];
   return {OpHandle(), &defined[index].get([&] { return built_in(listed.make(listed.name)); })};
 }

@@ -6,7 +6,7 @@
 namespace warpfold::detail {
 
 // It lives as long as the process, so the handle counts no owners.
-OpHandle built_in_definition(BuiltIn number);
+OpHandle built_in_definition(BuiltIn which);
 
 // Null if there is none of that name.
 OpHandle find_built_in(std::string_view name);

@@ -17,7 +17,7 @@ class PlanTable {
     runtime::enter_library();
     const std::lock_guard lock(mutex_);
     for (const Entry& entry : set_of(hash)) {
-      if (entry.hash == hash && entry.plan && entry.plan->call == call) return entry.plan;
+      if (entry.is_for(call, hash)) return entry.plan;
     }
     return nullptr;
   }
@@ -27,7 +27,8 @@ class PlanTable {
     const std::uint64_t hash = hash_of(plan->call);
     const std::lock_guard lock(mutex_);
     auto& set = set_of(hash);
-    auto* old = std::ranges::find(set.begin(), set.end() - 1, hash, &Entry::hash);
+    auto* old = std::find_if(set.begin(), set.end() - 1,
+                             [&](const Entry& entry) { return entry.is_for(plan->call, hash); });
     std::rotate(set.begin(), old, old + 1);
     set[0].hash = hash;
     set[0].plan.swap(plan);  // so that the old one ends after the lock
@@ -35,6 +36,10 @@ class PlanTable {
 
  private:
   struct Entry {
+    [[nodiscard]] bool is_for(const Call& call, std::uint64_t its_hash) const {
+      return hash == its_hash && plan && plan->call == call;
+    }
+
     std::uint64_t hash = 0;
     PlanHandle plan;
   };

@@ -115,9 +115,6 @@ TEST_CASE("fields, steps and reductions grow through their details") {
   REQUIRE_OK(create());
 
   wf_detail& last = details[2].known;
-  last.shape = &kTwo;
-  last.rank = 1;
-  check_failure(create(), WF_UNSUPPORTED, "'m' has a shape");
   last.of = &source;
   check_refused(create(), "`of` is no field, step or reduction");
   last.of = &step;
@@ -125,9 +122,9 @@ TEST_CASE("fields, steps and reductions grow through their details") {
   details[2].added = 1;
   check_failure(create(), WF_UNSUPPORTED, "newer than");
   last.size = sizeof(wf_detail);
-  check_refused(create(), "details[2].size is 32, but the first one's is 40");
-  details[0].known.size = 16;
-  check_refused(create(), "detail.size is 16");
+  check_refused(create(), "details[2].size is 16, but the first one's is 24");
+  details[0].known.size = 8;
+  check_refused(create(), "detail.size is 8");
 }
 
 }  // namespace

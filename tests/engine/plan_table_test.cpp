@@ -1,5 +1,6 @@
 // A call that equals an earlier one takes its plan, so no other call may be taken for it.
 #include <list>
+#include <set>
 #include <utility>
 
 #include "runtime/emulator/emulator_backend.h"
@@ -135,6 +136,20 @@ TEST_CASE("a repeated call is refused once its memory is out of reach") {
   memory.is_gone = true;
   check_error([&] { forgetful.scan(x, x, ops::sum); }, ErrorCode::kInvalidArgument, "is gone");
   CHECK((items == std::array{1, 2, 3}));
+}
+
+TEST_CASE("shapes that differ by small steps have different hashes") {
+  std::set<std::uint64_t> hashes;
+  detail::Call call;
+  call.operands.resize(1);
+  call.operands[0].kind = detail::Operand::Kind::kArray;
+  for (std::int64_t rows = 1; rows <= 100; ++rows) {
+    for (std::int64_t length = 128; length <= 12800; length += 128) {
+      call.operands[0].shape = {rows, length};
+      hashes.insert(hash_of(call));
+    }
+  }
+  CHECK(hashes.size() == 10000);
 }
 
 TEST_CASE("threads may repeat the same calls at once") {

@@ -21,7 +21,10 @@ struct OpDefinition;
 using OpHandle = std::shared_ptr<const OpDefinition>;
 
 // The number of a built-in definition. Unlike a handle, it can be a constant.
-enum class BuiltIn : int {};
+struct BuiltIn {
+  constexpr explicit BuiltIn(int given) noexcept : number(given) {}
+  int number;
+};
 }  // namespace detail
 
 inline constexpr std::size_t kMaxStateBytes = 128;
@@ -116,7 +119,7 @@ class WARPFOLD_API Op {
   [[nodiscard]] detail::OpHandle definition() const;
 
  private:
-  detail::BuiltIn built_in_{};
+  detail::BuiltIn built_in_{0};
   detail::OpHandle own_;
 };
 

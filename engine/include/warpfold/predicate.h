@@ -40,7 +40,7 @@ class WARPFOLD_API Predicate {
   [[nodiscard]] detail::OpHandle definition() const;
 
  private:
-  detail::BuiltIn built_in_{};
+  detail::BuiltIn built_in_{0};
   detail::OpHandle own_;
 };
 

@@ -22,8 +22,8 @@ struct Scratch {
 enum class ScratchLifetime {
   // A call allocates it, zeroes it, queues its work and frees it, so the engine keeps none.
   kCall,
-  // The engine keeps it for each stream, so a warm call is a launch and nothing else. A captured
-  // call does as with kCall, which suits an allocator that has a pool for each graph.
+  // The engine keeps it for each stream, bar the temporary arrays of gradients and shards. A
+  // captured call does as with kCall, which suits an allocator that has a pool for each graph.
   kStream,
   // As kStream, but what a captured call allocates is freed only once its graph is gone, by a later
   // call of any engine. That suits an allocator that knows nothing of graphs. `deallocate` may then

@@ -29,9 +29,6 @@ typedef struct wf_fields {
 typedef struct wf_detail {
   size_t size;
   const void* of; /* the item's address in the source's own list */
-  /* The extents of a field that is a small array. This release answers WF_UNSUPPORTED to any. */
-  const int64_t* shape;
-  size_t rank;
 } wf_detail;
 
 /* ---- Operators ---- */
