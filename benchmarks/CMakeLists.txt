@@ -9,6 +9,11 @@ add_library(warpfold_bench_kernels STATIC cub_peers.cu cub_task_peers.cu device_
 set_target_properties(warpfold_bench_kernels PROPERTIES CUDA_STANDARD 17)
 target_include_directories(warpfold_bench_kernels PRIVATE .. ../engine/include)
 
+set(WARPFOLD_BENCH_CCCL "" CACHE PATH "CCCL's headers, to take the place of the toolkit's")
+target_include_directories(warpfold_bench_kernels BEFORE PRIVATE ${WARPFOLD_BENCH_CCCL})
+# The peers also build with older releases, which lack the replacements.
+target_compile_definitions(warpfold_bench_kernels PRIVATE CCCL_IGNORE_DEPRECATED_API)
+
 add_executable(warpfold_bench
   compile_time.cpp job_memory.cpp loops.cpp main.cpp measure.cpp timing.cpp workloads.cpp)
 target_link_libraries(warpfold_bench PRIVATE warpfold_core warpfold_bench_kernels)

@@ -6,6 +6,9 @@
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
+#if CUB_VERSION >= 300500
+#include <cub/device/device_segmented_scan.cuh>
+#endif
 #include <type_traits>
 
 #include "benchmarks/cub_support.cuh"
@@ -73,14 +76,36 @@ std::vector<Peer> peers_for(const Job& job, In* input, Out* output) {
     }
   }
   if constexpr (std::is_same_v<In, float>) {
+    const auto starts =
+        thrust::make_transform_iterator(thrust::make_counting_iterator(0), StartOfRow{length});
+#if CUB_VERSION >= 300500
+    if (is_scan && !job.workload.reverse) {
+      // The public call that takes `run_to_run` allocates each time, and then makes this one.
+      add_row_by_row("DeviceScan, reproducible", [=](void* storage, std::size_t& bytes, int row) {
+        return cub::detail::scan::dispatch<cub::ForceInclusive::No, true>(
+            storage, bytes, input + row * length, output + row * length, cuda::std::plus<>{},
+            cub::NullType{}, static_cast<unsigned>(length), stream);
+      });
+    }
+    if (is_scan && rows > kFewRows) {
+      peers.push_back(make_peer("DeviceSegmentedScan", [=](void* storage, std::size_t& bytes) {
+        check(cub::DeviceSegmentedScan::InclusiveSegmentedSum(storage, bytes, input, output, starts,
+                                                              starts + 1, rows, stream));
+      }));
+    }
+    if (!is_scan && rows > kFewRows) {
+      peers.push_back(make_peer("DeviceSegmentedReduce of one size", [=](void* storage,
+                                                                         std::size_t& bytes) {
+        check(cub::DeviceSegmentedReduce::Sum(storage, bytes, input, output, rows, length, stream));
+      }));
+    }
+#endif
     if (is_scan) return peers;
     add_row_by_row("DeviceReduce", [=](void* storage, std::size_t& bytes, int row) {
       return cub::DeviceReduce::Sum(storage, bytes, input + row * length, output + row, length,
                                     stream);
     });
     if (rows == 1) return peers;
-    const auto starts =
-        thrust::make_transform_iterator(thrust::make_counting_iterator(0), StartOfRow{length});
     peers.push_back(make_peer("DeviceSegmentedReduce", [=](void* storage, std::size_t& bytes) {
       check(cub::DeviceSegmentedReduce::Sum(storage, bytes, input, output, rows, starts, starts + 1,
                                             stream));
@@ -104,6 +129,7 @@ std::vector<Peer> cub_peers(const Job& job) {
   const Workload& work = job.workload;
   if (work.columns != 1 || work.strides != Strides::kRowMajor) return {};
   const bool is_sum = work.task == Task::kSum || work.task == Task::kUserSum;
+  if (!is_sum && work.input != f32) return {};
   if (!is_sum || work.ragged != Ragged::kNo) return cub_task_peers(job);
   return with_peer_types(job,
                          [&](auto* input, auto* output) { return peers_for(job, input, output); });

@@ -8,6 +8,9 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_reduce.cuh>
 #include <cub/device/device_select.cuh>
+#if CUB_VERSION >= 300500
+#include <cub/device/device_segmented_scan.cuh>
+#endif
 
 #include "benchmarks/cub_support.cuh"
 
@@ -139,15 +142,15 @@ struct IsLow {
   __device__ bool operator()(float x) const { return x < 0.5F; }
 };
 
-// CUB scans by key only. The keys are made beforehand, and that is not timed.
-Peer ragged_peer(const Job& job, Arrays arrays, int size) {
-  if (!job.workload.is_scan) {
-    return make_peer("DeviceSegmentedReduce", [=](void* storage, std::size_t& bytes) {
-      check(cub::DeviceSegmentedReduce::Sum(storage, bytes, arrays.input, arrays.output,
-                                            job.segments, job.offsets, job.offsets + 1,
-                                            job.stream));
-    });
-  }
+Peer segmented_sum(const Job& job, Arrays arrays) {
+  return make_peer("DeviceSegmentedReduce", [=](void* storage, std::size_t& bytes) {
+    check(cub::DeviceSegmentedReduce::Sum(storage, bytes, arrays.input, arrays.output, job.segments,
+                                          job.offsets, job.offsets + 1, job.stream));
+  });
+}
+
+// The keys are made beforehand, and that is not timed.
+Peer scan_by_key(const Job& job, Arrays arrays, int size) {
   const auto memory = device_bytes(sizeof(int) * size);
   const auto items = thrust::make_counting_iterator(0);
   thrust::upper_bound(thrust::cuda::par.on(job.stream), job.offsets, job.offsets + job.segments,
@@ -159,12 +162,35 @@ Peer ragged_peer(const Job& job, Arrays arrays, int size) {
   });
 }
 
+std::vector<Peer> ragged_peers(const Job& job, Arrays arrays, int size) {
+  const bool is_scan = job.workload.is_scan;
+  std::vector<Peer> peers{is_scan ? scan_by_key(job, arrays, size) : segmented_sum(job, arrays)};
+#if CUB_VERSION >= 300500
+  if (is_scan) {
+    peers.push_back(make_peer("DeviceSegmentedScan", [=](void* storage, std::size_t& bytes) {
+      check(cub::DeviceSegmentedScan::InclusiveSegmentedSum(
+          storage, bytes, arrays.input, arrays.output, job.offsets, job.offsets + 1, job.segments,
+          job.stream));
+    }));
+  } else {
+    // Only this layer takes the hint.
+    const auto hinted = [=](void* storage, std::size_t& bytes) {
+      check(cub::detail::segmented_reduce::dispatch<float, int>(
+          storage, bytes, arrays.input, arrays.output, job.segments, job.offsets, job.offsets + 1,
+          cuda::std::plus<>{}, 0.0F, job.longest_segment, job.stream));
+    };
+    peers.push_back(make_peer("DeviceSegmentedReduce, told the longest", hinted));
+  }
+#endif
+  return peers;
+}
+
 }  // namespace
 
 std::vector<Peer> cub_task_peers(const Job& job) {
   const Workload& work = job.workload;
   const Arrays arrays{static_cast<const float*>(job.input), static_cast<float*>(job.output),
-                      job.gains, job.indices};
+                      static_cast<const float*>(job.gains), job.indices};
   const int size = static_cast<int>(work.size());
   switch (work.task) {
     case Task::kVar: return {fused_reduce(job, Variance{arrays}, {})};
@@ -186,7 +212,7 @@ std::vector<Peer> cub_task_peers(const Job& job) {
         check(cub::DeviceSelect::If(storage, bytes, arrays.input, arrays.output, job.indices, size,
                                     IsLow{}, job.stream));
       })};
-    default: return {ragged_peer(job, arrays, size)};
+    default: return ragged_peers(job, arrays, size);
   }
 }
 

@@ -73,6 +73,18 @@ __global__ void fill(T* items, int64_t count, int64_t seed) {
   }
 }
 
+__global__ void negate_vectors(const float4* from, float4* to, int64_t count) {
+  const int64_t first = global_index() + int64_t{blockIdx.x} * kThreads;
+  float4 items[2];
+  for (int i = 0; i < 2; ++i) {
+    if (first + i * kThreads < count) items[i] = from[first + i * kThreads];
+  }
+  for (int i = 0; i < 2; ++i) {
+    const auto [x, y, z, w] = items[i];
+    if (first + i * kThreads < count) to[first + i * kThreads] = {-x, -y, -z, -w};
+  }
+}
+
 template <class Model>
 __global__ void total_chunks(Layout layout, Model model, Chunk<Model>* chunks) {
   if (global_index() >= layout.lines * layout.chunks) return;
@@ -159,25 +171,48 @@ void fill_random(void* items, DType type, int64_t count, int seed, cudaStream_t 
   check(cudaGetLastError());
 }
 
+void negate(const void* from, void* to, std::size_t bytes, cudaStream_t stream) {
+  const auto count = static_cast<int64_t>(bytes / sizeof(float4));
+  negate_vectors<<<blocks_for((count + 1) / 2), kThreads, 0, stream>>>(
+      static_cast<const float4*>(from), static_cast<float4*>(to), count);
+  check(cudaGetLastError());
+}
+
+namespace {
+
+template <class T>
+std::uint64_t count_wrong_floats(const Job& job) {
+  const SumModel<T, T> arrays{static_cast<const T*>(job.input), static_cast<const T*>(job.output)};
+  switch (job.workload.task) {
+    case Task::kArgmax:
+      return count_wrong(
+          job, MaxModel<T>{{arrays.input, nullptr}, static_cast<const int64_t*>(job.output)});
+    case Task::kVar: return count_wrong(job, VarModel<T>{arrays});
+    case Task::kRecurrence:
+      return count_wrong(job, RecurrenceModel<T>{arrays, static_cast<const T*>(job.gains)});
+    default: return count_wrong(job, MaxModel<T>{arrays, job.indices});
+  }
+}
+
+}  // namespace
+
 std::uint64_t count_wrong_results(const Job& job) {
   const SumModel<float, float> floats{static_cast<const float*>(job.input),
                                       static_cast<const float*>(job.output)};
   switch (job.workload.task) {
-    case Task::kArgmax:
-      return count_wrong(
-          job, MaxModel{{floats.input, nullptr}, static_cast<const int64_t*>(job.output)});
-    case Task::kMaxWithIndex: return count_wrong(job, MaxModel{floats, job.indices});
-    case Task::kVar: return count_wrong(job, VarModel{floats});
     case Task::kLogSumExp: return count_wrong(job, LogSumExpModel{floats});
-    case Task::kRecurrence: return count_wrong(job, RecurrenceModel{floats, job.gains});
     case Task::kSelect:
       return count_wrong(job, SelectModel{floats, job.indices, job.workload.size()});
-    default:
+    case Task::kSum:
+    case Task::kUserSum:
       return with_types(job, [&](auto* input, auto* output) {
         using Model = SumModel<std::remove_pointer_t<decltype(input)>,
                                std::remove_pointer_t<decltype(output)>>;
         return count_wrong(job, Model{input, output});
       });
+    default:
+      return job.workload.input == bf16 ? count_wrong_floats<__nv_bfloat16>(job)
+                                        : count_wrong_floats<float>(job);
   }
 }
 

@@ -1,7 +1,10 @@
-"""Times the rows of warpfold.torch that the arguments name, beside PyTorch, and prints JSON."""
+"""Times the rows of warpfold.torch that the arguments name, beside their peers, and prints JSON."""
 
 from __future__ import annotations
 
+import functools
+import importlib
+import importlib.util
 import json
 import statistics
 import sys
@@ -10,39 +13,31 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from graph_peer import device_time, graph_time
 from torch import Tensor
 
+import warpfold as wf
 import warpfold.torch as wt
 
 SHAPE = (32768, 8192)
-SAMPLES = 15
+CALL_SHAPE = (8, 1024)
 BATCHES = 31
 BATCH_CALLS = 250
 
 Row = dict[str, Any]
-
-
-def device_time(call: Callable[[], object]) -> float:
-    """The median in microseconds. Each call is queued behind another, so the GPU never idles."""
-    event: Any = torch.cuda.Event
-    start, stop = event(enable_timing=True), event(enable_timing=True)
-    samples = []
-    for _ in range(SAMPLES):
-        call()
-        start.record()
-        call()
-        stop.record()
-        stop.synchronize()
-        samples.append(1000 * float(start.elapsed_time(stop)))
-    return statistics.median(samples)
+Job = Callable[[Tensor], Any]
 
 
 def backward_of(y: Tensor, inputs: list[Tensor], g: Tensor) -> Callable[[], tuple[Tensor, ...]]:
     return lambda: torch.autograd.grad(y, inputs, g, retain_graph=True)
 
 
-def recurrence_backward() -> Row:
-    a, b, g = (torch.rand(SHAPE, device="cuda") for _ in range(3))
+def randoms(count: int, shape: tuple[int, ...], dtype: torch.dtype) -> list[Tensor]:
+    return [torch.rand(shape, dtype=dtype, device="cuda") for _ in range(count)]
+
+
+def recurrence_backward(dtype: torch.dtype) -> Row:
+    a, b, g = randoms(3, SHAPE, dtype)
     h = wt.linear_recurrence(a.requires_grad_(), b.requires_grad_(), 1)
     backward = backward_of(h, [a, b], g)
     da, db = backward()
@@ -65,30 +60,109 @@ def cumprod_backward() -> Row:
     return {**times, "bytes": 4 * x.nbytes}
 
 
-def torch_call() -> Row:
-    """Batches of calls and then a wait, with the two taking turns."""
-    x = torch.rand(1 << 10, device="cuda")
-    torch.testing.assert_close(wt.cumsum(x, 0), torch.cumsum(x, 0))
-    samples: dict[Callable[[Tensor, int], Tensor], list[float]] = {wt.cumsum: [], torch.cumsum: []}
+def accelerated_scan(a: Tensor, b: Tensor) -> Callable[[], Tensor]:
+    return functools.partial(importlib.import_module("accelerated_scan.scalar").scan, a, b)
+
+
+def fla(name: str, a: Tensor, b: Tensor) -> Callable[[], Tensor]:
+    """It takes the logarithms of the gates. Making those is not timed."""
+    function, logs = getattr(importlib.import_module("fla.ops.hgrn"), name), a.float().log()
+    gates = logs.to(a.dtype)
+    return lambda: function(b, gates)[0]
+
+
+@functools.cache
+def compiled_scan() -> Any:
+    scan = importlib.import_module("torch._higher_order_ops.associative_scan").associative_scan
+
+    def compose(first: Any, second: Any) -> Any:
+        return first[0] * second[0], second[0] * first[1] + second[1]
+
+    return torch.compile(lambda a, b, dim: scan(compose, (a, b), dim)[1], dynamic=False)
+
+
+def recurrence_with_peers(shape: tuple[int, int, int], dim: int) -> Row:
+    """In bf16, in a graph over two sets of arrays. Each peer runs along the axis that it is for."""
+    makers: dict[str, Callable[[Tensor, Tensor], Callable[[], Tensor]]] = {
+        "Warpfold": lambda a, b: lambda: wt.linear_recurrence(a, b, dim),
+        "torch.compile": lambda a, b: lambda: compiled_scan()(a, b, dim),
+    }
+    if dim == 2 and importlib.util.find_spec("accelerated_scan"):
+        makers["accelerated-scan"] = accelerated_scan
+    if dim == 1 and importlib.util.find_spec("fla"):
+        for name in ("chunk_hgrn", "fused_recurrent_hgrn"):
+            makers[f"fla {name}"] = functools.partial(fla, name)
+    arrays = [randoms(2, shape, torch.bfloat16) for _ in range(2)]
+    a, b = arrays[0]
+    expected = wt.linear_recurrence(a.double(), b.double(), dim)
+    times = {}
+    for name, make in makers.items():
+        calls = [make(*pair) for pair in arrays]
+        # Some peers combine in bf16.
+        torch.testing.assert_close(calls[0]().double(), expected, rtol=0.1, atol=0.01)
+        times[name] = graph_time(calls)
+    return {"us": times.pop("Warpfold"), "peer_us": times, "bytes": 3 * a.nbytes}
+
+
+def recurrence_transposed() -> Row:
+    a, b = randoms(2, (8, 2560, 4096), torch.bfloat16)
+    viewed = functools.partial(wt.linear_recurrence, a.mT, b.mT, 1)
+    itself = functools.partial(wt.linear_recurrence, a, b, 2)
+    torch.testing.assert_close(viewed(), itself().mT, rtol=0, atol=0)
+    return {"us": device_time(viewed), "peer_us": {"the array itself": device_time(itself)}}
+
+
+def host_times(ours: Job, theirs: Job, shape: tuple[int, ...], requires_grad: bool = False) -> Row:
+    """Batches of calls on other tensors each and then a wait, with the two taking turns."""
+    tensors = [x.requires_grad_(requires_grad) for x in randoms(BATCH_CALLS, shape, torch.float32)]
+    torch.testing.assert_close(ours(tensors[0]), theirs(tensors[0]))
+    samples: dict[Job, list[float]] = {ours: [], theirs: []}
     for _ in range(BATCHES):
-        for cumsum, times in samples.items():
+        for job, times in samples.items():
             torch.cuda.synchronize()
             start = time.perf_counter()
-            for _ in range(BATCH_CALLS):
-                cumsum(x, 0)
+            for x in tensors:
+                job(x)
             torch.cuda.synchronize()
             times.append(1e6 * (time.perf_counter() - start) / BATCH_CALLS)
-    ours, theirs = map(statistics.median, samples.values())
-    return {"us": ours, "peer_us": {"PyTorch": theirs}}
+    microseconds, peer = map(statistics.median, samples.values())
+    return {"us": microseconds, "peer_us": {"PyTorch": peer}}
+
+
+def cumsum_call(shape: tuple[int, ...]) -> Row:
+    return host_times(lambda x: wt.cumsum(x, -1), lambda x: torch.cumsum(x, -1), shape)
+
+
+def cumsum_call_backward() -> Row:
+    g = torch.rand(CALL_SHAPE, device="cuda")
+    return host_times(
+        lambda x: torch.autograd.grad(wt.cumsum(x, 1), x, g),
+        lambda x: torch.autograd.grad(torch.cumsum(x, 1), x, g),
+        CALL_SHAPE,
+        requires_grad=True,
+    )
+
+
+ROWS: dict[str, Callable[[], Row]] = {
+    "torch-call": lambda: cumsum_call((1024,)),
+    "torch-call-rows": lambda: cumsum_call(CALL_SHAPE),
+    "torch-call-backward": cumsum_call_backward,
+    "python-call": lambda: host_times(
+        lambda x: wf.scan(x, axis=1), lambda x: torch.cumsum(x, 1), CALL_SHAPE
+    ),
+    "recurrence-backward": lambda: recurrence_backward(torch.float32),
+    "recurrence-backward-bf16": lambda: recurrence_backward(torch.bfloat16),
+    "cumprod-backward": cumprod_backward,
+    "recurrence-transposed": recurrence_transposed,
+    "recurrence-small-bf16": lambda: recurrence_with_peers((4, 1024, 4096), 2),
+    "also-recurrence-8k-bf16": lambda: recurrence_with_peers((8, 1024, 8192), 2),
+    "also-recurrence-time-first-bf16": lambda: recurrence_with_peers((8, 4096, 2560), 1),
+}
 
 
 def main() -> None:
-    rows = {
-        "recurrence-backward": recurrence_backward,
-        "cumprod-backward": cumprod_backward,
-        "torch-call": torch_call,
-    }
-    json.dump([{"id": row_id, **rows[row_id]()} for row_id in sys.argv[1:]], sys.stdout)
+    rows = [{"id": row_id, **row()} for row_id, row in ROWS.items() if row_id in sys.argv[1:]]
+    json.dump(rows, sys.stdout)
 
 
 if __name__ == "__main__":

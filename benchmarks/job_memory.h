@@ -12,7 +12,12 @@ class JobMemory {
  public:
   JobMemory(const Workload& work, cudaStream_t stream);
 
-  [[nodiscard]] const Job& job() const { return job_; }
+  // A job that is timed in a graph has enough copies of its input and output to outgrow L2.
+  [[nodiscard]] std::size_t copies() const { return copies_; }
+  [[nodiscard]] Job job(std::size_t copy = 0) const;
+
+  // Moves as many bytes as that copy's job does, in memory of its own.
+  void run_floor(std::size_t copy) const;
 
   // Each input read once, and each result written once.
   [[nodiscard]] std::size_t least_bytes() const;
@@ -26,6 +31,10 @@ class JobMemory {
 
   std::vector<std::shared_ptr<char>> arrays_;
   Job job_;
+  std::size_t copies_ = 1;
+  std::size_t input_pitch_ = 0;  // from one copy to the next, in bytes
+  std::size_t output_pitch_ = 0;
+  char* floor_ = nullptr;
 };
 
 }  // namespace warpfold::bench

@@ -39,6 +39,25 @@ Tuning parse_tuning(const std::string& text) {
       {"short_rows_warp_bytes", &Tuning::short_rows_warp_bytes},
       {"loading_tiles", &Tuning::loading_tiles},
       {"paced_tiles", &Tuning::paced_tiles},
+      {"input_per_scratch", &Tuning::input_per_scratch},
+      {"least_tiles", &Tuning::least_tiles},
+      {"least_tile_bytes", &Tuning::least_tile_bytes},
+      {"direct_rounds", &Tuning::direct_rounds},
+      {"direct_blocks", &Tuning::direct_blocks},
+      {"least_warps", &Tuning::least_warps},
+      {"opening_bytes", &Tuning::opening_bytes},
+      {"starts_early", &Tuning::starts_early},
+      {"feature_level", &Tuning::feature_level},
+      {"few_reduce_tiles", &Tuning::few_reduce_tiles},
+      {"direct_mebibytes", &Tuning::direct_mebibytes},
+      {"direct_thread_items", &Tuning::direct_thread_items},
+      {"least_direct_threads", &Tuning::least_direct_threads},
+      {"most_direct_threads", &Tuning::most_direct_threads},
+      {"thin_line_input_bytes", &Tuning::thin_line_input_bytes},
+      {"unsplit_rounds", &Tuning::unsplit_rounds},
+      {"short_prefetch_bytes", &Tuning::short_prefetch_bytes},
+      {"few_tile_packs", &Tuning::few_tile_packs},
+      {"column_pack", &Tuning::column_pack},
       {"prefetch_bytes", &Tuning::prefetch_bytes},
   };
   Tuning tuning;
@@ -72,7 +91,8 @@ Json row_json(const Workload& work, const Measurement& measured,
            {"us", measured.microseconds[0]},
            {"scratch_bytes", measured.scratch_bytes},
            {"peer_us", Json::object()}};
-  if (measured.peer) row["peer_us"][measured.peer->name] = measured.peer->microseconds;
+  for (const Timing& peer : measured.peers) row["peer_us"][peer.name] = peer.microseconds;
+  if (work.method == Method::kInGraph) row["floor_us"] = measured.floor_microseconds;
   if (work.method == Method::kBandwidth) row["bytes"] = measured.bytes;
   for (std::size_t i = 0; i < variants.size(); ++i) {
     row["tuned_us"][variants[i]] = measured.microseconds[i + 1];
@@ -141,13 +161,15 @@ int run(int argc, char** argv) {
   app.add_option("rows", ids, "The rows to run; all by default");
   app.add_option("--tune", variants, "Also time this tuning")->allow_extra_args(false);
   app.add_flag("--list", list, "Print the rows' ids");
+  std::uint64_t seed = 1;
+  app.add_option("--seed", seed, "Of the everyday shapes");
   std::string cache;
   app.add_option("--first-call", cache, "Time each row's first call with this cache, and no more");
   CLI11_PARSE(app, argc, argv);
   if (list) {
     for (const Workload& work : workloads()) std::cout << work.id << '\n';
     for (const LoopRow& loop : loop_rows()) std::cout << loop.id << '\n';
-    std::cout << "neighbours\nsweep\n";
+    std::cout << "everyday\nneighbours\nsweep\n";
     return 0;
   }
   const auto wants = [&](const std::string& id) {
@@ -177,6 +199,14 @@ int run(int argc, char** argv) {
   }
   for (const LoopRow& loop : loop_rows()) {
     if (wants(loop.id)) result["rows"].push_back(row_json(loop, loop.measure(stream)));
+  }
+  if (wants("everyday")) {
+    const std::vector<Workload> drawn = everyday_workloads(seed);
+    compile_ahead(drawn, tunings);
+    result["seed"] = seed;
+    for (const Workload& work : drawn) {
+      result["everyday"].push_back(row_json(work, measure(work, tunings, false, stream), variants));
+    }
   }
   if (wants("neighbours")) {
     result["neighbours"] = neighbours_json(tunings, result["copy_bytes_per_us"], stream);

@@ -9,15 +9,42 @@
 #include "benchmarks/job_memory.h"
 #include "benchmarks/timing.h"
 #include "engine/run/engine_state.h"
+#include "runtime/cuda/cuda_backend.h"
 #include "runtime/cuda/driver.h"
 #include "runtime/fail.h"
 #include "runtime/files.h"
+#include "runtime/parallel.h"
 #include "runtime/process.h"
+#include "tests/support/forwarding_backend.h"
 
 namespace warpfold::bench {
 namespace {
 
 constexpr int kCompiles = 5;
+
+// Pads each block's shared memory, so that an SM holds no more than that many.
+class CappedBackend : public test::ForwardingBackend {
+ public:
+  explicit CappedBackend(std::uint32_t blocks)
+      : ForwardingBackend(runtime::make_cuda_backend(std::nullopt)), blocks_(blocks) {}
+
+  void launch(const Queue& queue, runtime::LoadedKernel kernel,
+              const runtime::Launch& launch) override {
+    runtime::Launch padded = launch;
+    padded.shared_bytes =
+        residency(queue, kernel, {launch.threads}).max_shared_bytes / (blocks_ + 1) + 1024;
+    ForwardingBackend::launch(queue, kernel, padded);
+  }
+
+ private:
+  std::uint32_t blocks_;
+};
+
+Engine engine_for(const Workload& work, const detail::Tuning& tuning) {
+  return Engine(std::make_shared<detail::EngineState>(
+      EngineOptions{.portable_kernels = work.portable}, tuning,
+      work.blocks_per_sm != 0 ? std::make_unique<CappedBackend>(work.blocks_per_sm) : nullptr));
+}
 
 Partition partition_of(const Job& job) {
   const Workload& work = job.workload;
@@ -45,7 +72,7 @@ Call warpfold_call(const Engine& engine, const Job& job) {
     const Dims shape{work.rows, work.length, work.columns};
     const Workload::Spacing spacing = work.spacing();
     Views inputs;
-    if (job.gains != nullptr) inputs.push_back({job.gains, f32, shape});
+    if (job.gains != nullptr) inputs.push_back({job.gains, work.input, shape});
     inputs.push_back({static_cast<char*>(job.input) + spacing.first * size_of(work.input),
                       work.input,
                       shape,
@@ -122,7 +149,7 @@ Measurement measure_compile(const Job& job, const std::vector<detail::Tuning>& t
       });
     }
   }
-  Measurement result{.peer = Timing{"CUB through NVRTC", median(theirs)}};
+  Measurement result{.peers = {{"CUB through NVRTC", median(theirs)}}};
   for (const auto& samples : ours) result.microseconds.push_back(median(samples));
   return result;
 }
@@ -148,7 +175,7 @@ Measurement measure_cache_hit(const Workload& workload, std::size_t tunings) {
     }
   }
   return {.microseconds = std::vector(tunings, median(hits)),
-          .peer = Timing{"an empty cache", median(misses)}};
+          .peers = {{"an empty cache", median(misses)}}};
 }
 
 std::vector<double> time_calls(const Job& job, const std::vector<Call>& calls) {
@@ -160,7 +187,56 @@ std::vector<double> time_calls(const Job& job, const std::vector<Call>& calls) {
   return times;
 }
 
+// The results that are checked are those of the graph's last copy.
+Measurement measure_in_graph(const JobMemory& memory, const std::vector<detail::Tuning>& tunings,
+                             bool with_peers) {
+  const Job last = memory.job(memory.copies() - 1);
+  const auto time = [&](const std::string& who, const auto& call_of) {
+    std::vector<Call> calls;
+    for (std::size_t copy = 0; copy < memory.copies(); ++copy) calls.push_back(call_of(copy));
+    calls[0]();
+    double microseconds = 0;
+    const auto run = [&] { microseconds = graph_time(calls, last.stream); };
+    who.empty() ? run() : check_results(last, who, run);
+    return microseconds;
+  };
+  Measurement result{.bytes = memory.least_bytes()};
+  result.floor_microseconds =
+      time("", [&](std::size_t copy) { return [&memory, copy] { memory.run_floor(copy); }; });
+  for (const detail::Tuning& tuning : tunings) {
+    const Engine engine = engine_for(last.workload, tuning);
+    result.microseconds.push_back(time(
+        "Warpfold", [&](std::size_t copy) { return warpfold_call(engine, memory.job(copy)); }));
+  }
+  const std::vector<Peer> peers = with_peers ? checked_peers(last) : std::vector<Peer>{};
+  for (std::size_t i = 0; i < peers.size(); ++i) {
+    const auto call_of = [&](std::size_t copy) { return cub_peers(memory.job(copy))[i].run; };
+    result.peers.push_back({peers[i].usage, time(peers[i].usage, call_of)});
+  }
+  return result;
+}
+
 }  // namespace
+
+void compile_ahead(const std::vector<Workload>& workloads,
+                   const std::vector<detail::Tuning>& tunings) {
+  std::vector<Engine> engines;
+  for (const detail::Tuning& tuning : tunings) engines.push_back(engine_for({}, tuning));
+  runtime::run_in_parallel(
+      workloads.size() * engines.size(), runtime::default_thread_count(), [&](std::size_t index) {
+        const Workload& work = workloads[index % workloads.size()];
+        const Engine& engine = engines[index / workloads.size()];
+        const View input{nullptr, work.input, {work.rows, work.length, work.columns}};
+        const Op op = operator_of(work.task);
+        if (work.is_scan) {
+          std::ignore =
+              engine.plan_scan(input, {nullptr, work.output, input.shape()}, op, {.over = axis(1)});
+        } else {
+          std::ignore = engine.plan_reduce(input, {nullptr, work.output, {work.rows, work.columns}},
+                                           op, {.over = axis(1)});
+        }
+      });
+}
 
 double measure_copy(cudaStream_t stream) {
   constexpr std::size_t kBytes = std::size_t{1} << 30;
@@ -195,14 +271,14 @@ Measurement measure(const Workload& workload, const std::vector<detail::Tuning>&
                     bool with_peers, cudaStream_t stream) {
   if (workload.method == Method::kCacheHit) return measure_cache_hit(workload, tunings.size());
   const JobMemory memory(workload, stream);
-  const Job& job = memory.job();
+  const Job job = memory.job();
+  if (workload.method == Method::kInGraph) return measure_in_graph(memory, tunings, with_peers);
   if (workload.method == Method::kCompile) return measure_compile(job, tunings);
 
   Measurement result{.bytes = memory.least_bytes()};
   std::vector<Call> calls;
   for (const detail::Tuning& tuning : tunings) {
-    const Engine engine =
-        detail::make_tuned_engine({.portable_kernels = workload.portable}, tuning);
+    const Engine engine = engine_for(workload, tuning);
     check_results(job, "Warpfold", calls.emplace_back(warpfold_call(engine, job)));
     if (workload.method == Method::kHostTime) calls.back() = with_new_addresses(engine, job);
     if (calls.size() == 1) result.scratch_bytes = engine.stats().scratch_bytes;
@@ -212,9 +288,8 @@ Measurement measure(const Workload& workload, const std::vector<detail::Tuning>&
 
   const std::vector<double> times = time_calls(job, calls);
   result.microseconds.assign(times.begin(), times.begin() + std::ssize(tunings));
-  if (!peers.empty()) {
-    const auto fastest = std::min_element(times.end() - std::ssize(peers), times.end());
-    result.peer = {peers.at(peers.size() - (times.end() - fastest)).usage, *fastest};
+  for (std::size_t i = 0; i < peers.size(); ++i) {
+    result.peers.push_back({peers[i].usage, times[tunings.size() + i]});
   }
   return result;
 }

@@ -3,7 +3,6 @@
 
 #include <cuda_runtime_api.h>
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +18,8 @@ struct Timing {
 
 struct Measurement {
   std::vector<double> microseconds = {};  // Warpfold's, for each tuning
-  std::optional<Timing> peer = {};        // the fastest way with CUB, if it has one
+  std::vector<Timing> peers = {};         // each way with CUB
+  double floor_microseconds = 0;          // in a graph
   std::size_t bytes = 0;                  // the least that the job must move
   std::size_t scratch_bytes = 0;          // held by the engine after the row, with the first tuning
 };
@@ -30,6 +30,10 @@ double measure_copy(cudaStream_t stream);
 // Throws if any result is wrong, Warpfold's or CUB's.
 Measurement measure(const Workload& workload, const std::vector<detail::Tuning>& tunings,
                     bool with_peers, cudaStream_t stream);
+
+// Compiles their kernels side by side, into the cache.
+void compile_ahead(const std::vector<Workload>& workloads,
+                   const std::vector<detail::Tuning>& tunings);
 
 struct FirstCall {
   double microseconds = 0;

@@ -7,6 +7,7 @@ import importlib.util
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,11 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 
-EMBED_ROWS = ("recurrence-backward", "cumprod-backward", "torch-call")
+EMBED_ROWS = (
+    *("torch-call", "torch-call-rows", "torch-call-backward", "python-call", "cumprod-backward"),
+    *("recurrence-backward", "recurrence-backward-bf16", "recurrence-transposed"),
+    *("recurrence-small-bf16", "also-recurrence-8k-bf16", "also-recurrence-time-first-bf16"),
+)
 
 SWEEP_FLOOR = 0.4
 H100_SWEEP_FLOOR = 0.6
@@ -40,7 +45,7 @@ def current_commit() -> str:
 
 def add_framework(result: Json, name: str) -> None:
     """Each framework gets a process to itself, so that none holds memory that another needs."""
-    rows = {row["id"]: row for row in result["rows"] if "bytes" in row}
+    rows = {row["id"]: row for row in result["rows"] if "bytes" in row and "workload" in row}
     if not rows or importlib.util.find_spec(FRAMEWORKS[name]) is None:
         return
     print(f"timing {name}", file=sys.stderr)
@@ -64,8 +69,43 @@ def add_embed_rows(result: Json, ids: list[str]) -> None:
         print(f"left out {', '.join(ids)}: install PyTorch and `pip install .`", file=sys.stderr)
 
 
+def add_everyday_peer(shapes: list[Json]) -> None:
+    if importlib.util.find_spec("torch") is None:
+        return
+    workloads = json.dumps([shape["workload"] for shape in shapes])
+    times = json.loads(output_of([sys.executable, str(HERE / "graph_peer.py")], workloads))
+    for shape, microseconds in zip(shapes, times, strict=True):
+        shape["peer_us"]["PyTorch"] = microseconds
+
+
+def mean_share_of_floor(shapes: list[Json], tuning: str = "") -> float:
+    times = (shape["tuned_us"][tuning] if tuning else shape["us"] for shape in shapes)
+    shares = (shape["floor_us"] / time for shape, time in zip(shapes, times, strict=True))
+    return round(statistics.geometric_mean(shares), 3)
+
+
+def add_everyday_rows(result: Json) -> None:
+    shapes = result["everyday"]
+    mean, floor = (statistics.geometric_mean(s[key] for s in shapes) for key in ("us", "floor_us"))
+    result["rows"].append({"id": "everyday-mean", "us": mean, "floor_us": floor, "peer_us": {}})
+    if shapes[0]["peer_us"]:
+        worst = min(shapes, key=lambda shape: float(shape["peer_us"]["PyTorch"] / shape["us"]))
+        result["rows"].append({**worst, "id": "everyday-worst", "shape": worst["id"]})
+
+
+def print_everyday(shapes: list[Json], tunings: list[str]) -> None:
+    print("everyday shapes, as a geometric mean of their shares of the floor's speed")
+    for tuning in ["", *tunings]:
+        print(f"{mean_share_of_floor(shapes, tuning):.3f}  {tuning}")
+    for shape in shapes:
+        if shape.get("speedup", 1) < 1:
+            print(f"{shape['speedup']:.2f} of PyTorch's speed: {shape['id']}")
+
+
 def add_scores(result: Json) -> None:
-    for row in result["rows"]:
+    for row in result["rows"] + result.get("everyday", []):
+        if "floor_us" in row:
+            row["floor"] = round(row["floor_us"] / row["us"], 3)
         if row["peer_us"]:
             row["speedup"] = round(min(row["peer_us"].values()) / row["us"], 3)
         if "bytes" in row:
@@ -122,6 +162,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME=VALUE[,...]",
         help="also time these values of engine/plan/tuning.h; may be repeated",
     )
+    parser.add_argument("--seed", type=int, default=1, help="of the everyday shapes")
     parser.add_argument("--program", default=str(build / "warpfold_bench"))
     parser.add_argument("--commit", help="what to record, where git cannot say")
     arguments = parser.parse_args()
@@ -145,7 +186,9 @@ def main() -> int:
     # With no id the program would run every row. The copy is timed in any case.
     native = [row_id for row_id in arguments.rows if row_id not in EMBED_ROWS] or ["copy"]
     try:
-        measured = json.loads(output_of([arguments.program, *tunings, *native]))
+        measured = json.loads(
+            output_of([arguments.program, f"--seed={arguments.seed}", *tunings, *native])
+        )
     except subprocess.CalledProcessError:
         return 1
     result = {"commit": arguments.commit or current_commit(), **measured}
@@ -154,8 +197,14 @@ def main() -> int:
             add_framework(result, name)
         if embedded:
             add_embed_rows(result, embedded)
+        if "everyday" in result:
+            add_everyday_peer(result["everyday"])
+    if "everyday" in result:
+        add_everyday_rows(result)
     add_scores(result)
     print_table(result)
+    if "everyday" in result:
+        print_everyday(result["everyday"], arguments.tune)
     if "neighbours" in result:
         print_neighbours(result["neighbours"], arguments.tune)
     floor = H100_SWEEP_FLOOR if "H100" in result["gpu"] else SWEEP_FLOOR

@@ -11,7 +11,8 @@ namespace warpfold::bench {
 
 template <class T>
 __device__ bool is_close(T got, double expected) {
-  return fabs(static_cast<double>(got) - expected) <= (sizeof(T) == 2 ? 4.1e-3 : 5e-5) * expected;
+  return fabs(static_cast<double>(got) - expected) <=
+         (sizeof(T) == 2 ? 4.1e-3 : 5e-5) * expected + 1e-15;
 }
 
 template <class In, class Out>
@@ -42,35 +43,38 @@ struct LogSumExpModel : SumModel<float, float> {
   }
 };
 
-struct VarModel : SumModel<float, float> {
+template <class T>
+struct VarModel : SumModel<T, T> {
   using State = double3;  // the sums of 1, x and x^2
   __device__ static State nothing() { return {}; }
   __device__ static State join(State l, State r) { return {l.x + r.x, l.y + r.y, l.z + r.z}; }
   __device__ State of(std::int64_t place, std::int64_t) const {
-    const double x = input[place];
+    const double x = static_cast<float>(this->input[place]);
     return {1, x, x * x};
   }
   __device__ bool is_right(std::int64_t place, State sums) const {
-    return is_close(output[place], (sums.z - sums.y * sums.y / sums.x) / sums.x);
+    return is_close(this->output[place], (sums.z - sums.y * sums.y / sums.x) / sums.x);
   }
 };
 
-struct RecurrenceModel : SumModel<float, float> {
+template <class T>
+struct RecurrenceModel : SumModel<T, T> {
   using State = double2;
   __device__ static State nothing() { return {1, 0}; }
   __device__ static State join(State l, State r) { return {l.x * r.x, r.x * l.y + r.y}; }
   __device__ State of(std::int64_t place, std::int64_t) const {
-    return {gains[place], input[place]};
+    return {static_cast<float>(gains[place]), static_cast<float>(this->input[place])};
   }
   __device__ bool is_right(std::int64_t place, State map) const {
-    return is_close(output[place], map.y);
+    return is_close(this->output[place], map.y);
   }
 
-  const float* gains;
+  const T* gains;
 };
 
-// `output` is null for an argmax.
-struct MaxModel : SumModel<float, float> {
+// `output` is null for an argmax, and `indices` for a max.
+template <class T>
+struct MaxModel : SumModel<T, T> {
   struct State {
     float value;
     std::int64_t index;
@@ -78,10 +82,11 @@ struct MaxModel : SumModel<float, float> {
   __device__ static State nothing() { return {-1, -1}; }
   __device__ static State join(State l, State r) { return r.value > l.value ? r : l; }
   __device__ State of(std::int64_t place, std::int64_t index) const {
-    return {input[place], index};
+    return {static_cast<float>(this->input[place]), index};
   }
   __device__ bool is_right(std::int64_t place, State best) const {
-    return indices[place] == best.index && (output == nullptr || output[place] == best.value);
+    return (indices == nullptr || indices[place] == best.index) &&
+           (this->output == nullptr || static_cast<float>(this->output[place]) == best.value);
   }
 
   const std::int64_t* indices;

@@ -50,12 +50,12 @@ double median_wall_time(const Call& call) {
   return median(samples);
 }
 
-double device_time(const Call& call, cudaStream_t stream) {
+double device_time(const Call& call, cudaStream_t stream, int count) {
   cudaEvent_t start = nullptr;
   cudaEvent_t stop = nullptr;
   check(cudaEventCreate(&start));
   check(cudaEventCreate(&stop));
-  std::vector<double> samples(kSamples);
+  std::vector<double> samples(count);
   for (double& sample : samples) {
     call();
     check(cudaEventRecord(start, stream));
@@ -69,6 +69,21 @@ double device_time(const Call& call, cudaStream_t stream) {
   check(cudaEventDestroy(start));
   check(cudaEventDestroy(stop));
   return median(samples);
+}
+
+double graph_time(const std::vector<Call>& calls, cudaStream_t stream) {
+  constexpr std::size_t kLeastNodes = 32;  // so that the start of the graph counts for little
+  const std::size_t nodes = (kLeastNodes + calls.size() - 1) / calls.size() * calls.size();
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (std::size_t node = 0; node < nodes; ++node) calls[node % calls.size()]();
+  check(cudaStreamEndCapture(stream, &graph));
+  check(cudaGraphInstantiate(&executable, graph, 0));
+  const double time = device_time([&] { check(cudaGraphLaunch(executable, stream)); }, stream, 3);
+  check(cudaGraphExecDestroy(executable));
+  check(cudaGraphDestroy(graph));
+  return time / static_cast<double>(nodes);
 }
 
 std::vector<double> back_to_back_times(const std::vector<Call>& calls, cudaStream_t stream) {

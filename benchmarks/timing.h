@@ -18,7 +18,10 @@ double wall_time(const Call& call);
 double median_wall_time(const Call& call);
 
 // Between two events, behind another such call so that the host's time is hidden.
-double device_time(const Call& call, cudaStream_t stream);
+double device_time(const Call& call, cudaStream_t stream, int count = 15);
+
+// For one of the calls, which are captured in one graph. Each has run before.
+double graph_time(const std::vector<Call>& calls, cudaStream_t stream);
 
 // For one of many calls in a row, until the last has finished. The calls take turns, a batch each,
 // so that a drift in the host's speed affects all alike.

@@ -36,6 +36,7 @@ auto with_types(const Job& job, Visitor visit) {
     return visit(static_cast<T*>(job.input), static_cast<T*>(job.output));
   };
   if (job.workload.output == f64) return as(double{});
+  if (job.workload.input == i64) return as(std::uint64_t{});
   if (job.workload.output == i32) return as(std::int32_t{});
   return with_peer_types(job, visit);
 }

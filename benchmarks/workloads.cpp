@@ -1,7 +1,10 @@
 #include "benchmarks/workloads.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -36,8 +39,8 @@ Workload strided(const char* id, bool is_scan, Strides strides) {
 }  // namespace
 
 std::string_view name_of(Task task) {
-  constexpr std::array kNames{"sum",        "sum",   "argmax", "var", "logsumexp", "max_with_index",
-                              "recurrence", "select"};
+  constexpr std::array kNames{
+      "sum", "sum", "max", "argmax", "var", "logsumexp", "max_with_index", "recurrence", "select"};
   return kNames.at(static_cast<std::size_t>(task));
 }
 
@@ -97,9 +100,35 @@ std::vector<Workload> workloads() {
        .length = 16384,
        .columns = 2048,
        .task = Task::kRecurrence},
+      {.id = "recurrence-rows-bf16",
+       .rows = 32768,
+       .length = 8192,
+       .input = bf16,
+       .task = Task::kRecurrence},
+      {.id = "recurrence-middle-bf16",
+       .rows = 32,
+       .length = 8192,
+       .columns = 1024,
+       .input = bf16,
+       .task = Task::kRecurrence},
+
+      flat("scan-4mib", true, 20, Method::kInGraph),
+      flat("sum-4mib", false, 20, Method::kInGraph),
+      flat("sum-64mib", false, 24, Method::kInGraph),
+      {.id = "scan-ragged-4mib",
+       .length = 1 << 20,
+       .ragged = Ragged::kMid,
+       .method = Method::kInGraph},
+      {.id = "sum-ragged-4mib",
+       .is_scan = false,
+       .length = 1 << 20,
+       .ragged = Ragged::kMid,
+       .method = Method::kInGraph},
 
       {.id = "also-scan-misaligned", .length = kItems - 3, .offset = 1},
       {.id = "also-scan-portable", .length = kItems, .portable = true},
+      {.id = "also-scan-portable-2-blocks", .length = kItems, .portable = true, .blocks_per_sm = 2},
+      {.id = "also-scan-portable-1-block", .length = kItems, .portable = true, .blocks_per_sm = 1},
       {.id = "also-scan-i32-to-i64", .length = kItems / 2, .input = i32, .output = i64},
       {.id = "also-scan-u8-to-u64", .length = kItems / 2, .input = u8, .output = u64},
       {.id = "also-scan-u8-blocks-101", .rows = kItems / 101, .length = 101, .input = u8},
@@ -136,6 +165,38 @@ std::vector<Workload> workloads() {
       flat("size-scan-16m", true, 24, Method::kBandwidth),
       flat("size-scan-64m", true, 26, Method::kBandwidth),
   };
+}
+
+std::vector<Workload> everyday_workloads(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const auto uniform = [&] { return static_cast<double>(random() >> 11) * 0x1p-53; };
+  constexpr std::array kTasks{Task::kSum, Task::kSum,    Task::kSum, Task::kSum,
+                              Task::kMax, Task::kArgmax, Task::kVar};
+  std::vector<Workload> all(150);
+  for (Workload& work : all) {
+    const std::size_t job = random() % kTasks.size();
+    work = {.id = "", .is_scan = job < 2, .task = kTasks.at(job), .method = Method::kInGraph};
+    work.input = std::array{f32, bf16, i64}.at(random() % (work.task == Task::kSum ? 3 : 2));
+    work.output = work.task == Task::kArgmax ? i64 : work.input;
+
+    // Each extent has one bit of the exponent, and the rest is cut at random.
+    std::vector<double> cuts(2 + random() % 3);
+    const double spare = 15 + 10.5 * uniform() - static_cast<double>(cuts.size());
+    std::ranges::generate(cuts, uniform);
+    cuts.back() = 1;
+    std::ranges::sort(cuts);
+    const std::size_t axis = random() % cuts.size();
+    std::vector<std::int64_t> shape;
+    for (std::size_t dim = 0; dim < cuts.size(); ++dim) {
+      const double share = cuts[dim] - (dim == 0 ? 0 : cuts[dim - 1]);
+      shape.push_back(std::llround(std::exp2(1 + spare * share)));
+      if (dim != axis) (dim < axis ? work.rows : work.columns) *= shape.back();
+    }
+    work.length = shape[axis];
+    work.id = fmt::format("{} of {} ({}) on axis {}", work.is_scan ? "cumsum" : name_of(work.task),
+                          name_of(work.input), fmt::join(shape, ", "), axis);
+  }
+  return all;
 }
 
 std::vector<std::pair<std::int64_t, std::int64_t>> sweep_shapes() {

@@ -14,6 +14,7 @@ namespace warpfold::bench {
 enum class Method {
   kBandwidth,   // one call, timed on the device, against a copy
   kBackToBack,  // many calls in a row, against CUB
+  kInGraph,     // the same in a graph, over arrays that outgrow L2, against CUB and the floor
   kCompile,     // a first call with an empty cache, against CUB's kernel through NVRTC
   kCacheHit,    // a new process's first call with the kernel on disk, against one with none
   kHostTime,    // the host's time for a warm call, against an empty launch
@@ -22,6 +23,7 @@ enum class Method {
 enum class Task {
   kSum,
   kUserSum,  // the same, as a user's operator
+  kMax,
   kArgmax,
   kVar,
   kLogSumExp,
@@ -53,6 +55,7 @@ struct Workload {
   Method method = Method::kBandwidth;
   int offset = 0;  // both pointers are this many items past a 256-byte boundary
   bool portable = false;
+  std::uint32_t blocks_per_sm = 0;  // if not 0, no more fit, as on a card with less shared memory
 
   [[nodiscard]] std::int64_t size() const { return rows * length * columns; }
 
@@ -75,6 +78,9 @@ using warpfold::name_of;
 
 // Those whose id starts with "also-" have no target. They show the cost of awkward input.
 std::vector<Workload> workloads();
+
+// Jobs of the sizes that models use, drawn at random. Each is named for its job and shape.
+std::vector<Workload> everyday_workloads(std::uint64_t seed);
 
 // Two-dimensional shapes of about 2^26 items, as (height, width).
 std::vector<std::pair<std::int64_t, std::int64_t>> sweep_shapes();

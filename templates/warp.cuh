@@ -36,6 +36,30 @@ WF_DEVICE T shuffle_down(const T& value, u32 by, u32 /*lanes*/) {
 }
 
 WF_DEVICE u32 rank_in(u32 lanes) { return lane_index() & (lanes - 1); }
+WF_DEVICE u32 lane_at(u32 lanes, u32 rank) { return (lane_index() & (0 - lanes)) + rank; }
+
+// Groups of `count` lanes that are 2^gap_bits apart.
+struct SpacedLanes {
+  WF_DEVICE operator u32() const { return count; }
+
+  u32 count;
+  u32 gap_bits;
+};
+
+WF_DEVICE u32 rank_in(SpacedLanes lanes) { return (lane_index() >> lanes.gap_bits) & (lanes - 1); }
+WF_DEVICE u32 lane_at(SpacedLanes lanes, u32 rank) {
+  return (lane_index() & ~((lanes - 1) << lanes.gap_bits)) + (rank << lanes.gap_bits);
+}
+
+template <class T>
+WF_DEVICE T shuffle_up(const T& value, u32 by, SpacedLanes lanes) {
+  return shuffle_up(value, by << lanes.gap_bits, lanes.count);
+}
+
+template <class T>
+WF_DEVICE T shuffle_down(const T& value, u32 by, SpacedLanes lanes) {
+  return shuffle_down(value, by << lanes.gap_bits, lanes.count);
+}
 
 // An operator has a shortcut if its `combine` is long. Copies of that cost more to compile and to
 // fetch than loops do to turn.
@@ -58,8 +82,8 @@ WF_DEVICE State warp_inclusive_scan(const Op& op, State value, Lanes lanes = kWa
 }
 
 // Turns the result of warp_inclusive_scan into the exclusive one.
-template <class Op, class State>
-WF_DEVICE State warp_shift_scan(const Op& op, const State& inclusive, u32 lanes = kWarpSize) {
+template <class Op, class State, class Lanes = u32>
+WF_DEVICE State warp_shift_scan(const Op& op, const State& inclusive, Lanes lanes = kWarpSize) {
   const State left = shuffle_up(inclusive, 1, lanes);
   return rank_in(lanes) == 0 ? op.identity() : left;
 }

@@ -36,7 +36,7 @@ add_library(warpfold_thread_locals MODULE child/thread_locals.cpp)
 add_library(warpfold_test_support STATIC
   support/arrays.cpp support/cases.cpp support/child.cpp support/gpu.cpp support/harness.cpp
   support/model.cpp support/programs.cpp support/random_scenario.cpp support/reference.cpp
-  support/scenario.cpp support/values.cpp)
+  support/scenario.cpp support/small_tiles.cpp support/values.cpp)
 target_link_libraries(warpfold_test_support PUBLIC warpfold_assorted_calls warpfold_cli_parts)
 target_compile_definitions(warpfold_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_compile_options(warpfold_test_support PRIVATE $<$<CONFIG:Release>:-O1>)

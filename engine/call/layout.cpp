@@ -85,6 +85,9 @@ void mark_dense(Forms& forms, const Places& arrays, const Axes& order, const Dim
   for (OperandForm& operand : forms) {
     if (array == arrays.end()) return;
     if (operand.form == Form::kAbsent) continue;
+    Axes in_memory = order;
+    sort_as_in_memory(in_memory, *array);
+    if (is_row_major(in_memory, shape, *array)) operand.form = Form::kCompact;
     if (is_row_major(order, shape, *array++)) operand.form = Form::kDense;
   }
 }

@@ -10,7 +10,8 @@ namespace warpfold::detail {
 // How a kernel reaches an operand.
 enum class Form : std::uint8_t {
   kAbsent,
-  kDense,  // in memory in the order in which the kernel takes the items
+  kDense,    // in memory in the order in which the kernel takes the items
+  kCompact,  // in another order, with no gaps after its first item
   kStrided,
   kValue,  // from the host
 };

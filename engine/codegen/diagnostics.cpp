@@ -81,15 +81,15 @@ std::string in_users_terms(std::string_view message) {
   return text;
 }
 
-struct Place {
+struct LogPlace {
   const Source* part;
   std::size_t line;
 };
 
-std::optional<Place> place_in(const Sources& texts, std::string_view label,
-                              std::string_view number) {
+std::optional<LogPlace> place_in(const Sources& texts, std::string_view label,
+                                 std::string_view number) {
   const auto part = std::ranges::find(texts, label, &Source::label);
-  Place place{nullptr, 0};
+  LogPlace place{nullptr, 0};
   std::from_chars(number.data(), number.data() + number.size(), place.line);
   if (part == texts.end() || part->text.empty() || place.line == 0) return std::nullopt;
   place.part = &*part;
@@ -97,14 +97,14 @@ std::optional<Place> place_in(const Sources& texts, std::string_view label,
 }
 
 // NVRTC starts a line with "combine(2): ", and a host compiler with "combine:2:7: ".
-std::optional<Place> place_at_start(const Sources& texts, std::string_view line) {
+std::optional<LogPlace> place_at_start(const Sources& texts, std::string_view line) {
   const std::size_t end = line.find_first_of("(:");
   if (end == std::string_view::npos) return std::nullopt;
   return place_in(texts, line.substr(0, end), line.substr(end + 1));
 }
 
 // NVRTC ends each step of an instantiation with "at line 2 of combine".
-std::optional<Place> place_at_end(const Sources& texts, std::string_view line) {
+std::optional<LogPlace> place_at_end(const Sources& texts, std::string_view line) {
   constexpr std::string_view kAt = " at line ";
   const std::size_t at = line.rfind(kAt);
   if (at == std::string_view::npos) return std::nullopt;
@@ -124,14 +124,14 @@ std::optional<std::string_view> error_in(std::string_view line) {
 
 // An error inside a template or a macro belongs to the user's line that called for it. For a
 // template a host compiler names that line before the error, and NVRTC after it.
-std::optional<Place> caller_of(const Sources& texts, const std::vector<std::string_view>& lines,
-                               std::size_t error) {
+std::optional<LogPlace> caller_of(const Sources& texts, const std::vector<std::string_view>& lines,
+                                  std::size_t error) {
   for (std::size_t i = error + 1; i < lines.size() && !error_in(lines[i]); ++i) {
     const bool is_macro = lines[i].find("in expansion of macro") != std::string_view::npos;
     if (const auto place = (is_macro ? place_at_start : place_at_end)(texts, lines[i]))
       return place;
   }
-  std::optional<Place> innermost;
+  std::optional<LogPlace> innermost;
   for (std::size_t next = error; next != 0 && !error_in(lines[next - 1]); --next) {
     if (lines[next - 1].find(" required from ") == std::string_view::npos) continue;
     if (const auto place = place_at_start(texts, lines[next - 1])) innermost = place;
@@ -139,7 +139,7 @@ std::optional<Place> caller_of(const Sources& texts, const std::vector<std::stri
   return innermost;
 }
 
-std::string show(const Place& place, std::string_view message) {
+std::string show(const LogPlace& place, std::string_view message) {
   // An error that shows only at the closing brace belongs to the last line.
   const std::vector<std::string_view> lines = lines_of(place.part->text);
   const std::size_t number = std::min(place.line, lines.size());
@@ -154,7 +154,7 @@ std::optional<std::string> explain(const std::string& title, const Sources& text
   for (std::size_t i = 0; i < lines.size() && errors.size() < kMaxErrors; ++i) {
     const std::optional<std::string_view> message = error_in(lines[i]);
     if (!message) continue;
-    std::optional<Place> place = place_at_start(texts, lines[i]);
+    std::optional<LogPlace> place = place_at_start(texts, lines[i]);
     if (!place) place = caller_of(texts, lines, i);
     if (!place) continue;
     const std::string error = show(*place, *message);

@@ -15,6 +15,7 @@ std::string_view template_name(const OpDefinition& op, const KernelSpec& spec) {
   if (op.is_predicate) return "select";
   if (op.traits.is_serial) return "serial";
   if (spec.operation.arrangement == Arrangement::kSegments) return "segments";
+  if (spec.is_direct()) return "direct_columns";
   if (spec.operation.arrangement == Arrangement::kColumns) return "columns";
   return spec.row_class < RowClass::kBlock ? "short_rows" : "long_rows";
 }
@@ -35,8 +36,14 @@ std::span<const OperandForm> own_inputs(const Operation& operation) {
 }
 
 void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) {
-  constexpr std::array kRowClasses{"a thread a row", "lanes share a row", "a block a row",
-                                   "short look-back", "look-back"};
+  constexpr std::array kRowClasses{"direct, a thread a row",
+                                   "direct, threads share a row",
+                                   "direct, blocks share a row",
+                                   "a thread a row",
+                                   "lanes share a row",
+                                   "a block a row",
+                                   "short look-back",
+                                   "look-back"};
   const Operation& operation = spec.operation;
   const auto type = [](const OperandForm& array, std::size_t) { return name_of(array.type); };
   const std::string inputs = listed(operation.inputs, type);
@@ -55,7 +62,9 @@ void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) 
   if (operation.flagged) details.emplace_back("flags");
   if (operation.arrangement == Arrangement::kColumns) {
     details.emplace_back("columns");
-  } else if (std::ranges::count(operation.inputs, Form::kStrided, &OperandForm::form) != 0) {
+  } else if (std::ranges::any_of(operation.inputs, [](const OperandForm& input) {
+               return input.form > Form::kDense;
+             })) {
     details.emplace_back("strided");
   }
   if (operation.arrangement == Arrangement::kSegments) {
@@ -85,8 +94,9 @@ std::size_t write_arrays(std::string& text, const OpDefinition& op, const Operat
   const auto item_array = [&](Side side, const OperandForm& array, std::size_t number,
                               std::size_t input, device::Fetch fetch) {
     constexpr std::array kFetches{"", ", Fetch::kNext", ", Fetch::kNothing"};
-    return fmt::format("ItemArray<{}, {}, {}, {}{}>", storage_name(array.type),
-                       layout.first(side, number), array.form == Form::kDense, input,
+    return fmt::format("ItemArray<{}, {}, {}, {}, {}{}>", storage_name(array.type),
+                       layout.first(side, number), array.form == Form::kDense,
+                       array.form <= Form::kCompact, input,
                        kFetches.at(static_cast<std::size_t>(fetch)));
   };
   add("Inputs", listed(operation.inputs, [&](const OperandForm& array, std::size_t number) {
@@ -115,7 +125,8 @@ std::size_t write_arrays(std::string& text, const OpDefinition& op, const Operat
 
 std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
   const Operation& operation = spec.operation;
-  const bool looks_back = spec.row_class > RowClass::kBlock;
+  const bool looks_back =
+      spec.row_class > RowClass::kBlock || spec.row_class == RowClass::kOwnTeams;
   std::string text =
       fmt::format("  using Offset = {};\n", operation.offsets == i32 ? "i32" : "i64");
   list_members(Tag<Modes>{}, [&](const char* name, auto mode) {
@@ -125,7 +136,9 @@ std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
   return text + static_member("kScan", operation.is_scan()) +
          static_member("kDiscards", op.traits.discards) +
          static_member("kFlagged", operation.flagged) +
-         static_member("kSharesRows", spec.row_class != RowClass::kThread) +
+         static_member("kSharesRows", spec.row_class != RowClass::kThread &&
+                                          spec.row_class != RowClass::kOwnThread) +
+         static_member("kCommutes", op.source.commutative) + static_member("kTurns", spec.turns) +
          static_member("kLooksBack", looks_back) +
          static_member("kHasFewTiles", spec.row_class == RowClass::kFewTiles) +
          static_member("kPrefetches", looks_back && !operation.is_reduce()) +
@@ -157,7 +170,11 @@ StubParts operator_kernel(const OpDefinition& op, const KernelSpec& spec,
   open_operator(parts, op, operation, layout, write_arrays(arrays, op, operation, layout));
   parts.glue += fmt::format("}};\n\nstruct Spec {{\n  using Op = {};\n{}{}{}}};\n", type, arrays,
                             constants_of(op, spec), static_member("kWords", layout.words().size()));
-  parts.bounds = fmt::format("kThreads, {}", spec.least_blocks);
+  parts.bounds =
+      fmt::format("{}, {}",
+                  spec.is_direct() && spec.row_class != RowClass::kOwnThread ? "kMostDirectThreads"
+                                                                             : "kThreads",
+                  spec.least_blocks);
   parts.symbol = op.is_predicate ? "warpfold_select"
                                  : fmt::format("warpfold_{}_{}", function_name(operation), kernel);
   parts.first_argument = "Arguments arguments";

@@ -5,8 +5,8 @@
 namespace warpfold::detail {
 
 int feature_level(int architecture, bool portable) {
-  if (portable || architecture < 80) return 75;
-  return architecture < 90 ? 80 : 90;
+  if (architecture < 80) return 75;
+  return portable || architecture < 90 ? 80 : 90;
 }
 
 runtime::Stub write_stub(const Blueprint& kernel, int level) {
@@ -39,7 +39,7 @@ WF_EXPORT_KERNEL({symbol})
           ? program_kernel(*kernel.program, *of_program, layout)
           : operator_kernel(*kernel.op, std::get<KernelSpec>(kernel.spec), layout);
   return {parts.symbol,
-          fmt::format("{} ({}{})", parts.title, parts.details, level < 80 ? ", portable" : ""),
+          fmt::format("{} ({}{})", parts.title, parts.details, level < 90 ? ", portable" : ""),
           fmt::format(kFrame, arg("structs", parts.structs), arg("level", level),
                       arg("includes", parts.includes), arg("declarations", parts.declarations),
                       arg("words", std::max<std::size_t>(layout.words().size(), 1)),

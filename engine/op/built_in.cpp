@@ -187,6 +187,7 @@ return {maximum(l.peak, r.peak), (left ? l.rest : r.rest) + fma(lesser, scale, s
 OpDefinition built_in(OpDefinition definition) {
   definition.is_built_in = true;
   definition.key = detail::key_of(definition.key);
+  definition.kernel_key = definition.key;
   return definition;
 }
 

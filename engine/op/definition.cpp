@@ -1,6 +1,7 @@
 #include "engine/op/definition.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "engine/op/checker.h"
@@ -22,8 +23,12 @@ std::vector<std::string_view> parameters_and(const OpSource& source,
 }
 
 void set_key(OpDefinition& op) {
-  op.key = key_of(op.source, op.is_predicate, op.store_sees_inputs, op.algebra, op.traits.fetch,
-                  op.traits.discards, op.traits.is_serial, op.type, op.core);
+  std::string name = std::exchange(op.source.name, {});
+  op.kernel_key =
+      key_of(op.source, op.is_predicate, op.store_sees_inputs, op.algebra, op.traits.fetch,
+             op.traits.discards, op.traits.is_serial, op.type, op.core);
+  op.key = key_of(op.kernel_key, name);
+  op.source.name = std::move(name);
 }
 
 }  // namespace

@@ -51,6 +51,7 @@ struct OpDefinition {
   OpTraits traits = {};
   OpHandle for_floats = {};  // takes its place, if it has one
   SourceKey key{};           // of all but its fallbacks
+  SourceKey kernel_key{};    // of all that but its name
 
   // Of an operator from adapt(), whose `source` says only what arrays and numbers it takes.
   OpHandle core = {};  // the one whose text is compiled

@@ -19,6 +19,9 @@ Program declare(LoopSource& source, bool is_loop, const Checker& checker, Names&
   for (Step& step : source.steps) texts.push_back(&step.body);
   checker.clean_texts(texts);
   Program program{.source = source, .is_loop = is_loop, .key = key_of(is_loop, source)};
+  LoopSource nameless = source;
+  nameless.name.clear();
+  program.kernel_key = key_of(is_loop, nameless);
   checker.add_names(source.inputs, "input", kMaxOperands, taken, &Field::type);
   checker.add_names(source.outputs, "output", kMaxOperands, taken, &Field::type);
   checker.add_names(source.parameters, "parameter", kMaxOperands, taken, &Parameter::type);

@@ -53,7 +53,8 @@ struct Program {
   std::optional<Part> after = {};
   bool condition_is_uniform = false;  // every thread may work it out for itself
 
-  SourceKey key{};  // of all but its fallbacks
+  SourceKey key{};         // of all but its fallbacks
+  SourceKey kernel_key{};  // of all that but its name
 
   // "loop 'relax'"
   [[nodiscard]] std::string title() const;

@@ -45,7 +45,7 @@ std::size_t ArgumentLayout::add_arrays(const OpDefinition& op, const Operation& 
         add(side, number, Word::kStride, operation.row_dims, item_dims);
       } else if (side == Side::kOutputs && !operation.is_scan()) {
         add(side, number, Word::kOwnStride);
-      } else if (form == Form::kStrided || operation.arrangement == Arrangement::kColumns) {
+      } else if (form != Form::kDense || operation.arrangement == Arrangement::kColumns) {
         add(side, number, Word::kStride, item_dims);
       }
       ++number;

@@ -7,15 +7,29 @@
 namespace warpfold::detail {
 
 // The class of a row's length, by what works on one row. Exact lengths are launch arguments.
-// A scan of rows has kFewTiles if a block has a thread for each tile of the row.
-enum class RowClass : std::uint8_t { kThread, kLanes, kBlock, kFewTiles, kLookBack };
+// Rows have kFewTiles if one block can gather the totals of their tiles in one step.
+// The first three are of columns that are loaded straight into registers: by a thread, by a team in
+// one block, and by teams in several.
+enum class RowClass : std::uint8_t {
+  kOwnThread,
+  kOwnTeam,
+  kOwnTeams,
+  kThread,
+  kLanes,
+  kBlock,
+  kFewTiles,
+  kLookBack
+};
 
 // Of a scan, a reduce or a select.
 struct KernelSpec {
+  [[nodiscard]] bool is_direct() const { return row_class < RowClass::kThread; }
+
   Operation operation;
   RowClass row_class = RowClass::kThread;
-  std::uint8_t pack = 1;          // items that a thread takes from shared memory at a time
+  std::uint8_t pack = 1;          // items that a thread takes at a time
   std::uint8_t least_blocks = 0;  // that an SM must have the registers for
+  std::uint8_t turns = 1;         // columns that a thread holds at once
 };
 
 // It has an operator and a KernelSpec, or else a program and a ProgramSpec.
@@ -26,7 +40,7 @@ struct Blueprint {
       static_assert(std::has_unique_object_representations_v<Part>);
       return std::string_view(reinterpret_cast<const char*>(&part), sizeof(part));
     };
-    return std::string(std::visit(bytes, spec)) += bytes(op ? op->key : program->key);
+    return std::string(std::visit(bytes, spec)) += bytes(op ? op->kernel_key : program->kernel_key);
   }
 
   OpHandle op;

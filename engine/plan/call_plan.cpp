@@ -59,8 +59,9 @@ Stage plan_stage(const Call& call, const Problem& problem, const runtime::Device
   Stage stage{.kernel = {problem.op, nullptr, schedule.spec},
               .slot = problem.offsets_slot,
               .launch = {.blocks = {schedule.blocks},
-                         .threads = {device::kThreads},
+                         .threads = {schedule.threads},
                          .shared_bytes = schedule.shared_bytes,
+                         .may_start_early = tuning.starts_early != 0,
                          .scratch_bytes = schedule.scratch_bytes,
                          .checks_input = problem.offsets_slot != kNoSlot},
               .arguments = schedule.arguments};

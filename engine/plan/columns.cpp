@@ -14,7 +14,6 @@ using device::kWarpSize;
 using std::uint32_t;
 using std::uint64_t;
 
-constexpr uint32_t kSectorBytes = 32;          // the least that memory moves
 constexpr uint32_t kColumnBlockBytes = 45184;  // with the header: five fit an H100's SM
 constexpr uint32_t kManyColumnsBytes = 2048;
 constexpr uint32_t kLeastLineRunBytes = 64;  // a shorter line is mostly ends
@@ -23,13 +22,6 @@ constexpr uint32_t kColumnsForARound = 8;
 
 uint32_t at_most(uint64_t value, uint32_t limit) {
   return static_cast<uint32_t>(std::min<uint64_t>(value, limit));
-}
-
-// Whether the next step along the axis is nearer than the next column, as in the transpose of the
-// array that chose this kernel.
-bool lies_along_axis(const Problem& problem, const Place& array) {
-  const std::int64_t step = std::abs(problem.items.inner_stride(array));
-  return step != 0 && step < std::abs(problem.columns.inner_stride(array));
 }
 
 // The room for `width` columns in a line. Lanes that copy down a column would all meet in one bank
@@ -146,7 +138,8 @@ bool plan_short_columns(Schedule& schedule, const Problem& problem, const ItemBy
   if (columns < kThreads && length > 16) return false;
   const uint32_t padding = pitch_for(kThreads, problem, item) - kThreads;
   const uint32_t most = (capacity / length - padding) / kThreads * kThreads;
-  const uint32_t wanted = divide_up(tuning.short_columns_bytes, length * item.staged());
+  const uint32_t wanted = divide_up(tile_bytes(problem, item, tuning, tuning.short_columns_bytes),
+                                    length * item.staged());
   const uint32_t width = std::min(most, round_up(at_most(columns, wanted), kThreads));
   schedule.spec.row_class = RowClass::kThread;
   schedule.arguments.columns = {width, width + padding, 1, 0, 0, 1, 1, 1, {}};
@@ -260,10 +253,11 @@ void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& i
     schedule.blocks = checked_blocks(divide_up(problem.rows.count, kThreads));
     return;
   }
+  if (plan_direct_columns(schedule, problem, item, tuning)) return;
   const uint32_t header =
       device::header_bytes(problem.state_bytes, device::column_header_states(problem.nests()));
-  const uint32_t bytes =
-      std::min({tuning.column_tile_bytes, kColumnBlockBytes - header, item.room(header, 1)});
+  const uint32_t bytes = std::min({tile_bytes(problem, item, tuning, tuning.column_tile_bytes),
+                                   kColumnBlockBytes - header, item.room(header, 1)});
   const uint32_t capacity = std::clamp(bytes / item.staged(), 1U, device::kMaxDistance);
   if (plan_short_columns(schedule, problem, item, tuning, capacity)) return;
   plan_long_columns(schedule, problem, item, tuning, header, capacity);

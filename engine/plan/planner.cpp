@@ -25,11 +25,11 @@ std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
 }
 
 // Only short rows may take a shorter one, which divides their length.
-std::uint8_t longest_pack(const Problem& problem, const ItemBytes& item) {
+std::uint8_t longest_pack(const Problem& problem, const ItemBytes& item, uint32_t most = 4) {
   const Arrangement arrangement = problem.operation.arrangement;
   if (arrangement == Arrangement::kRows) return static_cast<std::uint8_t>(item.full_pack);
   return static_cast<std::uint8_t>(
-      std::min(4U, item.full_pack * (arrangement == Arrangement::kColumns ? 2 : 1)));
+      std::min(most, item.full_pack * (arrangement == Arrangement::kColumns ? 2 : 1)));
 }
 
 void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& item,
@@ -57,6 +57,28 @@ void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& 
   }
 }
 
+// Blocks that start while an earlier kernel ends would otherwise leave memory idle. In a scan that
+// looks back, the first tiles' input also arrives before the rest, so they end while others load.
+void plan_opening(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                  const runtime::DeviceProperties& device, const Tuning& tuning) {
+  device::Arguments& arguments = schedule.arguments;
+  const uint64_t bytes = std::min<uint64_t>(tuning.opening_bytes, device.l2_bytes / 3);
+  const uint64_t items = std::min(bytes / item.input, problem.rows.size);
+  const Operation& operation = problem.operation;
+  // Only rows are sure to be taken from the start of their memory on.
+  const bool is_in_order =
+      operation.arrangement != Arrangement::kColumns && operation.inputs[0].form == Form::kDense;
+  if (items == 0 || (items < problem.rows.size && !is_in_order)) return;
+  const uint64_t share = divide_up(divide_up(problem.rows.size, schedule.blocks), 16) * 16;
+  arguments.opening_items = static_cast<uint32_t>(std::min(share, items));
+  arguments.opening_blocks =
+      static_cast<uint32_t>(items == problem.rows.size ? schedule.blocks : items / share);
+  if (operation.arrangement == Arrangement::kSegments && problem.rows.count * 8 <= bytes) {
+    arguments.segments.opening_offsets =
+        round_up(static_cast<uint32_t>(problem.rows.count / schedule.blocks) + 1, 32);
+  }
+}
+
 // Tiles that all load at once also all wait at once, while memory stands idle. Later tiles start as
 // others end, and so are spread out by themselves.
 void plan_pace(Schedule& schedule, const Problem& problem, const runtime::DeviceProperties& device,
@@ -78,7 +100,9 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
   const ItemBytes item(problem);
   Schedule schedule;
   schedule.spec.operation = problem.operation;
-  schedule.spec.pack = longest_pack(problem, item);
+  schedule.spec.pack =
+      longest_pack(problem, item,
+                   problem.operation.arrangement == Arrangement::kColumns ? tuning.column_pack : 4);
   schedule.spec.least_blocks = least_blocks(problem, item);
   schedule.arguments.size = problem.rows.size;
   schedule.arguments.rows = problem.rows.count;
@@ -92,6 +116,10 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
     case Arrangement::kColumns: plan_columns(schedule, problem, item, tuning); break;
     case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
   }
+  plan_opening(schedule, problem, item, device, tuning);
+  if (schedule.spec.row_class == RowClass::kLanes &&
+      problem.rows.size * item.input > 8 * tuning.short_prefetch_bytes)
+    schedule.arguments.prefetch_distance = tuning.short_prefetch_bytes / item.input;
   if (schedule.spec.row_class > RowClass::kBlock) {
     plan_prefetch(schedule, problem, item, device, tuning);
     plan_pace(schedule, problem, device, tuning);
@@ -103,20 +131,17 @@ std::vector<KernelSpec> possible_kernels(const Problem& problem) {
   const ItemBytes item(problem);
   const Operation& operation = problem.operation;
   const std::uint8_t longest = longest_pack(problem, item);
-  std::vector<KernelSpec> all;
+  std::vector<KernelSpec> all = direct_kernels(problem);
   const auto add = [&](RowClass row_class, uint32_t pack) {
     all.push_back(
         {operation, row_class, static_cast<std::uint8_t>(pack), least_blocks(problem, item)});
   };
   if (operation.arrangement == Arrangement::kColumns) add(RowClass::kThread, longest);
   if (has_short_rows(operation)) {
-    for (uint32_t pack = 1; pack <= longest; pack *= 2) {
-      add(RowClass::kThread, pack);
-      add(RowClass::kLanes, pack);
-    }
+    for (uint32_t pack = 1; pack <= longest; pack *= 2) add(RowClass::kLanes, pack);
   }
   if (operation.arrangement != Arrangement::kSegments) add(RowClass::kBlock, longest);
-  if (has_few_tiles(operation)) add(RowClass::kFewTiles, longest);
+  if (has_short_rows(operation)) add(RowClass::kFewTiles, longest);
   add(RowClass::kLookBack, longest);
   return all;
 }

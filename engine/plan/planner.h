@@ -19,6 +19,7 @@ struct Schedule {
   std::array<device::Staging, kMaxArrays> inputs{};
   std::array<device::Staging, kMaxArrays> outputs{};
   std::uint32_t blocks = 0;
+  std::uint32_t threads = device::kThreads;
   std::uint32_t shared_bytes = 0;
   std::size_t scratch_bytes = 0;
 };

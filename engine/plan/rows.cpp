@@ -1,5 +1,6 @@
 // Plans templates/kernels/short_rows.cuh, long_rows.cuh and select.cuh.
 #include <bit>
+#include <utility>
 
 #include "engine/plan/staging.h"
 
@@ -13,26 +14,58 @@ using device::kWarpSize;
 using std::uint32_t;
 using std::uint64_t;
 
+constexpr uint32_t kMostWarpBytes = 10240;
+
 struct RowShare {
   uint32_t lanes;
   uint32_t packs;  // for each lane
 };
 
-// Lane j of row r starts at pack r * row_packs + j * packs. This picks the fewest lanes, from
-// `min_lanes` up, that put the starts which are served together in different banks.
-RowShare share_row(uint32_t row_packs, uint32_t pack_bytes, uint32_t min_lanes) {
+// Combining such states takes many instructions.
+bool is_heavy(const Problem& problem) { return problem.state_bytes >= 16; }
+
+// The turns in which shared memory serves a pack to each lane. Lane j of row r starts at pack
+// r * row_packs + j * packs.
+uint32_t bank_turns(RowShare share, uint32_t row_packs, uint32_t pack_bytes) {
   const uint32_t together = std::min(kWarpSize, kBankRowBytes / pack_bytes);
-  if (row_packs % 2 == 1) {
-    if (min_lanes == 1) return {1, row_packs};
-    // The rows take each remainder modulo their number, and the lanes each multiple of it.
-    const uint32_t rows = std::max(1U, together / min_lanes);
-    return {min_lanes, (divide_up(row_packs, min_lanes * rows) | 1) * rows};
+  const uint32_t unit_bytes = std::max(pack_bytes, 4U);
+  std::array<uint32_t, kWarpSize> hits{};
+  uint32_t most = 0;
+  uint32_t last_unit = ~0U;
+  for (uint32_t lane = 0; lane < together; ++lane) {
+    const uint32_t pack = lane / share.lanes * row_packs + lane % share.lanes * share.packs;
+    const uint32_t unit = pack * pack_bytes / unit_bytes;
+    if (unit != std::exchange(last_unit, unit)) most = std::max(most, ++hits[unit % together]);
   }
-  // The rows take each multiple of the largest power of two in their length, and the lanes each
-  // remainder. If there must be more lanes than that, one row has all the banks to itself.
-  const uint32_t power = std::min(together, 1U << std::countr_zero(row_packs));
-  const uint32_t lanes = power >= min_lanes ? power : std::max(together, min_lanes);
-  return {lanes, divide_up(row_packs, lanes) | 1};
+  return most * (kWarpSize / together);
+}
+
+// More lanes have more totals to combine, and fewer may meet in one bank. This weighs the two, in
+// rough counts of instructions.
+RowShare share_row(const Problem& problem, const ItemBytes& item, uint32_t length, uint32_t pack,
+                   uint32_t least_lanes) {
+  const bool heavy = is_heavy(problem);
+  const uint32_t row_packs = length / pack;
+  RowShare best{};
+  uint32_t least_cost = ~0U;
+  for (uint32_t lanes = least_lanes; lanes <= kWarpSize; lanes *= 2) {
+    const uint32_t passes = problem.operation.is_scan() ? (lanes == 1 ? 2 : 3) : 1;
+    const uint32_t levels = std::countr_zero(lanes);
+    const uint32_t overhead = (heavy ? 100 + 60 * levels : 40 + 8 * levels) +
+                              (problem.nests() && lanes != 1 ? 3 * std::max(lanes, 8U) : 0);
+    const uint32_t even = divide_up(row_packs, lanes);
+    for (uint32_t packs = even; packs <= (lanes == 1 ? even : even + 1); ++packs) {
+      const uint32_t turns = bank_turns({lanes, packs}, row_packs, pack * item.widest);
+      // A turn of shared memory holds up all four of an SM's schedulers.
+      const uint32_t work = std::max(pack * (heavy ? 8 : 3) + 2, 4 * turns) + turns;
+      if (const uint32_t cost = lanes * (packs * passes * work + overhead); cost < least_cost) {
+        least_cost = cost;
+        best = {lanes, packs};
+      }
+    }
+    if (lanes >= row_packs) break;
+  }
+  return best;
 }
 
 void plan_short_rows(Schedule& schedule, const Problem& problem, const ItemBytes& item,
@@ -41,24 +74,27 @@ void plan_short_rows(Schedule& schedule, const Problem& problem, const ItemBytes
   // An empty row is planned as one of a single item.
   const uint32_t length = std::max(1U, static_cast<uint32_t>(arguments.row_length));
   const uint32_t row_bytes = length * item.staged();
-  const uint32_t pack = std::min(item.full_pack, 1U << std::countr_zero(length));
-  const uint32_t fitting =
-      std::clamp(std::bit_floor(tuning.row_round_bytes / row_bytes), 1U, kWarpSize);
-  const RowShare share = share_row(length / pack, pack * item.widest, kWarpSize / fitting);
+  // Each size of pack is a kernel, so those between the least and the most are for tiny rows only.
+  const uint32_t dividing = std::min(item.full_pack, 1U << std::countr_zero(length));
+  const uint32_t pack = dividing == item.full_pack || length < 2 * item.full_pack ? dividing : 1;
+  const uint32_t round_bytes = tuning.row_round_bytes * (is_heavy(problem) ? 2 : 1);
+  const uint32_t fitting = std::clamp(std::bit_floor(round_bytes / row_bytes), 1U, kWarpSize);
+  const RowShare share = share_row(problem, item, length, pack, kWarpSize / fitting);
 
   // A warp takes whole rounds of rows, and where it can a number that keeps the next warp aligned.
   const uint32_t round_rows = kWarpSize / share.lanes;
   const uint32_t aligned_rows = std::max(round_rows, kVectorBytes / item.narrowest / pack);
-  const uint32_t step =
-      aligned_rows * row_bytes <= tuning.short_row_bytes ? aligned_rows : round_rows;
+  const uint32_t step = aligned_rows * row_bytes <= kMostWarpBytes ? aligned_rows : round_rows;
   // With fewer blocks on an SM, each must have more in flight.
   const uint32_t least_bytes =
       tuning.short_rows_warp_bytes * (schedule.spec.least_blocks < 8 ? 2 : 1);
   const auto rows_in = [&](uint32_t bytes) { return round_up(divide_up(bytes, row_bytes), step); };
   const bool is_exact = rows_in(least_bytes) * row_bytes == least_bytes;
-  const uint32_t rows_per_warp = rows_in(is_exact ? least_bytes : 2 * tuning.short_rows_warp_bytes);
+  const auto rows_per_warp = static_cast<uint32_t>(
+      std::min<uint64_t>(rows_in(is_exact ? least_bytes : 2 * tuning.short_rows_warp_bytes),
+                         divide_up(arguments.rows, uint64_t{tuning.least_warps} * step) * step));
 
-  schedule.spec.row_class = share.lanes == 1 ? RowClass::kThread : RowClass::kLanes;
+  schedule.spec.row_class = RowClass::kLanes;
   schedule.spec.pack = static_cast<std::uint8_t>(pack);
   arguments.piece = share.packs * pack;
   arguments.short_rows = {static_cast<uint32_t>(std::countr_zero(share.lanes)), rows_per_warp};
@@ -93,6 +129,9 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
   } else if (const uint32_t single = packs_within(tuning.single_tile_packs, item.staged());
              row_packs <= single) {
     most_packs = single;
+  } else if (const uint32_t few = packs_within(tuning.few_tile_packs, item.staged());
+             row_packs > uint64_t{few} * kWarpSize && row_packs <= uint64_t{few} * kThreads) {
+    most_packs = std::min(most_packs, few);
   }
 
   // The fewest tiles that hold the row, made as even as can be.
@@ -112,14 +151,28 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
   const uint32_t round_items = kWarpSize * arguments.piece;
   arguments.warp_bytes = lay_out_areas(schedule, problem, item, rounds * round_items, round_items);
   schedule.shared_bytes = header + kWarps * arguments.warp_bytes;
+
+  if (tiles == 1 || !has_short_rows(problem.operation)) return;
+  if (problem.operation.is_scan()) {
+    if (tiles <= kThreads) schedule.spec.row_class = RowClass::kFewTiles;
+  } else if (tiles > 2 && tiles <= std::min(tuning.few_reduce_tiles,
+                                            kWarps * arguments.warp_bytes / problem.state_bytes)) {
+    // Each tile has a slot, with a word for its number. For two that would be too much scratch.
+    schedule.spec.row_class = RowClass::kFewTiles;
+    const uint64_t words = device::slot_words(problem.state_bytes) + 1;
+    schedule.scratch_bytes = scratch_for(problem, 0) + sizeof(uint64_t) * words * schedule.blocks;
+  }
 }
 
 }  // namespace
 
 void plan_rows(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                const Tuning& tuning) {
-  if (has_short_rows(problem.operation) &&
-      problem.rows.length * item.staged() <= tuning.short_row_bytes) {
+  // A launch may not have a block for each row of so few items.
+  const bool may_be_many = problem.rows.length <= kMaxItems / INT32_MAX;
+  const uint32_t most =
+      std::min(tuning.short_row_bytes * (is_heavy(problem) || may_be_many ? 2 : 1), kMostWarpBytes);
+  if (has_short_rows(problem.operation) && problem.rows.length * item.staged() <= most) {
     plan_short_rows(schedule, problem, item, tuning);
   } else {
     plan_long_rows(schedule, problem, item, tuning);

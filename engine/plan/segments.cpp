@@ -9,7 +9,8 @@ void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& 
   using device::kWarps;
   device::Arguments& arguments = schedule.arguments;
   const std::uint32_t header = device::header_bytes(problem.state_bytes, device::kTileHeaderStates);
-  const std::uint32_t bytes = std::min(tuning.segment_tile_bytes, item.room(header, kWarps));
+  const std::uint32_t bytes = std::min(tile_bytes(problem, item, tuning, tuning.segment_tile_bytes),
+                                       item.room(header, kWarps));
   const std::uint32_t most =
       std::max(bytes / (kWarps * item.staged()), 2 * kSpanAlignment) - kSpanAlignment;
 
@@ -22,7 +23,7 @@ void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& 
   std::uint32_t shift = 0;
   while (std::uint64_t{device::kWarpSize} << shift < boundaries) shift += device::kRadixBits;
 
-  arguments.segments = {nullptr, span, shift, 0};
+  arguments.segments = {nullptr, span, shift, 0, 0};
   const std::uint32_t staged = span + kSpanAlignment;
   arguments.warp_bytes = lay_out_areas(schedule, problem, item, staged, staged);
   schedule.shared_bytes = header + kWarps * arguments.warp_bytes;

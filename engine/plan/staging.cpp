@@ -19,6 +19,15 @@ constexpr uint32_t kPlaceBytes = 2;  // what a select stages for an index
 // More than this in a pack of every array would not stay in registers.
 constexpr uint32_t kMostPackBytes = 128;
 
+// Whether the items, in their order, are runs of whole and aligned vectors.
+bool lies_in_vectors(const Problem& problem, const Place& array) {
+  const Walk& walk = problem.items;
+  std::uint64_t items = walk.inner_extent();
+  for (std::size_t dim = 0; dim + 1 < walk.rank; ++dim) items |= walk.stride(array, dim);
+  return walk.inner_stride(array) == 1 &&
+         (items * array.item_bytes() | array.misalignment) % kVectorBytes == 0;
+}
+
 }  // namespace
 
 std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation) {
@@ -86,17 +95,27 @@ uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemByt
                                     device::skew_room(item.areas) + kVectorBytes);
   };
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
-    schedule.inputs[i].offset = place(problem.inputs[i].item_bytes(), input_items);
+    schedule.inputs[i] = {place(problem.inputs[i].item_bytes(), input_items),
+                          {.by_vectors = lies_in_vectors(problem, problem.inputs[i])}};
   }
   for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
     const uint32_t item_bytes =
         problem.operation.is_scan() ? problem.outputs[i].item_bytes() : kPlaceBytes;
+    schedule.outputs[i].pattern.by_vectors = lies_in_vectors(problem, problem.outputs[i]);
     schedule.outputs[i].offset = item.pairs[i] == device::kOwnArea
                                      ? place(item_bytes, own_items)
                                      : schedule.inputs[item.pairs[i]].offset;
   }
   return round_up(bytes + kBarrierBytes * static_cast<uint32_t>(problem.inputs.size()),
                   kBankRowBytes);
+}
+
+uint32_t tile_bytes(const Problem& problem, const ItemBytes& item, const Tuning& tuning,
+                    uint32_t most) {
+  const std::uint64_t even = problem.rows.size * item.staged() / tuning.least_tiles;
+  const std::uint64_t least =
+      std::max(tuning.least_tile_bytes, device::kThreads * 4 * item.staged());
+  return static_cast<uint32_t>(std::min<std::uint64_t>(most, std::max(even, least)));
 }
 
 uint32_t checked_blocks(std::uint64_t blocks) {
@@ -117,10 +136,8 @@ void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t ro
       arguments.slots_per_row += (tiles - 1) >> (device::kRadixBits * level);
     }
   }
-  const bool are_few = has_few_tiles(problem.operation) && tiles <= device::kThreads;
-  schedule.spec.row_class = are_few ? RowClass::kFewTiles : RowClass::kLookBack;
-  schedule.scratch_bytes = sizeof(std::uint64_t) * device::kCounterWords +
-                           rows * arguments.slots_per_row * problem.slot_bytes();
+  schedule.spec.row_class = RowClass::kLookBack;
+  schedule.scratch_bytes = scratch_for(problem, rows * arguments.slots_per_row);
 }
 
 }  // namespace warpfold::detail

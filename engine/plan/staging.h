@@ -11,6 +11,7 @@
 namespace warpfold::detail {
 
 inline constexpr std::uint32_t kBankRowBytes = 128;      // what shared memory serves in one cycle
+inline constexpr std::uint32_t kSectorBytes = 32;        // the least that L2 reads or writes
 inline constexpr std::uint32_t kSharedBytes = 48 << 10;  // what every GPU grants a block
 
 template <class T>
@@ -49,14 +50,29 @@ struct ItemBytes {
 std::uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                             std::uint32_t input_items, std::uint32_t own_items);
 
+// Up to `most`, but less for an array that would otherwise leave much of a GPU idle.
+std::uint32_t tile_bytes(const Problem& problem, const ItemBytes& item, const Tuning& tuning,
+                         std::uint32_t most);
+
 std::uint32_t checked_blocks(std::uint64_t blocks);
 
-// Whether it has kernels of these classes.
+// Whether it has kernels of kLanes and of kFewTiles.
 inline bool has_short_rows(const Operation& operation) {
   return operation.arrangement == Arrangement::kRows && operation.function != Function::kSelect;
 }
-inline bool has_few_tiles(const Operation& operation) {
-  return operation.arrangement == Arrangement::kRows && operation.is_scan();
+
+// Whether the next step along the axis is nearer than the next column, as in the transpose of the
+// array that chose columns.
+inline bool lies_along_axis(const Problem& problem, const Place& array) {
+  const std::int64_t step = std::abs(problem.items.inner_stride(array));
+  return step != 0 && step < std::abs(problem.columns.inner_stride(array));
+}
+
+// Those of direct_columns.cuh that the problem's operation may use, for the shortest columns first.
+std::vector<KernelSpec> direct_kernels(const Problem& problem);
+
+inline std::size_t scratch_for(const Problem& problem, std::uint64_t slots) {
+  return sizeof(std::uint64_t) * device::kCounterWords + slots * problem.slot_bytes();
 }
 
 // Sets the class, and the scratch for `rows` rows of `tiles` tiles each.
@@ -68,6 +84,9 @@ void plan_rows(Schedule& schedule, const Problem& problem, const ItemBytes& item
                const Tuning& tuning);
 void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                   const Tuning& tuning);
+// Returns false, and changes nothing, if the columns are better staged.
+bool plan_direct_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                         const Tuning& tuning);
 void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                    const Tuning& tuning);
 

@@ -12,8 +12,9 @@ struct Tuning {
   // every device.
 
   // Rows up to this many staged bytes are packed several to a thread block.
-  std::uint32_t short_row_bytes = 10240;
-  // A warp works on as many of them side by side as fit in this.
+  // A warp works on as many of them side by side as fit in the second. Both are doubled for a large
+  // state.
+  std::uint32_t short_row_bytes = 5632;
   std::uint32_t row_round_bytes = 4352;
   // A row that needs no more packs a thread than this is one tile, with no look-back. 23 is the
   // most that fits in the 48 KiB of shared memory which every GPU grants.
@@ -21,7 +22,9 @@ struct Tuning {
   // The most packs a thread in a tile of a longer row. An H100 holds five such tiles of 42 KiB on
   // each SM, and scans 1% faster than with seven of 30 KiB.
   std::uint32_t tile_packs = 21;
-  // The same for a scan whose results are staged apart from its input, a round at a time.
+  // A reduce of a row with more tiles than this looks back.
+  std::uint32_t few_reduce_tiles = 2048;
+  // The packs for a scan whose results are staged apart from its input, a round at a time.
   std::uint32_t round_packs = 7;
   std::uint32_t rounds_input_bytes = 28672;
 
@@ -40,6 +43,26 @@ struct Tuning {
   std::uint32_t least_column_tiles = 3000;
   // A tile of segments.
   std::uint32_t segment_tile_bytes = 30720;
+  // Tiles of columns and segments shrink until there are this many, or they are this small.
+  std::uint32_t least_tiles = 256;
+  std::uint32_t least_tile_bytes = 12288;
+
+  // Columns go straight into registers if no thread would take more than this many pieces, or half
+  // as many where threads are few. Past the second, an input whose lines are whole vectors is
+  // staged.
+  std::uint32_t direct_rounds = 16;
+  std::uint32_t direct_mebibytes = 256;
+  // Threads share a column until each has this many items, but there are within these numbers of
+  // them.
+  std::uint32_t direct_thread_items = 64;
+  std::uint32_t least_direct_threads = 32768;
+  std::uint32_t most_direct_threads = 131072;
+  // A block's line is shortened until there are this many blocks, but not below a sector unless the
+  // input is no larger than the second.
+  std::uint32_t direct_blocks = 128;
+  std::uint32_t thin_line_input_bytes = 2 << 20;
+  // Blocks share the columns of a reduce if each thread would take more pieces than this.
+  std::uint32_t unsplit_rounds = 3;
 
   // These change no result.
 
@@ -48,6 +71,18 @@ struct Tuning {
   // What a warp stages of short rows, if they fill it exactly, and otherwise half the least. On an
   // H100 twice as much is 2% slower, but some sizes in between halve the speed of a reduce.
   std::uint32_t short_rows_warp_bytes = 2048;
+  // A warp takes fewer short rows than that until there are this many warps.
+  std::uint32_t least_warps = 8192;
+  // The start of the input that L2 is asked for as a kernel starts, if that is at most a third of
+  // it.
+  std::uint32_t opening_bytes = 8 << 20;
+  // Whether a kernel may start while the one before it ends, and the newest architecture whose
+  // instructions it may use.
+  std::uint32_t starts_early = 1;
+  std::uint32_t feature_level = 90;
+  std::uint32_t short_prefetch_bytes = 0;
+  std::uint32_t column_pack = 4;
+  std::uint32_t few_tile_packs = 17;
   // How far ahead L2 is asked to load, if that is at most an eighth of it. On an H100 half as far
   // costs a flat scan 2%, and 6 MB costs it 1%.
   std::uint32_t prefetch_bytes = 4 << 20;

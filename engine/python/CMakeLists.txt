@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # nanobind uses the stable ABI from Python 3.12 on.
 nanobind_add_module(warpfold_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN warpfold
-  convert.cpp engine.cpp module.cpp sources.cpp)
+  convert.cpp engine.cpp module.cpp sources.cpp tensors.cpp)
 set_target_properties(warpfold_python PROPERTIES OUTPUT_NAME _native)
 target_link_libraries(warpfold_python PRIVATE warpfold_core)
 warpfold_compile_by_folder(warpfold_python)

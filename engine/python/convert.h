@@ -22,6 +22,7 @@ Arguments to_parameters(nb::handle parameters);
 KernelArguments to_arguments(const nb::dict& arguments);
 
 void bind_sources(nb::module_& module);
+void bind_tensors(nb::module_& module);
 void bind_engine(nb::module_& module);
 
 }  // namespace warpfold::python

@@ -17,22 +17,6 @@ namespace {
 using Address = std::uintptr_t;
 using nb::literals::operator""_a;
 
-// The library would drop what a logger throws, and Python raises KeyboardInterrupt in whichever of
-// its functions runs next. So messages wait here until the call has returned.
-thread_local std::vector<std::pair<LogLevel, std::string>> unlogged;
-
-template <class Call>
-void run(const Call& call) {
-  const std::exception_ptr thrown = without_gil(call);
-  while (!unlogged.empty()) {
-    const auto [level, message] = std::move(unlogged.front());
-    unlogged.erase(unlogged.begin());
-    const Callback log(nb::module_::import_("warpfold._engine").attr("log"));
-    log(static_cast<int>(level), nb::bytes(message.data(), message.size()));
-  }
-  if (thrown) std::rethrow_exception(thrown);
-}
-
 Stream to_stream(Address stream) { return std::bit_cast<Stream>(stream); }
 
 Allocator to_allocator(nb::handle pool) {

@@ -69,4 +69,5 @@ NB_MODULE(_native, module) {
   python::bind_partitions(module);
   python::bind_sources(module);
   python::bind_engine(module);
+  python::bind_tensors(module);
 }

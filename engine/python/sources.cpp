@@ -40,9 +40,9 @@ Made make(const nb::dict& given) {
   return Made(source);
 }
 
-std::vector<int> default_types(const Op& op, const nb::list& codes, bool as_pytorch) {
+std::vector<int> default_types(const Op& op, const nb::tuple& views, bool as_pytorch) {
   std::vector<DType> inputs;
-  for (const nb::handle code : codes) inputs.push_back(static_cast<DType>(nb::cast<int>(code)));
+  for (const nb::handle view : views) inputs.push_back(static_cast<DType>(nb::cast<int>(view[1])));
   std::vector<int> outputs;
   for (const DType type : detail::default_output_types(
            *op.definition(), inputs,

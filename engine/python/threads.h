@@ -3,9 +3,12 @@
 
 #include <nanobind/nanobind.h>
 #include <unistd.h>
+#include <warpfold/log.h>
 
 #include <exception>
 #include <memory>
+#include <string>
+#include <vector>
 
 namespace warpfold::python {
 
@@ -74,5 +77,22 @@ class Callback {
 
   std::shared_ptr<PyObject> function_;
 };
+
+// The library would drop what a logger throws, and Python raises KeyboardInterrupt in whichever of
+// its functions runs next. So messages wait here until the call has returned.
+inline thread_local std::vector<std::pair<LogLevel, std::string>> unlogged;
+
+// Makes a call of an engine.
+template <class Call>
+void run(const Call& call) {
+  const std::exception_ptr thrown = without_gil(call);
+  while (!unlogged.empty()) {
+    const auto [level, message] = std::move(unlogged.front());
+    unlogged.erase(unlogged.begin());
+    const Callback log(nanobind::module_::import_("warpfold._engine").attr("log"));
+    log(static_cast<int>(level), nanobind::bytes(message.data(), message.size()));
+  }
+  if (thrown) std::rethrow_exception(thrown);
+}
 
 }  // namespace warpfold::python

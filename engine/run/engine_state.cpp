@@ -53,7 +53,7 @@ runtime::LoadedKernel EngineState::build(const CallPlan& plan, const Blueprint& 
                                          const runtime::Queue& queue) {
   const runtime::TraceRange range("compile or load");
   const int architecture = plan.device.architecture;
-  const runtime::Stub stub = write_stub(kernel, feature_level(architecture, portable_));
+  const runtime::Stub stub = write_stub(kernel, level_for(architecture));
   runtime::LoadedKernel loaded = nullptr;
   try {
     store_.fetch(backend_->compiler(), stub, architecture, [&](const runtime::Entry& entry) {
@@ -74,7 +74,7 @@ void EngineState::record(const CallPlan& plan) {
   if (!recorder_) return;
   std::string texts;
   for (const Stage& stage : plan.stages) {
-    texts += write_stub(stage.kernel, feature_level(plan.device.architecture, portable_)).text;
+    texts += write_stub(stage.kernel, level_for(plan.device.architecture)).text;
   }
   if (const auto warning = recorder_->add({plan.call, portable_, runtime::digest_of(texts)})) {
     store_.log(LogLevel::kWarning, *warning);

@@ -3,6 +3,7 @@
 
 #include <warpfold/engine.h>
 
+#include "engine/codegen/stub.h"
 #include "engine/manifest/manifest.h"
 #include "engine/plan/grid.h"
 #include "engine/run/kernel_table.h"
@@ -52,6 +53,10 @@ class EngineState {
  private:
   class Launcher;
 
+  [[nodiscard]] int level_for(int architecture) const {
+    return std::min(feature_level(architecture, portable_),
+                    static_cast<int>(tuning_.feature_level));
+  }
   runtime::LoadedKernel build(const CallPlan& plan, const Blueprint& kernel,
                               const runtime::Queue& queue);
   void record(const CallPlan& plan);

@@ -1,5 +1,4 @@
 // From a plan and its Bindings to the launches.
-#include "engine/codegen/stub.h"
 #include "engine/run/engine_state.h"
 #include "groups/grid_layout.cuh"
 #include "runtime/trace.h"
@@ -58,7 +57,7 @@ class EngineState::Launcher {
     device::Arguments first = stage.arguments;
     if (stage.slot != kNoSlot) first.segments.offsets = address_for(stage);
     runtime::Launch launch = stage.launch;
-    launch.may_start_early = feature_level(plan_.device.architecture, engine_.portable_) >= 90;
+    launch.may_start_early &= engine_.level_for(plan_.device.architecture) >= 90;
     launch.port = &first.port;
     queue_launch(launch, &first, &first.scratch);
   }

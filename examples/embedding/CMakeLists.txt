@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(embedding LANGUAGES CXX)
 
-find_package(warpfold 0.1 REQUIRED)
+find_package(warpfold 0.2 REQUIRED)
 find_package(CUDAToolkit REQUIRED)
 
 add_executable(embedding main.cpp)

@@ -16,8 +16,8 @@ class LaunchConfig {
     } else if (launch.cluster_blocks != 1) {
       attribute_.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
       attribute_.value.clusterDim = {launch.cluster_blocks, 1, 1};
-    } else if (launch.may_start_early && !capturing) {
-      // In a graph it would make a kind of edge that older drivers and graph queries refuse.
+    } else if (launch.may_start_early && (!capturing || driver().version >= 12030)) {
+      // In a graph it makes a kind of edge that older drivers refuse.
       attribute_.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
       attribute_.value.programmaticStreamSerializationAllowed = 1;
     }

@@ -123,16 +123,19 @@ struct ProductAdjoint : WideProduct<Product> {
 template <class Recurrence, bool OfExclusive, bool GivesGates,
           class State = typename Recurrence::State, class T = decltype(Recurrence::Fields::a)>
 struct RecurrenceAdjoint : Recurrence {
+  // Zero times infinity is NaN here, which makes the shortcut give way to `load`.
   template <class A, class G, class Y>
   [[nodiscard]] WF_DEVICE auto raw_load(i64 index, A a, G g, Y /*y*/) const {
     const T gate = convert<T>(a);
     return Recurrence::raw_load(index, gate,
-                                OfExclusive ? convert<T>(g) : times(gate, convert<T>(g)));
+                                OfExclusive ? convert<T>(g) : multiply(gate, convert<T>(g)));
   }
 
-  template <class... Items>
-  [[nodiscard]] WF_DEVICE State load(i64 index, Items... items) const {
-    return this->closed(Recurrence::Shortcut::normalised(raw_load(index, items...)));
+  template <class A, class G, class Y>
+  [[nodiscard]] WF_DEVICE State load(i64 index, A a, G g, Y /*y*/) const {
+    const T gate = convert<T>(a);
+    const T term = OfExclusive ? convert<T>(g) : times(gate, convert<T>(g));
+    return this->closed(Recurrence::Shortcut::normalised(Recurrence::raw_load(index, gate, term)));
   }
 
   template <class A, class G, class Y, class First, class... Second>

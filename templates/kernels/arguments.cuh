@@ -9,6 +9,10 @@ namespace warpfold::device {
 inline WF_CONSTANT u32 kWarps = 4;
 inline WF_CONSTANT u32 kThreads = kWarps * kWarpSize;
 
+// Of a block that loads its columns straight into registers.
+inline WF_CONSTANT u32 kMostDirectThreads = 512;
+inline WF_CONSTANT u32 kDirectHeaderBytes = 16;  // for its ticket
+
 // Of the operands, for a number from the host.
 inline WF_CONSTANT u32 kValueWords = 2;
 
@@ -50,7 +54,11 @@ struct Arguments {
   u32 warp_bytes;  // shared memory for each warp
   u32 seeded;
   u32 prefetch_distance;  // in items; 0 for none
-  u32 outgrows_l2;        // so that no result can be expected to stay there
+  // The first `opening_blocks` each ask L2 for `opening_items`, before they wait for earlier
+  // kernels.
+  u32 opening_items;
+  u32 opening_blocks;
+  u32 outgrows_l2;  // so that no result can be expected to stay there
 
   // Rows of one or more tiles.
   u32 tiles_per_row;
@@ -81,10 +89,18 @@ struct Arguments {
       Runs runs;
     } columns;
     struct {
+      u32 columns;     // in a block
+      u32 strips;      // blocks side by side
+      u32 width_bits;  // 2^width_bits neighbouring threads take neighbouring columns
+      u32 rank_bits;   // 2^rank_bits threads share one
+      u32 rounds;      // each takes that many pieces
+    } direct;
+    struct {
       const void* offsets;
       u32 span;               // items and boundaries that a warp takes
       u32 search_shift;       // the first round of the search probes 2^search_shift offsets apart
       u32 prefetch_distance;  // in offsets
+      u32 opening_offsets;    // that each block asks L2 for at its start
     } segments;
   };
 
@@ -94,9 +110,9 @@ struct Arguments {
 // How a tile of columns is copied. `across` neighbouring threads take neighbouring columns, and
 // `down` such groups take neighbouring steps along the axis.
 struct CopyPattern {
-  u8 across;
-  u8 down;
-  u16 by_vectors;  // a thread takes 16 bytes of columns at a time, not one item
+  u8 across = 0;
+  u8 down = 0;
+  u16 by_vectors = 0;  // a thread takes 16 bytes at a time, not one item; rows use only this
 };
 
 // Said of an output that is not staged in place of an input.

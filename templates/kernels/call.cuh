@@ -8,13 +8,16 @@
 
 #include "kernels/arguments.cuh"
 #include "kernels/operands.cuh"
+#include "tile/piece.cuh"
+#include "tile/prefetch.cuh"
 #include "tile/strided.cuh"
 
 namespace warpfold::device {
 
 // Its words are an address, a Staging, and strides in bytes unless the kernel has no use for them.
-// A dense array lies in memory in the order in which the tiles take it.
-template <class T, u32 Word, bool Dense, u32 Number, Fetch Which = Fetch::kOwn>
+// A dense array lies in memory in the order in which the tiles take it, and a compact one in any
+// order that leaves no gaps.
+template <class T, u32 Word, bool Dense, bool Compact, u32 Number, Fetch Which = Fetch::kOwn>
 struct ItemArray {
   using Item = T;
   static WF_CONSTANT u32 kWord = Word;
@@ -23,6 +26,7 @@ struct ItemArray {
   static WF_CONSTANT u32 kInput = Number;
   static WF_CONSTANT Fetch kFetch = Which;
   static WF_CONSTANT bool kStreams = Dense && Which != Fetch::kNothing;
+  static WF_CONSTANT bool kFillsMemory = Compact && Which != Fetch::kNothing;
 };
 
 // What is loaded for some neighbouring places: `count` items from `first` on, after `skipped`
@@ -74,8 +78,35 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
 
   WF_DEVICE Call(const Arguments& given, const Operands<Spec::kWords>& words)
       : arguments(given), operands(words), op{words} {
-    await_earlier_kernels();
-    if constexpr (Spec::kFlagged) op.restart_from(given_seed(rows_from(0), 0));
+    // A prefetch changes nothing that a kernel can see, so it need not wait for earlier ones.
+    if (warp_index() == 0 && block_index() < given.opening_blocks) {
+      prefetch_inputs(
+          static_cast<u64>(in_scan_order<Spec>(block_index(), block_count())) * given.opening_items,
+          given.opening_items, typename Spec::Inputs{});
+    }
+    if constexpr (Spec::kFlagged) {
+      await_earlier_kernels();
+      op.restart_from(given_seed(rows_from(0), 0));
+    }
+  }
+
+  // It must come before a kernel's first access to global memory.
+  WF_DEVICE void await_memory() const {
+    if constexpr (!Spec::kFlagged) await_earlier_kernels();
+  }
+
+  // A warp asks for as many items as these, a fixed distance ahead of them. That keeps DRAM busy
+  // while tiles wait for each other.
+  WF_DEVICE void prefetch_ahead_of(u64 first, u32 count) const {
+    const u32 distance = arguments.prefetch_distance;
+    if (distance == 0) return;
+    prefetch_inputs(Spec::kReverse ? first - distance : first + distance, count,
+                    typename Spec::Inputs{});
+  }
+
+  template <class... In>
+  WF_DEVICE void prefetch_inputs(u64 first, u32 count, List<In...> /*inputs*/) const {
+    (prefetch<In::kFillsMemory>(data<In>(), arguments.size, first, count), ...);
   }
 
   // `offset` is in bytes.

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "kernels/column_tile.cuh"
-#include "kernels/prefetch.cuh"
 #include "kernels/tile_header.cuh"
 
 namespace warpfold::device {
@@ -147,10 +146,9 @@ WF_DEVICE void scan_long_columns(const Call<Spec>& call) {
   const ColumnTile<Spec> tile(call, share.kHeaderBytes, share.first_column, share.columns,
                               first_step, steps);
   // Between them, the tiles side by side ask for all of their lines.
-  if (Spec::kPrefetches && thread_index() == 0) {
-    prefetch_ahead_of(call, typename Spec::Inputs{},
-                      first_step * arguments.rows + share.first_column * steps,
-                      share.columns * steps);
+  if (Spec::kPrefetches && warp_index() == 0) {
+    call.prefetch_ahead_of(first_step * arguments.rows + share.first_column * steps,
+                           share.columns * steps);
   }
   const Column piece = share.piece(first_step, steps);
   const auto origin = call.rows_from(share.first_column);
@@ -211,6 +209,7 @@ WF_DEVICE void reduce_long_columns(const Call<Spec>& call) {
 
 template <class Spec>
 WF_DEVICE void columns(const Call<Spec>& call) {
+  call.await_memory();
   if constexpr (!Spec::kSharesRows) {
     short_columns(call);
   } else if constexpr (Spec::kScan) {

@@ -5,7 +5,6 @@
 // backwards, so it is as well aligned as a forward one.
 #pragma once
 
-#include "kernels/prefetch.cuh"
 #include "kernels/tile_header.cuh"
 #include "kernels/warp_buffer.cuh"
 
@@ -29,15 +28,23 @@ WF_DEVICE LookBack<typename Spec::Op> look_back_of(const Call<Spec>& call, const
           span.tag, span.position,  span.tiles};
 }
 
+// In a reduce of one row of few tiles, only the block with the last ticket waits for others, and
+// they have all started. So a block may take the tile of its own index, and load it at once.
+template <class Spec>
+WF_DEVICE bool loads_before_ticket(const Call<Spec>& call) {
+  return !Spec::kScan && Spec::kHasFewTiles && call.arguments.rows == 1;
+}
+
 // `capacity` is the most items in a span.
 template <class Spec>
 WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
   const Arguments& arguments = call.arguments;
   Ticket ticket{block_index(), 0};
   if constexpr (Spec::kLooksBack) {
-    if (Spec::kPrefetches && lane_index() == 0)
-      prefetch_start(call, typename Spec::Inputs{}, capacity);
-    ticket = share_ticket(arguments.scratch, TileHeader<typename Spec::Op::State>::get().ticket);
+    call.await_memory();
+    if (!loads_before_ticket(call)) {
+      ticket = share_ticket(arguments.scratch, TileHeader<typename Spec::Op::State>::get().ticket);
+    }
   }
   const u32 tile = in_scan_order<Spec>(ticket.tile, block_count());
   const u32 tiles_per_row = Spec::kLooksBack ? arguments.tiles_per_row : 1;
@@ -62,14 +69,14 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
       look_back_of(call, span).pace_behind(arguments.long_rows.pace);
     }
   }
+  if constexpr (!Spec::kLooksBack) call.await_memory();
   return span;
 }
 
 template <class Spec>
 WF_DEVICE void await_span(const Call<Spec>& call, const Span& span,
                           const WarpBuffer<Spec>& buffer) {
-  if (Spec::kPrefetches && lane_index() == 0)
-    prefetch_ahead_of(call, typename Spec::Inputs{}, span.first, span.count);
+  if (Spec::kPrefetches) call.prefetch_ahead_of(span.first, span.count);
   buffer.wait();
 }
 
@@ -106,6 +113,50 @@ WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Span& span, const St
   }
 }
 
+// Ends a reduce of a row of few tiles. Every thread calls it.
+//
+// A block posts in the slot of its ticket, so that every slot is written even if two runs of a
+// graph share their tickets. The total therefore says which tile it is of, and the block with the
+// row's last ticket puts them in order in shared memory.
+template <class Spec, class State = typename Spec::Op::State>
+WF_DEVICE void gather_few_tiles(const Call<Spec>& call, const Span& span, const State& seed) {
+  struct Numbered {
+    Words<State> total;
+    u32 position;
+  };
+  const Arguments& arguments = call.arguments;
+  auto& header = TileHeader<State>::get();
+  const Ticket ticket = header.ticket;
+  const u32 first_slot = span.row * arguments.tiles_per_row;
+  auto* slots = first_slot_of<Numbered>(arguments);
+  State unused;
+  if (thread_index() == 0) {
+    slots[ticket.tile].post({bit_cast<Words<State>>(total_of_tile(call.op, unused)), span.position},
+                            ticket.tag);
+  }
+  if (ticket.tile != first_slot + span.tiles - 1) return;
+
+  State* totals = reinterpret_cast<State*>(shared_memory() + TileHeader<State>::kBytes);
+  await_each(slots + first_slot + thread_index(), kThreads, 0,
+             (span.tiles + kThreads - 1 - thread_index()) / kThreads, ticket.tag, arguments,
+             [&](const Numbered& tile) {
+               totals[smaller(tile.position, span.tiles - 1)] = bit_cast<State>(tile.total);
+             });
+  sync_block();
+  const u32 most = (span.tiles + kThreads - 1) / kThreads;
+  const u32 first = thread_index() * most;
+  State total = call.op.identity();
+  WF_UNROLL(1)
+  for (u32 tile = first; tile < smaller(first + most, span.tiles); ++tile) {
+    total = call.op.combine(total, totals[tile]);
+  }
+  total = warp_reduce(call.op, total);
+  if (lane_index() == 0) header.warp_total[warp_index()] = total;
+  sync_block();
+  if (thread_index() != 0) return;
+  call.finish(call.rows_from(span.row), 0, call.op.combine(seed, total_of_tile(call.op, unused)));
+}
+
 template <class Spec, class State = typename Spec::Op::State>
 WF_DEVICE void long_rows(const Call<Spec>& call) {
   const auto& op = call.op;
@@ -120,6 +171,9 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
   const WarpBuffer<Spec> buffer(call, TileHeader<State>::kBytes, span.first, span.count);
   const auto row = call.rows_from(span.row);
   const State seed = call.seed(row, 0);
+  if (loads_before_ticket(call) && thread_index() == 0) {
+    TileHeader<State>::get().ticket = draw_ticket(static_cast<u64*>(call.arguments.scratch));
+  }
   await_span(call, span, buffer);
 
   const auto round_start = [&](u32 round) {
@@ -174,6 +228,8 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
       earlier_rounds = op.combine(earlier_rounds, shuffle(through_lane, kWarpSize - 1));
     }
     warp_store_wait();
+  } else if constexpr (Spec::kHasFewTiles) {
+    gather_few_tiles(call, span, seed);
   } else if (warp_index() == 0) {
     const auto look_back = look_back_of(call, span);
     State unused;

@@ -8,7 +8,6 @@
 #pragma once
 
 #include "kernels/merge_path.cuh"
-#include "kernels/prefetch.cuh"
 #include "kernels/tile_header.cuh"
 #include "kernels/warp_buffer.cuh"
 
@@ -124,7 +123,7 @@ class SegmentSpan {
 
  private:
   // A turn of the whole warp costs about as much as this many serial steps.
-  static WF_CONSTANT u32 kTurn = 24;
+  static WF_CONSTANT u32 kTurn = Op::kNests ? 28 : 24;
 
   WF_DEVICE static u32 aligned_begin(const SegmentPart& part) {
     return part.begin - part.begin % Spec::kPack;
@@ -139,7 +138,7 @@ class SegmentSpan {
     const bool is_serial = Op::kNests && part.end - part.begin <= kTurn;
     return is_serial
                ? items
-               : (larger((items + kRound - 1) / kRound, Op::kNests ? 3U : 0U) | 1) * Spec::kPack;
+               : (larger((items + kRound - 1) / kRound, Op::kNests ? 1U : 0U) | 1) * Spec::kPack;
   }
 
   [[nodiscard]] WF_DEVICE u32 staged_place(u64 item) const {
@@ -207,16 +206,20 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   const Arguments& arguments = call.arguments;
   const Op& op = call.op;
   auto& header = TileHeader<State>::get();
+  const Boundaries<typename Spec::Offset> offsets(arguments);
+  if (const u32 share = arguments.segments.opening_offsets; warp_index() == 1 && share != 0) {
+    prefetch(offsets.offsets(), offsets.count(), static_cast<u64>(block_index()) * share, share);
+  }
+  call.await_memory();
   const Ticket ticket = share_ticket(arguments.scratch, header.ticket);
   const u64 spans_before =
       static_cast<u64>(in_scan_order<Spec>(ticket.tile, block_count())) * kWarps +
       in_scan_order<Spec>(warp_index(), kWarps);
-  const Boundaries<typename Spec::Offset> offsets(arguments);
   const u32 length = arguments.segments.span;
   const auto span = offsets.span(spans_before * length, length, arguments.segments.search_shift);
   const SegmentSpan<Spec> work(call, offsets, span);
-  if (const u64 ahead = arguments.segments.prefetch_distance; lane_index() == 0) {
-    prefetch_ahead_of(call, typename Spec::Inputs{}, span.first_item, span.items);
+  if (const u64 ahead = arguments.segments.prefetch_distance; arguments.prefetch_distance != 0) {
+    call.prefetch_ahead_of(span.first_item, span.items);
     prefetch(offsets.offsets(), offsets.count(),
              Spec::kReverse ? span.first_boundary - ahead : span.first_boundary + ahead,
              span.boundaries);

@@ -28,6 +28,7 @@ WF_DEVICE void reduce_serially(const Call<Spec>& call, List<In...> /*inputs*/) {
 
 template <class Spec>
 WF_DEVICE void serial(const Call<Spec>& call) {
+  call.await_memory();
   reduce_serially(call, typename Spec::Inputs{});
 }
 

@@ -19,11 +19,13 @@ WF_DEVICE void short_rows(const Call<Spec>& call) {
   if (rows == 0) return;
   const u32 length = static_cast<u32>(arguments.row_length);
   const u32 staged = items_before(arguments.size, first_row * length, rows * length);
-  const WarpBuffer<Spec> buffer(call, 0, first_row * length, staged);
   const auto origin = call.rows_from(first_row);
+  call.await_memory();
+  const WarpBuffer<Spec> buffer(call, 0, first_row * length, staged);
+  call.prefetch_ahead_of(first_row * length, staged);
   buffer.wait();
 
-  const u32 lane_bits = Spec::kSharesRows ? arguments.short_rows.lane_bits : 0;
+  const u32 lane_bits = arguments.short_rows.lane_bits;
   const u32 lanes = 1U << lane_bits;
   const u32 rank = lane_index() & (lanes - 1);
   const u32 offset = in_scan_order<Spec>(rank, lanes) * arguments.piece;
@@ -37,14 +39,10 @@ WF_DEVICE void short_rows(const Call<Spec>& call) {
     // Lanes past the last row take part in the shuffles, but have no seed of their own.
     const State seed = call.seed(origin, smaller(row, rows - 1));
     if constexpr (Spec::kScan) {
-      const auto prefix = [&] {
-        if constexpr (Spec::kSharesRows) {
-          const State through = scan_lanes(op, buffer.fold(piece), lanes);
-          return extended(op, Prefix<State>{seed}, warp_shift_scan(op, through, lanes));
-        } else {
-          return Prefix<State>{seed};
-        }
-      }();
+      State before = op.identity();
+      if (lanes != 1)
+        before = warp_shift_scan(op, scan_lanes(op, buffer.fold(piece), lanes), lanes);
+      const auto prefix = extended(op, Prefix<State>{seed}, before);
       const bool starts_row = offset == 0;
       const bool ends_row = offset + piece.count == length || first + piece.count == staged;
       const State after =

@@ -1,38 +1,9 @@
-// The arrays' areas in shared memory, and one thread's serial work on a piece of them.
+// The arrays' areas in shared memory.
 #pragma once
 
-#include "kernels/call.cuh"
-#include "tile/piece.cuh"
-#include "tile/prefix.cuh"
-
-#ifndef __CUDACC__
-#include "kernels/laws.cuh"
-#endif
+#include "kernels/serial_work.cuh"
 
 namespace warpfold::device {
-
-// A scan's way through a piece. An operator that rounds keeps the piece apart from the prefix.
-// Otherwise each small item would be rounded to the precision of a large prefix.
-template <class Op, class Before, class State = typename Op::State>
-struct Progress {
-  template <class... Items>
-  WF_DEVICE State take(i64 index, Items... items) {
-    running = op.combine(running, op.load(index, items...));
-    return prefix.near.lifted(running, *this);
-  }
-
-  WF_DEVICE State operator()(const State& level, const State& value) const {
-    return op.combine(level, value);
-  }
-
-  [[nodiscard]] WF_DEVICE State finished(const State& value) const {
-    return Op::kExact ? value : op.combine(prefix.outermost, value);
-  }
-
-  const Op& op;
-  const Before& prefix;
-  State running = Op::kExact ? prefix.outermost : op.identity();
-};
 
 // If it `Skews`, the areas hold runs of the dense arrays.
 template <class Spec, bool Skews, class Inputs = typename Spec::Inputs,
@@ -40,18 +11,16 @@ template <class Spec, bool Skews, class Inputs = typename Spec::Inputs,
 class Staged;
 
 template <class Spec, bool Skews, class... In, class... Out>
-class Staged<Spec, Skews, List<In...>, List<Out...>> {
+class Staged<Spec, Skews, List<In...>, List<Out...>>
+    : public SerialWork<Spec, Staged<Spec, Skews>> {
  public:
-  using Op = typename Spec::Op;
-  using State = typename Op::State;
-
   static WF_CONSTANT u32 kOwnAreas = (0 + ... + (Out::kInput == kOwnArea ? 1 : 0));
   static WF_CONSTANT bool kHasOwnAreas = kOwnAreas != 0;
   static WF_CONSTANT u32 kSkewRoom = skew_room(sizeof...(In) + kOwnAreas);
 
   // `bytes` starts a cache line, and those runs start at item `first`.
   WF_DEVICE Staged(const Call<Spec>& call, u8* bytes, u64 first = 0)
-      : call_(call), bytes_(bytes), first_(first) {}
+      : SerialWork<Spec, Staged>(call), bytes_(bytes), first_(first) {}
 
   // An output that does not replace an input holds only the items from `window` on.
   template <class Array>
@@ -66,65 +35,18 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     return Array::kInput == kOwnArea ? first - window : first;
   }
 
-  template <class Piece>
-  [[nodiscard]] WF_DEVICE State fold(const Piece& piece) const {
-    const Op& op = call_.op;
-    check_operator(piece);
-    State total = op.identity();
-    if constexpr (kHasShortcut<Op>) {
-      auto fields = op.opened(total);
-      if (Op::Shortcut::fold(fields, RawItems<Piece>{*this, piece})) return op.closed(fields);
-    }
-    if constexpr (kHasShortcut<Op> || Op::kNests) {
-      for_each_input<kHasShortcut<Op> ? 1 : Spec::kPack>(piece, [&](i64 index, auto... items) {
-        total = op.combine(total, op.load(index, items...));
-      });
-    } else {
-      for_each_pack<Spec>(piece, [&](auto width, u32 item) {
-        constexpr u32 kItems = decltype(width)::kItems;
-        // A pack is totalled on its own, which shortens both the chain of dependent operations and
-        // the chain of roundings.
-        total =
-            op.combine(total, fold_pack<kItems>(index_of(piece, item),
-                                                piece.template read<kItems>(area<In>(), item)...));
-      });
-    }
-    return total;
+  template <class Array, class Piece, u32 Count>
+  [[nodiscard]] WF_DEVICE auto read(const Piece& piece, Width<Count> /*width*/, u32 item) const {
+    return piece.template read<Count>(area<Array>(), item);
   }
 
-  // Writes the piece's results, and returns the state after it. `from_nothing` says that no item
-  // and no seed precede it.
-  template <class Piece, class Before>
-  WF_DEVICE State scan(const Piece& piece, const Before& prefix, [[maybe_unused]] bool from_nothing,
-                       u32 window = 0) const {
-    const Op& op = call_.op;
-    check_operator(piece);
-    State through = Op::kNests ? total_through(op, prefix, op.identity()) : prefix.outermost;
-    const Progress<Op, Before> plain{op, prefix};
-    if constexpr (has_scan_shortcut()) {
-      // Results may replace the items, so the shortcut is tried before it writes any.
-      const typename Op::Shortcut::template Scan<Op, Before> quick(op, prefix);
-      if (quick.is_sound(RawItems<Piece>{*this, piece})) {
-        State after = quick.start(through);
-        scan_with<Spec::kPack>(quick, piece, prefix, window, after);
-        if (piece.count != 0) through = after;
-      } else {
-        scan_with<1>(plain, piece, prefix, window, through);
-      }
-    } else {
-      scan_with<Spec::kPack>(plain, piece, prefix, window, through);
-    }
-    if constexpr (Spec::kExclusive && Op::kHasEmpty) {
-      if (from_nothing && piece.count != 0) {
-        write_empty(piece.place(in_scan_order<Spec>(0, piece.count)), window,
-                    Pack<typename Out::Item, 1>{}...);
-      }
-    }
-    return through;
+  template <class Array, class Piece, class Results>
+  WF_DEVICE void write(const Piece& piece, u32 item, const Results& results, u32 window) const {
+    piece.write(area<Array>(window), item, results);
   }
 
  protected:
-  const Call<Spec>& call_;
+  using SerialWork<Spec, Staged>::call_;
   u8* bytes_;
   u64 first_;
 
@@ -138,124 +60,6 @@ class Staged<Spec, Skews, List<In...>, List<Out...>> {
     } else {
       return 0;
     }
-  }
-
-  template <class Piece>
-  [[nodiscard]] WF_DEVICE i64 index_of(const Piece& piece, u32 item) const {
-    return call_.arguments.first_index + piece.index + item;
-  }
-
-  static constexpr bool has_scan_shortcut() {
-    if constexpr (kHasShortcut<Op>) return Op::Shortcut::kScans;
-    return false;
-  }
-
-  // A piece as a shortcut sees it.
-  template <class Piece>
-  struct RawItems {
-    // Code that seldom runs asks for packs of 1, and stays short.
-    template <u32 Most = Spec::kPack, class Visitor>
-    WF_DEVICE void for_each(Visitor visit, u32 limit = ~0U) const {
-      Piece part = piece;
-      part.count = smaller(piece.count, limit);
-      staged.template for_each_input<Most>(part, [&](i64 index, auto... items) {
-        visit(staged.call_.op.raw_load(index, items...));
-      });
-    }
-
-    [[nodiscard]] WF_DEVICE u32 count() const { return piece.count; }
-
-    const Staged& staged;
-    const Piece& piece;
-  };
-
-  template <class Piece>
-  WF_DEVICE void check_operator([[maybe_unused]] const Piece& piece) const {
-#ifndef __CUDACC__
-    if constexpr (Op::kIsChecked) {
-      Laws<Spec> laws(call_.op);
-      for_each_input<1>(piece, [&](i64 index, auto... items) { laws.take(index, items...); });
-    }
-#endif
-  }
-
-  // Calls `visit(index, its inputs...)` on each item, in the order of the scan.
-  template <u32 Most, class Piece, class Visitor>
-  WF_DEVICE void for_each_input(const Piece& piece, Visitor visit) const {
-    for_each_pack<Spec, Most>(piece, [&](auto width, u32 item) {
-      constexpr u32 kItems = decltype(width)::kItems;
-      visit_pack<kItems>(index_of(piece, item), visit,
-                         piece.template read<kItems>(area<In>(), item)...);
-    });
-  }
-
-  template <u32 Count, class Visitor>
-  WF_DEVICE static void visit_pack(i64 index, Visitor& visit,
-                                   const Pack<typename In::Item, Count>&... items) {
-    WF_UNROLL(Count)
-    for (u32 step = 0; step < Count; ++step) {
-      const u32 i = in_scan_order<Spec>(step, Count);
-      visit(index + i, items.item[i]...);
-    }
-  }
-
-  WF_DEVICE void write_empty(u32 place, u32 window, Pack<typename Out::Item, 1>... results) const {
-    call_.op.store_empty(results.item[0]...);
-    (write_pack(area<Out>(window) + place, results), ...);
-  }
-
-  template <u32 Count>
-  [[nodiscard]] WF_DEVICE State fold_pack(i64 index,
-                                          const Pack<typename In::Item, Count>&... items) const {
-    const u32 first = in_scan_order<Spec>(0, Count);
-    State total = call_.op.load(index + first, items.item[first]...);
-    WF_UNROLL(Count)
-    for (u32 step = 1; step < Count; ++step) {
-      const u32 i = in_scan_order<Spec>(step, Count);
-      total = call_.op.combine(total, call_.op.load(index + i, items.item[i]...));
-    }
-    return total;
-  }
-
-  template <u32 Most, class Way, class Piece, class Before>
-  WF_DEVICE void scan_with(Way way, const Piece& piece, const Before& prefix, u32 window,
-                           State& through) const {
-    constexpr bool kIsLong =
-        kHasShortcut<Op> || (Op::kNests && Spec::kLooksBack && Piece::kStartsPack);
-    for_each_pack<Spec, Most, kIsLong>(piece, [&](auto width, u32 item) {
-      constexpr u32 kItems = decltype(width)::kItems;
-      scan_pack<kItems>(way, piece, prefix, item, window, through,
-                        piece.template read<kItems>(area<In>(), item)...,
-                        Pack<typename Out::Item, kItems>{}...);
-    });
-  }
-
-  template <u32 Count, class Way, class Piece, class Before>
-  WF_DEVICE void scan_pack(Way& way, const Piece& piece, [[maybe_unused]] const Before& prefix,
-                           u32 item, u32 window, State& through,
-                           const Pack<typename In::Item, Count>&... items,
-                           Pack<typename Out::Item, Count>... results) const {
-    const Op& op = call_.op;
-    decltype(way.take(0, items.item[0]...)) values[Count];
-    WF_UNROLL(Count)
-    for (u32 step = 0; step < Count; ++step) {
-      const u32 i = in_scan_order<Spec>(step, Count);
-      values[i] = way.take(index_of(piece, item) + i, items.item[i]...);
-    }
-    prefix.far.lift(values, way);
-    WF_UNROLL(Count)
-    for (u32 step = 0; step < Count; ++step) {
-      const u32 i = in_scan_order<Spec>(step, Count);
-      const i64 index = index_of(piece, item) + i;
-      const State before = through;
-      through = way.finished(values[i]);
-      if constexpr (Spec::kFlagged) {
-        op.store(before, through, index, items.item[i]..., results.item[i]...);
-      } else {
-        op.store(Spec::kExclusive ? before : through, index, items.item[i]..., results.item[i]...);
-      }
-    }
-    (piece.write(area<Out>(window), item, results), ...);
   }
 };
 

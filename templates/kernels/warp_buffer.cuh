@@ -22,7 +22,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
   }
 
   WF_DEVICE void wait() const {
-    if constexpr ((!In::kDense || ...)) gather_wait();
+    if constexpr (!kHasBulkCopy || (!In::kDense || ...)) gather_wait();
     sync_warp();
     (wait_for<In>(), ...);
   }
@@ -52,10 +52,28 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
     } else if constexpr (Array::kStreams) {
       warp_load(staged, run<Array>(), count_, barrier<Array>());
     } else if constexpr (Array::kFetch == Fetch::kOwn) {
-      gather<Item>(
-          lane_index(), count_, kWarpSize, [=](u32 i) { return staged + i; },
-          finder<Array>(origin_));
+      by_units<Array>(0, count_, [&]<class Unit>(List<Unit>, u32 units, u32 items) {
+        const auto find = finder<Array>(origin_);
+        gather<Unit>(
+            lane_index(), units, kWarpSize,
+            [=](u32 i) { return reinterpret_cast<Unit*>(staged) + i; },
+            [&](u32 i) { return reinterpret_cast<const Unit*>(find(i * items)); });
+      });
     }
+  }
+
+  // Calls `copy(List<Unit>, how many, the items in one)` for the items [from, end) of an array that
+  // is not dense. They move as vectors if its runs of memory are whole ones, and so are they.
+  template <class Array, class Copy, class Item = typename Array::Item>
+  WF_DEVICE void by_units(u32 from, u32 end, Copy copy) const {
+    constexpr u32 kItems = kVectorBytes / sizeof(Item);
+    if constexpr (kItems > 1 && Spec::kItemDims > 1) {
+      if (this->call_.template staging<Array>().pattern.by_vectors != 0 &&
+          (static_cast<u32>(first_) | from | end) % kItems == 0) {
+        return copy(List<Vector>{}, (end - from) / kItems, kItems);
+      }
+    }
+    copy(List<Item>{}, end - from, 1);
   }
 
   template <class Array, class Item>
@@ -95,8 +113,13 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
       }
       warp_store(run<Array>() + from, staged + from, end - from, evicts_first());
     } else {
-      scatter<Item>(from + lane_index(), end, kWarpSize, finder<Array>(origin_),
-                    [=](u32 i) { return staged + i; });
+      by_units<Array>(from, end, [&]<class Unit>(List<Unit>, u32 units, u32 items) {
+        const auto find = finder<Array>(origin_);
+        scatter<Unit>(
+            lane_index(), units, kWarpSize,
+            [&](u32 i) { return reinterpret_cast<Unit*>(find(from + i * items)); },
+            [=](u32 i) { return reinterpret_cast<const Unit*>(staged + from) + i; });
+      });
     }
   }
 

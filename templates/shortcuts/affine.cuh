@@ -142,7 +142,7 @@ class AffineShortcut {
   struct Run {
     WF_DEVICE void take(const Fields& item) {
       h = step(item, h);
-      least = fmin(least, magnitude(h));
+      if (!(item.a == T(0))) least = fmin(least, magnitude(h));
       exponents |= item.a_exponent | item.b_exponent;
     }
 
@@ -150,7 +150,7 @@ class AffineShortcut {
     [[nodiscard]] WF_DEVICE bool has_been_tiny() const { return least < Format::least_normal(); }
 
     T h;
-    Real least = 1;
+    Real least = 1;  // of the states that may have underflowed
     i32 exponents = 0;
   };
 
@@ -159,7 +159,7 @@ class AffineShortcut {
   template <bool GoesOn, class Items>
   WF_DEVICE static bool loses_digits(T h, bool has_underflowed, const Items& items) {
     bool matters = false;
-    items.template for_each<1>([&](const Fields& item) {
+    items.for_each([&](const Fields& item) {
       const T next = step(item, h);
       matters |= has_underflowed & amplifies(item.a);
       has_underflowed |= is_tiny(next) & !(h == T(0)) & !(item.a == T(0));

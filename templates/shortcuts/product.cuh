@@ -1,8 +1,8 @@
 // A product of floats, whose state is `x` * 2^`exponent`.
 //
 // A shortcut takes a piece in cheaper arithmetic than its operator's `combine`, and says whether
-// that was sound. If not, kernels/staged.cuh takes the piece again with `combine`. `Fields` is the
-// state as the operator's text sees it, and an item is what that text loads.
+// that was sound. If not, kernels/serial_work.cuh takes the piece again with `combine`. `Fields` is
+// the state as the operator's text sees it, and an item is what that text loads.
 #pragma once
 
 #include "scaled.cuh"

@@ -23,7 +23,8 @@ WF_DEVICE u8* shared_memory() {
 WF_DEVICE void sync_block() { __syncthreads(); }
 WF_DEVICE void sync_warp() { __syncwarp(); }
 
-// Every lane takes part. A lane whose source is outside the warp keeps its own word.
+// Every lane takes part. `lane` counts modulo 32. In a shift, a lane whose source is outside the
+// warp keeps its own word.
 WF_DEVICE u32 shuffle_word(u32 word, u32 lane) { return __shfl_sync(kAllLanes, word, lane); }
 WF_DEVICE u32 shuffle_word_up(u32 word, u32 by) { return __shfl_up_sync(kAllLanes, word, by); }
 WF_DEVICE u32 shuffle_word_down(u32 word, u32 by) { return __shfl_down_sync(kAllLanes, word, by); }
@@ -111,6 +112,10 @@ WF_DEVICE void async_load(T* shared, const T* global) {
 // Returns once this thread's copies have landed. Other threads need a sync as well.
 WF_DEVICE void async_load_wait() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
+WF_DEVICE void prefetch_line(const u8* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
 // The bulk copy engine, from sm_90. Addresses and sizes are multiples of 16 bytes.
 
 // Older NVRTC knows only the cluster form, and for sm_120 that form compiles to a function call.
@@ -181,6 +186,13 @@ WF_DEVICE u64 join_words(u32 low, u32 high) {
   u64 pair;
   asm("mov.b64 %0, {%1, %2};" : "=l"(pair) : "r"(low), "r"(high));
   return pair;
+}
+
+// `steps` times `bytes` further on. The compiler would take several instructions for it.
+template <class T>
+WF_DEVICE T* stepped(T* pointer, i32 steps, i32 bytes) {
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(pointer) : "r"(bytes), "r"(steps));
+  return pointer;
 }
 
 WF_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }

@@ -118,6 +118,11 @@ inline void async_load_wait() {
   hooks->async_load_wait(0);
 }
 
+// A real read, so that one outside the array meets a guard page or a sanitizer.
+inline void prefetch_line(const u8* global) {
+  [[maybe_unused]] const u8 byte = *static_cast<const volatile u8*>(global);
+}
+
 inline void fence_for_bulk_copy() {}
 
 inline void bulk_load(void* shared, const void* global, u32 bytes, u64* barrier) {
@@ -138,6 +143,13 @@ inline u32 funnel_shift(u32 low, u32 high, u32 bits) {
 }
 
 inline u64 join_words(u32 low, u32 high) { return static_cast<u64>(high) << 32 | low; }
+
+template <class T>
+T* stepped(T* pointer, i32 steps, i32 bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may leave the array, if it is not followed
+  return reinterpret_cast<T*>(reinterpret_cast<u64>(pointer) + i64{steps} * bytes);
+}
+
 inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(static_cast<u64>(a) * b >> 32); }
 inline u32 count_ones(u32 bits) {
   u32 ones = 0;  // the builtin may call the compiler's support library, which is not linked

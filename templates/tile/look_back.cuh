@@ -53,25 +53,9 @@ struct ColumnReader {
   template <class Op, class State>
   WF_DEVICE static State total(const Op& op, const Slot<State>* slots, u64 pitch, u32 first,
                                u32 end, u32 tag, const Arguments& arguments) {
-    // As many at once as there are registers for.
-    constexpr u32 kBatch = sizeof(State) <= 8 ? (1 << kBits) - 1 : sizeof(State) <= 16 ? 4 : 1;
     State value = op.identity();
-    WF_UNROLL(1)
-    for (; first < end; first += kBatch) {
-      Slot<State> seen[kBatch] = {};
-      WF_UNROLL(kBatch)
-      for (u32 i = 0; i < kBatch; ++i) {
-        if (first + i < end) seen[i] = slots[(first + i) * pitch].peek();
-      }
-      WF_UNROLL(kBatch)
-      for (u32 i = 0; i < kBatch; ++i) {
-        if (first + i >= end) continue;
-        const Slot<State>& slot = slots[(first + i) * pitch];
-        State node;
-        if (!slot.take(seen[i], tag, node)) node = slot.await(tag, arguments);
-        value = op.combine(value, node);
-      }
-    }
+    await_each(slots, pitch, first, end, tag, arguments,
+               [&](const State& node) { value = op.combine(value, node); });
     return value;
   }
 };
@@ -87,9 +71,7 @@ class LookBack {
                      u32 position, u32 tiles, u32 pitch = 1)
       : op_(op),
         arguments_(arguments),
-        slots_(
-            reinterpret_cast<Slot<State>*>(static_cast<u64*>(arguments.scratch) + kCounterWords) +
-            first_slot),
+        slots_(first_slot_of<State>(arguments) + first_slot),
         pitch_(pitch),
         tag_(tag),
         position_(position),
@@ -147,6 +129,15 @@ class LookBack {
   }
   [[nodiscard]] WF_DEVICE State total_of_tiles(u32 first) const {
     return total_from(first, {slots_, pitch_, smaller(first + kLastDigit + 1, position_), 0});
+  }
+
+  // For a reduce that does the same. Every tile posts, and `sharers` threads of one block each
+  // total a share of them.
+  WF_DEVICE void post(const State& total) const { slots_[position_ * pitch_].post(total, tag_); }
+  [[nodiscard]] WF_DEVICE State share_of_tiles(u32 rank, u32 sharers) const {
+    const u32 most = (tiles_ + sharers - 1) / sharers;
+    return ColumnReader::total(op_, slots_, pitch_, rank * most, smaller((rank + 1) * most, tiles_),
+                               tag_, arguments_);
   }
 
   // What climb gives at one level. Lanes that ask for different levels wait side by side.

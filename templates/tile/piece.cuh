@@ -34,9 +34,23 @@ struct BitsOf<8> {
   using Type = u64;
 };
 
+template <u32 Count>
+struct __attribute__((aligned(4 * Count), may_alias)) AnyWords {
+  u32 item[Count];
+};
+
 template <u32 Count, class T>
 WF_DEVICE Pack<T, Count> read_pack(const T* first) {
   using Bits = Pack<typename BitsOf<sizeof(T)>::Type, Count>;
+  if constexpr (kIsSame<T, bf16> && Count > 1) {
+    // Taken from its word by a shift, the upper half widens in one instruction, not two.
+    const auto words = *reinterpret_cast<const AnyWords<Count / 2>*>(first);
+    Pack<T, Count> pack;
+    WF_UNROLL(Count)
+    for (u32 i = 0; i < Count; ++i)
+      pack.item[i] = static_cast<T>(words.item[i / 2] >> 16 * (i % 2));
+    return pack;
+  }
   const Bits bits = *reinterpret_cast<const Bits*>(first);
   return bit_cast<Pack<T, Count>>(bits);
 }
@@ -126,7 +140,10 @@ WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
   // Other tiles wait for such pieces, and their code is short.
   constexpr bool kIsUrgent = Spec::kScan && Spec::kLooksBack && Piece::kStartsPack && kPack <= 4 &&
                              sizeof(typename Spec::Op::State) <= 4;
-  [[maybe_unused]] constexpr u32 kUnroll = IsLong || kPack < Spec::kPack ? 1 : kIsUrgent ? 4 : 2;
+  [[maybe_unused]] constexpr u32 kUnroll =
+      IsLong || kPack < Spec::kPack                                         ? 1
+      : kIsUrgent || (kPack == 1 && sizeof(typename Spec::Op::State) <= 16) ? 4
+                                                                            : 2;
   const u32 head = kHasHead ? smaller((0 - piece.first) % kPack, piece.count) : 0;
   const u32 tail = piece.count - (piece.count - head) % kPack;
   if constexpr (Spec::kReverse) {

@@ -115,16 +115,15 @@ struct Ranks {
 };
 
 // `total`, and then the lanes of this lane's group up to the `last`, strictly from the left.
-template <class Op, class State>
+template <class Op, class State, class Lanes = u32>
 WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, Ranks used,
-                           u32 last = ~0U, u32 lanes = kWarpSize) {
+                           u32 last = ~0U, Lanes lanes = kWarpSize) {
   constexpr u32 kBatch = sizeof(State) <= 8 ? 8 : 2;
-  const u32 first_lane = lane_index() - rank_in(lanes);
   WF_UNROLL(1)
   for (u32 batch = used.first / kBatch * kBatch; batch < used.end; batch += kBatch) {
     WF_UNROLL(kBatch)
     for (u32 i = 0; i < kBatch; ++i) {
-      const State next = shuffle(value, (first_lane + batch + i) % kWarpSize);
+      const State next = shuffle(value, lane_at(lanes, batch + i));
       if constexpr (kHasShortcut<Op>) {
         if (batch + i <= last)
           total = op.closed(Op::Shortcut::chained(op.opened(total), op.opened(next)));
@@ -138,11 +137,11 @@ WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, Ranks 
 }
 
 // As warp_inclusive_scan, but in the grouping that the operator needs.
-template <class Op, class State>
-WF_DEVICE State scan_lanes(const Op& op, const State& value, u32 lanes = kWarpSize,
+template <class Op, class State, class Lanes = u32>
+WF_DEVICE State scan_lanes(const Op& op, const State& value, Lanes lanes = kWarpSize,
                            Ranks used = {0, kWarpSize}) {
   if constexpr (Op::kNests) {
-    return fold_lanes(op, op.identity(), value, {used.first, smaller(used.end, lanes)},
+    return fold_lanes(op, op.identity(), value, {used.first, smaller<u32>(used.end, lanes)},
                       rank_in(lanes), lanes);
   } else {
     return warp_inclusive_scan(op, value, lanes);

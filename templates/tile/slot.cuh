@@ -129,4 +129,33 @@ class Slot {
   Pack<u64, kWidth> words_[kWords / kWidth];
 };
 
+template <class State>
+WF_DEVICE Slot<State>* first_slot_of(const Arguments& arguments) {
+  return reinterpret_cast<Slot<State>*>(static_cast<u64*>(arguments.scratch) + kCounterWords);
+}
+
+// Calls `visit(state)` on the slots [first, end), which are `pitch` apart, in order. It asks for as
+// many at once as there are registers for.
+template <class State, class Visitor>
+WF_DEVICE void await_each(const Slot<State>* slots, u64 pitch, u32 first, u32 end, u32 tag,
+                          const Arguments& arguments, Visitor visit) {
+  constexpr u32 kBatch = sizeof(State) <= 8 ? 7 : sizeof(State) <= 16 ? 4 : 1;
+  WF_UNROLL(1)
+  for (; first < end; first += kBatch) {
+    Slot<State> seen[kBatch] = {};
+    WF_UNROLL(kBatch)
+    for (u32 i = 0; i < kBatch; ++i) {
+      if (first + i < end) seen[i] = slots[(first + i) * pitch].peek();
+    }
+    WF_UNROLL(kBatch)
+    for (u32 i = 0; i < kBatch; ++i) {
+      if (first + i >= end) continue;
+      const Slot<State>& slot = slots[(first + i) * pitch];
+      State state;
+      if (!slot.take(seen[i], tag, state)) state = slot.await(tag, arguments);
+      visit(state);
+    }
+  }
+}
+
 }  // namespace warpfold::device

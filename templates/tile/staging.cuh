@@ -6,7 +6,7 @@
 // vector after the run.
 #pragma once
 
-#include "thread/thread.cuh"
+#include "tile/strided.cuh"
 
 namespace warpfold::device {
 
@@ -73,23 +73,6 @@ WF_DEVICE void shift_down(Vector* staged, u32 bytes, u32 shift) {
   sync_warp();
 }
 
-// The portable way in. Loads go out in batches, so that a warp has several in flight.
-WF_DEVICE void load_vectors(Vector* staged, const Vector* global, u32 count) {
-  constexpr u32 kBatch = 7;
-  WF_UNROLL(1)
-  for (u32 first = lane_index(); first < count; first += kBatch * kWarpSize) {
-    Vector batch[kBatch] = {};  // left undefined, it would stay live across turns, and spill
-    WF_UNROLL(kBatch)
-    for (u32 i = 0; i < kBatch; ++i) {
-      if (first + i * kWarpSize < count) batch[i] = global[first + i * kWarpSize];
-    }
-    WF_UNROLL(kBatch)
-    for (u32 i = 0; i < kBatch; ++i) {
-      if (first + i * kWarpSize < count) staged[first + i * kWarpSize] = batch[i];
-    }
-  }
-}
-
 // Starts to load a run. It arrives as misaligned as it is in global memory. `barrier` serves one
 // call.
 template <class T>
@@ -102,14 +85,16 @@ WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier) {
       bulk_load(to + run.head, from + run.head, run.body, barrier);
     }
   } else {
-    load_vectors(reinterpret_cast<Vector*>(to + run.head),
-                 reinterpret_cast<const Vector*>(from + run.head), run.body / kVectorBytes);
+    gather<Vector>(
+        lane_index(), run.body / kVectorBytes, kWarpSize,
+        [&](u32 i) { return reinterpret_cast<Vector*>(to + run.head) + i; },
+        [&](u32 i) { return reinterpret_cast<const Vector*>(from + run.head) + i; });
   }
   copy_edges(to, from, run);
 }
 
 // Waits for the run and shifts it into place, after which every lane may read all of it. A
-// sync_warp must come between warp_load and this.
+// gather_wait and a sync_warp must come between warp_load and this.
 template <class T>
 WF_DEVICE void warp_load_wait(T* staged, const T* global, u32 count, u64* barrier) {
   const Run run(global, count * sizeof(T));

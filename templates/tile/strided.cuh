@@ -96,7 +96,7 @@ WF_DEVICE void gather(u32 first, u32 end, u32 step, To to, From from) {
     WF_UNROLL(4)
     for (; first < end; first += step) async_load<T>(to(first), from(first));
   } else {
-    copy_each<T, sizeof(T) < 8 ? 16 : 4>(first, end, step, to, from);
+    copy_each<T, sizeof(T) < 8 ? 16 : 7>(first, end, step, to, from);
   }
 }
 

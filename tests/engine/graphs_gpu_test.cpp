@@ -48,6 +48,21 @@ GPU_TEST_CASE("one captured scan that runs twice at once ends, in any kind of sc
   }
 }
 
+GPU_TEST_CASE("so does a reduce whose blocks share a row or some columns") {
+  constexpr std::int64_t kOnes = 4'000'000;
+  Buffer ones = to_device(std::vector<int>(kOnes, 1));
+  Buffer sums = to_device(std::vector<int>(4));
+  for (const std::int64_t columns : {1, 4}) {
+    race(
+        [&](Stream stream) {
+          engine().reduce({ones.data(), i32, {kOnes / columns, columns}},
+                          {sums.data(), i32, {columns}}, ops::sum,
+                          {.over = axis(0), .stream = stream});
+        },
+        [&] { return to_host<int>(sums)[0] == kOnes / columns; });
+  }
+}
+
 GPU_TEST_CASE("so does a captured loop, in both ways to sync") {
   const Loop count({.outputs = {{"x", i32}},
                     .votes = {{"short_of"}},
@@ -84,6 +99,46 @@ GPU_TEST_CASE("so does a cooperative kernel that needs its first block") {
                         {.blocks = 20, .threads = 64, .cooperative = true, .stream = stream});
       },
       [&] { return to_host<int>(x)[0] == -1; });
+}
+
+GPU_TEST_CASE("a kernel that starts early sees all that the nodes before it wrote") {
+  const runtime::ContextScope scope(primary_context());
+  const auto stream = make_stream();
+  constexpr std::int64_t kItems = 3 << 17;
+  std::array buffers{engine().allocate(4 * kItems), engine().allocate(4 * kItems)};
+  Buffer offsets = to_device<int>({0, 77, kItems / 2, kItems});
+  Buffer sums = engine().allocate(4 * 3);
+  // Each call reads the one before's results, and overwrites its input.
+  const auto queue_work = [&](bool waits) {
+    DRIVER_CALL(cuMemsetD32Async, 3020, reinterpret_cast<CUdeviceptr>(buffers[0].data()), 7, kItems,
+                stream.get());
+    int from = 0;
+    for (const std::int64_t length : {kItems, 3L, 96L, 4096L, kItems / 3}) {
+      for (const int along : {0, 1}) {
+        const Dims shape =
+            along == 0 ? Dims{length, kItems / length} : Dims{kItems / length, length};
+        engine().scan({buffers.at(from).data(), u32, shape},
+                      {buffers.at(1 - from).data(), u32, shape}, ops::sum,
+                      {.over = axis(along), .init = 1, .stream = stream.get()});
+        from = 1 - from;
+        if (waits) engine().synchronize(stream.get());
+      }
+    }
+    const View x = view_of(buffers[0], u32);
+    engine().scan(x, x, ops::sum,
+                  {.over = segments(view_of(offsets, i32)), .stream = stream.get()});
+    engine().reduce({buffers[0].data(), u32, {kItems / 3, 3}}, view_of(sums, u32), ops::sum,
+                    {.over = axis(0), .stream = stream.get()});
+  };
+  queue_work(true);
+  engine().synchronize(stream.get());
+  const auto expected = std::pair{to_host<int>(buffers[0]), to_host<int>(sums)};
+  const auto graph = instantiate(capture(stream.get(), [&] { queue_work(false); }));
+  for (int round = 0; round < 20; ++round) {
+    replay(graph, stream.get());
+    engine().synchronize(stream.get());
+    REQUIRE((std::pair{to_host<int>(buffers[0]), to_host<int>(sums)} == expected));
+  }
 }
 
 GPU_TEST_CASE("offsets that go bad between replays are reported by the next call") {

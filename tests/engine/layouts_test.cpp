@@ -31,7 +31,9 @@ Arrangement arrangement(const Schedule& schedule) { return schedule.spec.operati
 std::map<std::string, Branch> kernels() {
   std::map<std::string, Branch> branches;
   for (const auto& [name, kind, row_class] :
-       {std::tuple{"a thread a row", Arrangement::kRows, RowClass::kThread},
+       {std::tuple{"columns in one thread's registers", Arrangement::kColumns,
+                   RowClass::kOwnThread},
+        {"columns in a team's registers", Arrangement::kColumns, RowClass::kOwnTeam},
         {"lanes share a row", Arrangement::kRows, RowClass::kLanes},
         {"a block a row", Arrangement::kRows, RowClass::kBlock},
         {"rows that look back", Arrangement::kRows, RowClass::kLookBack},
@@ -53,7 +55,13 @@ std::map<std::string, Branch> kernels() {
 std::map<std::string, Branch> choices() {
   const auto columns = [](auto holds) {
     return [=](const Schedule& s) {
-      return arrangement(s) == Arrangement::kColumns && holds(s, s.arguments.columns);
+      return arrangement(s) == Arrangement::kColumns && !s.spec.is_direct() &&
+             holds(s, s.arguments.columns);
+    };
+  };
+  const auto team = [](auto holds) {
+    return [=](const Schedule& s) {
+      return s.spec.row_class == RowClass::kOwnTeam && holds(s.arguments.direct);
     };
   };
   const auto is_long = [](const Schedule& s) {
@@ -97,6 +105,40 @@ std::map<std::string, Branch> choices() {
        [](S s) {
          return arrangement(s) == Arrangement::kSegments && s.arguments.segments.search_shift >= 10;
        }},
+      {"a reduce of one row of few tiles",
+       [](S s) {
+         return s.spec.row_class == RowClass::kFewTiles && s.spec.operation.is_reduce() &&
+                s.arguments.rows == 1;
+       }},
+      {"a reduce of several such",
+       [](S s) {
+         return s.spec.row_class == RowClass::kFewTiles && s.spec.operation.is_reduce() &&
+                s.arguments.rows > 1;
+       }},
+      {"a reduce that looks back",
+       [=](S s) {
+         return is_long(s) && s.spec.row_class == RowClass::kLookBack &&
+                s.spec.operation.is_reduce();
+       }},
+      {"a thread a row",
+       [](S s) {
+         return s.spec.row_class == RowClass::kLanes && s.arguments.short_rows.lane_bits == 0;
+       }},
+      {"strided rows by vectors",
+       [](S s) {
+         return arrangement(s) == Arrangement::kRows && s.spec.operation.item_dims > 1 &&
+                s.spec.operation.inputs[0].form > Form::kDense &&
+                s.inputs[0].pattern.by_vectors != 0 &&
+                s.spec.operation.outputs[0].form > Form::kDense &&
+                s.outputs[0].pattern.by_vectors != 0;
+       }},
+      {"a team of one, in rounds", team([](auto t) { return t.rank_bits == 0 && t.rounds > 1; })},
+      {"a team within a warp",
+       team([](auto t) { return t.rank_bits > 0 && t.rank_bits + t.width_bits < 5; })},
+      {"a team of warps, in rounds",
+       team([](auto t) { return t.width_bits == 5 && t.rank_bits > 0 && t.rounds > 2; })},
+      {"a team of lanes and warps",
+       team([](auto t) { return t.width_bits < 4 && t.rank_bits > 5 && t.rounds > 1; })},
       {"columns by vectors", columns([](S s, auto) {
          return s.inputs[0].pattern.by_vectors != 0 && s.outputs[0].pattern.by_vectors != 0;
        })},
@@ -137,6 +179,22 @@ TEST_CASE("an exact operator that does not commute, on every kernel and in both 
     }
   }
   run_recipes(recipes);
+}
+
+TEST_CASE("blocks that share the columns of a reduce") {
+  std::vector<Scenario> scenarios;
+  for (const std::string_view op : {std::string_view("sum"), kMixer}) {
+    for (const Shape& shape : {Shape{1, 40'001, 3}, {2, 17'000, 2}, {1, 14'003, 37}}) {
+      scenarios.push_back({.request = {.is_scan = false, .input = u32},
+                           .shape = shape,
+                           .cut = Cut::kAxes,
+                           .axes = {1},
+                           .seed = SeedKind::kEachRowOnDevice});
+      scenarios.back().request.op = op;
+      CHECK(schedule_of(scenarios.back()).spec.row_class == RowClass::kOwnTeams);
+    }
+  }
+  in_parallel(scenarios.size(), [&](std::size_t index) { run_scenario(scenarios[index], index); });
 }
 
 TEST_CASE("each of the planner's other choices") {

@@ -108,7 +108,7 @@ TEST_CASE("a thousand lengths and seeds need few kernels, and a second pass none
       wrong += to_host<int>(total)[0] != length + seed ? 1 : 0;
     }
     CHECK(wrong == 0);
-    CHECK(kernels_built(fresh) == 8);
+    CHECK(kernels_built(fresh) == 5);
   }
 }
 

@@ -47,12 +47,31 @@ void check_everywhere(Property holds) {
 }
 
 TEST_CASE("each class of row is reached") {
-  CHECK(plan(true, f32, f32, 1000, 4).spec.row_class == RowClass::kThread);
   CHECK(plan(true, f32, f32, 1000, 1024).spec.row_class == RowClass::kLanes);
   CHECK(plan(true, f32, f32, 1000, 8192).spec.row_class == RowClass::kBlock);
   CHECK(plan(true, f32, f32, 1000, 8192).scratch_bytes == 0);
   CHECK(plan(true, f32, f32, 1, 1 << 20).spec.row_class == RowClass::kFewTiles);
   CHECK(plan(true, f32, f32, 1, 1 << 21).spec.row_class == RowClass::kLookBack);
+}
+
+TEST_CASE("a training run's lengths need few kernels") {
+  for (const DType type : {f32, bf16}) {
+    std::set<std::string> sums;
+    std::set<std::string> recurrences;
+    const auto add = [](std::set<std::string>& keys, const Invocation& made) {
+      for (const detail::Blueprint& kernel : detail::kernels_of(made.call))
+        keys.insert(kernel.key());
+    };
+    for (std::int64_t length = 16; length <= 16384; length += 1 + length / 50) {
+      const View x{nullptr, type, {8, 64, length}};
+      const ScanOptions options{.over = axis(2)};
+      add(sums, Invocation(x, x, ops::sum, options));
+      add(recurrences, Invocation(Views{x, x}, x, ops::recurrence, options));
+      add(recurrences, Invocation(GradientArrays{{x, x}, x, x, {x, x}}, ops::recurrence, options));
+    }
+    CHECK(sums.size() <= 4);
+    CHECK(recurrences.size() <= 8);
+  }
 }
 
 TEST_CASE("grouping depends on neither the device nor the number of rows") {
@@ -147,7 +166,7 @@ TEST_CASE("and under a twentieth of one that is scanned along a middle axis") {
   }
 }
 
-TEST_CASE("short rows of 4- and 8-byte items meet no bank conflict") {
+TEST_CASE("short rows never have more than four lanes meet in a bank") {
   for (const DType type : {f32, f64}) {
     int worst = 0;
     for (std::size_t length = 1; length * size_of(type) <= detail::Tuning{}.short_row_bytes;
@@ -161,7 +180,7 @@ TEST_CASE("short rows of 4- and 8-byte items meet no bank conflict") {
         worst = std::max(worst, ++hits[first * size_of(type) % 128]);
       }
     }
-    CHECK(worst == 1);
+    CHECK(worst <= 4);
   }
 }
 

@@ -67,7 +67,7 @@ TEST_CASE("segments of one length, so that boundaries fall at every place of a s
                       .cut = Cut::kSegments,
                       .seed = SeedKind::kEachRowOnDevice,
                       .gives_total = true,
-                      .small_tiles = true};
+                      .tiles = Tiles::kSmall};
     const std::int64_t length = std::array{1, 2, 5, 19, 20, 25, 79, 3000}[index / 3];
     for (std::int64_t offset = 0; offset <= 6000; offset += length)
       scenario.offsets.push_back(offset);

@@ -77,8 +77,8 @@ TEST_CASE("sums never step the wrong way, and products of fractions never step u
     tests.push_back({cut, true, !tests.back().reverse});
   }
   // Results that are wider than the items are staged in rounds.
-  tests.push_back({{"rounds", {150'001}, {}, false}, false, true, bf16, f32});
-  tests.push_back({{"rounds", {150'001}, {}, false}, false, false, f16, f32});
+  tests.push_back({{"rounds", {150'001}, {}, Tiles::kUsual}, false, true, bf16, f32});
+  tests.push_back({{"rounds", {150'001}, {}, Tiles::kUsual}, false, false, f16, f32});
   tests.push_back({{"four levels of columns", {2, 70'000, 3}, 1}});
   in_parallel(tests.size(), [&](std::size_t index) { check_orderly(tests[index], index); });
 }

@@ -90,7 +90,9 @@ Values repeated(const Values& items, std::size_t times, Values all = {}) {
   return all;
 }
 
-Rows flat(std::size_t size) { return Rows({"flat", {static_cast<std::int64_t>(size)}, {}, false}); }
+Rows flat(std::size_t size) {
+  return Rows({"flat", {static_cast<std::int64_t>(size)}, {}, Tiles::kUsual});
+}
 
 TEST_CASE("the products and recurrences that regrouping once spoiled") {
   const Values after_zero = repeated({2}, 999, {0});

@@ -19,22 +19,25 @@ struct Cutting {
   std::string name;
   Shape shape;
   std::optional<int> axis = {};
-  bool has_small_tiles = true;
+  Tiles tiles = Tiles::kSmall;
   Ragged ragged = Ragged::kNo;
 };
 
 inline std::vector<Cutting> every_cut() {
-  return {{"a thread a row", {9, 33}, 1, false},
-          {"lanes share a row", {5, 1000}, 1, false},
-          {"a block a row", {2, 9000}, 1, false},
-          {"full tiles", {40'000}, {}, false},
+  return {{"a thread a row", {9, 33}, 1, Tiles::kUsual},
+          {"lanes share a row", {5, 1000}, 1, Tiles::kUsual},
+          {"a block a row", {2, 9000}, 1, Tiles::kUsual},
+          {"full tiles", {40'000}, {}, Tiles::kUsual},
           {"a thread for each tile", {2, 40'000}, 1},
           {"two levels", {75'000}},
-          {"short columns", {12, 130}, 0, false},
-          {"long columns", {2500, 5}, 0, false},
+          {"short columns", {12, 130}, 0, Tiles::kUsual},
+          {"a team for a column", {2500, 5}, 0, Tiles::kUsual},
+          {"columns in rounds", {2, 700, 20}, 1, Tiles::kFewThreads},
+          {"a thread for a long column", {90, 260}, 0, Tiles::kFewThreads},
+          {"long columns", {2500, 5}, 0, Tiles::kFull},
           {"levels of columns", {2, 3000, 12}, 1},
-          {"segments", {90'000}, {}, true, Cutting::Ragged::kOffsets},
-          {"flags", {40'000}, {}, true, Cutting::Ragged::kFlags}};
+          {"segments", {90'000}, {}, Tiles::kSmall, Cutting::Ragged::kOffsets},
+          {"flags", {40'000}, {}, Tiles::kSmall, Cutting::Ragged::kFlags}};
 }
 
 class Rows {
@@ -60,10 +63,7 @@ class Rows {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t count() const { return rows_.size(); }
 
-  [[nodiscard]] const Engine& engine() const {
-    static const Engine small = small_tile_engine();
-    return cut_.has_small_tiles ? small : test::engine();
-  }
+  [[nodiscard]] const Engine& engine() const { return engine_with(cut_.tiles); }
 
   // Calls `visit(the row's number, its items' places in the order of the scan)`.
   template <class Visitor>

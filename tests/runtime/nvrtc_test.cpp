@@ -128,11 +128,11 @@ TEST_CASE("every kernel, type and operator compiles for each architecture, witho
   std::set<std::string> classes;
   for (const Request& request : requests) {
     const std::string text = source_for(request, 90).description;
-    for (const char* name : {"a thread a row", "lanes share a row", "a block a row", "look-back"}) {
+    for (const char* name : {"lanes share a row", "a block a row", "look-back"}) {
       if (contains(text, name)) classes.insert(text.substr(0, 4) + name);
     }
   }
-  CHECK(classes.size() == 8);  // of a scan and of a reduce
+  CHECK(classes.size() == 6);  // of a scan and of a reduce
   in_parallel(requests.size() * kArchitectures.size(), [&](std::size_t index) {
     const int architecture = kArchitectures[index % kArchitectures.size()];
     compile_without_spills(source_for(requests[index / kArchitectures.size()], architecture),
@@ -157,6 +157,22 @@ TEST_CASE("the other kernels and operators compile, without spills") {
       },
       [&](int on) {
         return stub_of(Invocation(few, few, ops::logsumexp, ScanOptions{.over = axis(0)}), on);
+      },
+      [&](int on) {
+        const View y{nullptr, bf16, {30, 100, 77}};
+        return stub_of(Invocation(GradientArrays{{y, y}, y, y, {y, y}}, ops::recurrence,
+                                  ScanOptions{.over = axis(1)}),
+                       on);
+      },
+      [&](int on) {
+        return stub_of(Invocation({nullptr, f32, {1 << 17, 5}}, {nullptr, i64, {5}}, ops::argmax,
+                                  ReduceOptions{.over = axis(0)}),
+                       on);
+      },
+      [&](int on) {
+        const View y{nullptr, f32, {300, 777}};
+        return stub_of(Invocation(y, y, ops::sum, ScanOptions{.over = axis(0), .reverse = true}),
+                       on);
       },
       [&](int on) {
         return stub_of(Invocation(x, row, ops::var, ReduceOptions{.over = axis(0)}), on);

@@ -1,5 +1,7 @@
 #include "tests/support/harness.h"
 
+#include "engine/run/engine_state.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -38,9 +40,9 @@ const Engine& engine() {
 }
 
 const Engine& portable_engine() {
-  static const Engine shared(
-      {.device = device(), .portable_kernels = true, .emulator = {.seed = 2}});
-  return shared;
+  static const Engine made = detail::make_tuned_engine(
+      {.device = device(), .emulator = {.seed = 2}}, {.feature_level = 75});
+  return made;
 }
 
 bool contains(std::string_view text, std::string_view part) {

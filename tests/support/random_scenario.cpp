@@ -98,7 +98,9 @@ Scenario random_scenario(std::uint64_t recipe, std::uint64_t sizes) {
   scenario.in_place = request.is_scan && request.input == request.output &&
                       scenario.unused_output != 0 && one_in(random, 4);
   scenario.scatters_rows = one_in(random, 3);
-  scenario.small_tiles = one_in(random, 2);
+  scenario.tiles =
+      one_of(random, std::array{Tiles::kUsual, Tiles::kUsual, Tiles::kSmall, Tiles::kSmall,
+                                Tiles::kSmall, Tiles::kFull, Tiles::kFewThreads});
   scenario.portable = one_in(random, 4);
   const bool share_a_layout = one_in(random, 3);
   for (std::size_t i = 0; i < scenario.layouts.size(); ++i) {

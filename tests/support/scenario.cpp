@@ -16,14 +16,6 @@ namespace {
 
 using Items = std::vector<std::size_t>;
 
-const Engine& engine_for(const Scenario& scenario) {
-  static const Engine small = small_tile_engine();
-  static const Engine small_portable =
-      small_tile_engine({.device = device(), .portable_kernels = true});
-  if (scenario.small_tiles) return scenario.portable ? small_portable : small;
-  return scenario.portable ? portable_engine() : engine();
-}
-
 bool combines(const Scenario& scenario, std::size_t axis) {
   return scenario.cut != Cut::kAxes || std::ranges::count(scenario.axes, axis) != 0;
 }
@@ -140,11 +132,11 @@ std::string Scenario::text() const {
   std::string text = fmt::format(
       "{} {} {} to {} of ({}), cut {} ({}) block {} with {} offsets, exclusive {}, reverse {}, "
       "seed {}, "
-      "total {}, in place {}, small tiles {}, portable {}, strides",
+      "total {}, in place {}, tiles {}, portable {}, strides",
       request.is_scan ? "scan" : "reduce", request.op, name_of(request.input),
       name_of(request.output), fmt::join(shape, ", "), static_cast<int>(cut), fmt::join(axes, ", "),
       request.block, offsets.size(), request.exclusive, request.reverse, static_cast<int>(seed),
-      gives_total, in_place, small_tiles, portable);
+      gives_total, in_place, static_cast<int>(tiles), portable);
   for (const Layout& layout : layouts)
     text += fmt::format(" ({})", fmt::join(layout.strides(shape), ", "));
   return text;
@@ -163,12 +155,12 @@ detail::Schedule schedule_of(const Scenario& scenario) {
           ? Invocation(call.inputs, call.outputs, model.op, call.options)
           : Invocation(call.inputs, call.options.total, model.op, call.reduce_options);
   if (detail::Problem(made.call).writes_nothing()) return {};
-  return schedule_of(made, kH100, scenario.small_tiles ? kSmallTiles : detail::Tuning{});
+  return schedule_of(made, kH100, tuning_of(scenario.tiles));
 }
 
 void run_scenario(const Scenario& scenario, std::uint64_t seed) try {
   std::mt19937_64 random(seed);
-  const Engine& on = engine_for(scenario);
+  const Engine& on = engine_with(scenario.tiles, scenario.portable);
   const Model model(scenario.request);
   const Values host_seed = model.random_seed(random);
   std::map<std::string_view, std::vector<Array>> arrays;

@@ -3,6 +3,7 @@
 
 #include "engine/plan/planner.h"
 #include "tests/support/arrays.h"
+#include "tests/support/small_tiles.h"
 
 namespace warpfold::test {
 
@@ -23,7 +24,7 @@ struct Scenario {
   // Two inputs, two outputs, and the flags. Those that are missing are row-major.
   std::array<Layout, 5> layouts = {};
   bool scatters_rows = false;  // the totals and the seeds are strided too
-  bool small_tiles = false;
+  Tiles tiles = Tiles::kUsual;
   bool portable = false;
 
   [[nodiscard]] std::string text() const;

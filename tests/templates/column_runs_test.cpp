@@ -12,7 +12,8 @@ Scenario down_columns(bool is_scan, DType type, const Shape& shape, const Layout
           .shape = shape,
           .cut = Cut::kAxes,
           .axes = {std::ssize(shape) - 2},
-          .layouts = {layout, layout, layout}};
+          .layouts = {layout, layout, layout},
+          .tiles = Tiles::kFull};
 }
 
 void run_as(Runs runs, const std::vector<Scenario>& scenarios) {
@@ -68,7 +69,8 @@ TEST_CASE("a line that wraps is no run, even if the first input has no gap there
     for (std::size_t i = 0; i < items.size(); ++i)
       expected[i % expected.size()] += items[i] * others[i];
     Array dots = blank(f32, {shape[1], shape[2]});
-    engine().reduce({a.view(), b.view()}, dots.view(), ops::dot, {.over = axis(0)});
+    engine_with(Tiles::kFull)
+        .reduce({a.view(), b.view()}, dots.view(), ops::dot, {.over = axis(0)});
     check_values(dots, expected);
   }
 }
@@ -83,7 +85,7 @@ TEST_CASE("the tiles of a reduce take turns only if its operator commutes") {
   for (const std::string_view op : {std::string_view("sum"), kMixer}) {
     Scenario scenario = down_columns(false, op == kMixer ? u32 : u8, {3001, 32}, {});
     scenario.request.op = op;
-    scenario.small_tiles = true;
+    scenario.tiles = Tiles::kSmall;
     const auto shape = schedule_of(scenario).arguments.columns;
     CHECK(shape.rounds > 1);
     CHECK((shape.round_stride > 1) == (op == "sum"));

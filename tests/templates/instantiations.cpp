@@ -5,6 +5,7 @@
 #include "adaptors/flagged.cuh"
 #include "adaptors/words.cuh"
 #include "kernels/columns.cuh"
+#include "kernels/direct_columns.cuh"
 #include "kernels/segments.cuh"
 #include "kernels/select.cuh"
 #include "kernels/serial.cuh"
@@ -43,8 +44,8 @@ struct Sum {
 template <class In, class State, class Out, bool Scan, bool Dense = true, bool SharesRows = true>
 struct Sample {
   using Op = Sum<In, State, Out>;
-  using Inputs = List<ItemArray<In, 6, Dense, 0>>;
-  using Outputs = List<ItemArray<Out, 12, Dense, sizeof(In) == sizeof(Out) ? 0 : kOwnArea>>;
+  using Inputs = List<ItemArray<In, 6, Dense, Dense, 0>>;
+  using Outputs = List<ItemArray<Out, 12, Dense, Dense, sizeof(In) == sizeof(Out) ? 0 : kOwnArea>>;
   using Totals = List<RowArray<Out, 18>>;
   using Seeds = List<RowValue<State, 21>>;
   using Offset = i32;
@@ -57,6 +58,8 @@ struct Sample {
   static constexpr bool kLooksBack = true;
   static constexpr bool kHasFewTiles = Scan && SharesRows;
   static constexpr bool kPrefetches = Scan;
+  static constexpr bool kCommutes = SharesRows;
+  static constexpr u32 kTurns = 2;
   static constexpr u32 kPack = 2;
   static constexpr u32 kItemDims = 2;
   static constexpr u32 kColumnDims = 2;
@@ -66,7 +69,7 @@ struct Sample {
 
 struct FlaggedSample : Sample<f32, f32, f32, true> {
   using Op = Flagged<Sum<f32, f32, f32>, true, true, f32>;
-  using Inputs = List<ItemArray<bool8, 24, true, 0>, ItemArray<f32, 6, true, 1>>;
+  using Inputs = List<ItemArray<bool8, 24, true, true, 0>, ItemArray<f32, 6, true, true, 1>>;
   using Totals = List<>;
   static constexpr bool kFlagged = true;
 };
@@ -130,8 +133,8 @@ using Recurrence = WithShortcut<AffineShortcut, AffineFields<f32>, false>;
 
 struct AdjointSample : Recurrence {
   using Op = Carrying<RecurrenceAdjoint<Recurrence::Op, false, true>>;
-  using Inputs = List<ItemArray<f32, 6, true, 0>, ItemArray<f32, 9, true, 1>,
-                      ItemArray<f32, 24, true, 2, Fetch::kNext>>;
+  using Inputs = List<ItemArray<f32, 6, true, true, 0>, ItemArray<f32, 9, true, true, 1>,
+                      ItemArray<f32, 24, true, true, 2, Fetch::kNext>>;
 };
 
 struct JoiningSample : Sample<u64, u64, u64, false> {
@@ -153,6 +156,9 @@ WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWor
   columns(Call<Sample<f32, f32, f32, false, false, false>>(arguments, operands));
   columns(Call<PlainColumns<true>>(arguments, operands));
   columns(Call<PlainColumns<false>>(arguments, operands));
+  direct_columns(Call<PlainColumns<true>>(arguments, operands));
+  direct_columns(Call<PlainColumns<false>>(arguments, operands));
+  direct_columns(Call<Sample<u8, u8, u8, true, false, false>>(arguments, operands));
   segments(Call<Sample<f32, f32, f32, true>>(arguments, operands));
   segments(Call<Sample<f32, f32, f32, false>>(arguments, operands));
   long_rows(

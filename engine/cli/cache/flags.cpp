@@ -223,7 +223,7 @@ class Builder {
         "Examples:\n"
         "  warpfold cache warm --ops sum,max --types f32,i32 --arch sm_90\n"
         "  WARPFOLD_MANIFEST=app.jsonl ./app && warpfold cache warm app.jsonl --arch sm_80,sm_90\n"
-        "--ops covers every kernel for contiguous arrays, which is some 190 for each operator and "
+        "--ops covers every kernel for contiguous arrays, which is some 200 for each operator and "
         "type.");
     const auto add_manifests = [&request](const std::vector<std::string>& paths) {
       for (const std::string& path : paths) {

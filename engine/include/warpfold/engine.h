@@ -44,7 +44,7 @@ struct EngineOptions {
   Device device = Device::cuda();
   CacheOptions cache = {};
   Logger logger = {};
-  // Use only what sm_75 has, on any GPU. The results have the same bits.
+  // Use nothing that needs sm_90, on any GPU. The results have the same bits.
   bool portable_kernels = false;
   EmulatorOptions emulator = {};
   // If given, it provides the scratch of each call that brings none.

@@ -16,7 +16,7 @@ MAX_RANK = 8
 
 def named(name: str, given: Any) -> list[tuple[str, Any]]:
     """One value, or a tuple or a list of them, each with what a message calls it."""
-    if isinstance(given, tuple | list):
+    if isinstance(given, (tuple, list)):
         return [(f"{name}[{number}]", value) for number, value in enumerate(given)]
     return [(name, given)]
 
@@ -26,8 +26,9 @@ def one_or_all(arrays: Sequence[Any]) -> Any:
 
 
 def plain_parameters(parameters: Mapping[str, complex] | None) -> dict[str, complex]:
-    given = parameters or {}
-    return {str(name): plain_number(given[name], f"parameter {name!r}") for name in given}
+    if not parameters:
+        return {}
+    return {str(name): plain_number(parameters[name], f"parameter {name!r}") for name in parameters}
 
 
 def _framework_of(array: object, name: str) -> Framework:
@@ -57,6 +58,14 @@ class Arrays:
         self.stream, self.stream_owner = self.framework.stream(self.place)
 
     def read(self, array: Any, name: str) -> _native.View:
+        if array is not self._first:
+            self._check_beside_first(array, name)
+        view = self.framework.view(array, name, self._held)
+        if len(view[2]) > MAX_RANK:
+            raise UnsupportedError(f"{name} has {array.ndim} dimensions; the limit is {MAX_RANK}")
+        return view
+
+    def _check_beside_first(self, array: Any, name: str) -> None:
         framework = _framework_of(array, name)
         place = framework.place_of(array, name)
         if place != self.place:
@@ -68,9 +77,6 @@ class Arrays:
                 f"{name} is from {type(framework).__name__}, but {self._first_name} is from "
                 f"{type(self.framework).__name__}, whose stream may be another"
             )
-        if array.ndim > MAX_RANK:
-            raise UnsupportedError(f"{name} has {array.ndim} dimensions; the limit is {MAX_RANK}")
-        return framework.view(array, name, self._held)
 
     def write(self, array: Any, name: str) -> _native.View:
         view = self.read(array, name)
@@ -80,9 +86,15 @@ class Arrays:
         return view
 
     def new(self, shape: Shape, code: int, zeroed: bool = False) -> tuple[Any, _native.View]:
-        array = self.framework.new(self._first, shape, self.framework.narrowed(code), zeroed)
-        address, code, shape, strides, _ = self.framework.view(array, "the result", self._held)
-        return array, (address, code, shape, strides, False)
+        framework = self.framework
+        return self._result(framework.new(self._first, shape, framework.narrowed(code), zeroed))
+
+    def new_like(self, like: Any, code: int) -> tuple[Any, _native.View]:
+        return self._result(self.framework.new_like(like, self.framework.narrowed(code)))
+
+    def _result(self, array: Any) -> tuple[Any, _native.View]:
+        view = self.framework.view(array, "the result", self._held)
+        return array, (*view[:4], False) if view[4] else view
 
     def code_of(self, dtype: DTypeLike, name: str) -> int:
         """Of a type that the caller asks a new array to have."""
@@ -92,9 +104,11 @@ class Arrays:
         return code
 
     def seed(self, init: Any) -> _native.Seed:
+        if init is None:
+            return ()
         return tuple(
             plain_number(value, name) if is_number(value) else self.read(value, name)
-            for name, value in ([] if init is None else named("init", init))
+            for name, value in named("init", init)
         )
 
     def segments(self, offsets: Any, size: int, check: bool) -> _native.Partition:

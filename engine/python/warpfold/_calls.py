@@ -9,19 +9,26 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from warpfold import _native
-from warpfold._arrays import Arrays, named, one_or_all, plain_parameters
+from warpfold._arrays import MAX_RANK, Arrays, named, one_or_all, plain_parameters
 from warpfold._engine import Engine
 from warpfold._errors import InvalidArgumentError
-from warpfold._frameworks import Shape
-from warpfold._shards import Shards, native_shards, telling_the_other_ranks
+from warpfold._frameworks import Shape, find_framework
+from warpfold._shards import Shards, native_shards, tell_the_other_ranks
 from warpfold._sources import Op, Predicate, native_op
 from warpfold._types import INT64, DTypeLike, optional_code_of
 
 Axis = int | Sequence[int] | None
 
+_KEEPING_THE_TYPE = frozenset({"sum", "prod", "min", "max", "logsumexp"})
+
 
 def _axes(axis: int | Sequence[int]) -> tuple[int, ...]:
     return tuple(map(operator.index, axis if isinstance(axis, Sequence) else [axis]))
+
+
+@functools.lru_cache(maxsize=2 * MAX_RANK)
+def along_axis(axis: int) -> _native.Partition:
+    return _native.axes((axis,))
 
 
 def _partition(
@@ -33,12 +40,12 @@ def _partition(
     flags: Any,
     check: bool,
 ) -> _native.Partition:
-    given = {"axis": axis, "block_size": block_size, "offsets": offsets, "flags": flags}
-    names = [name for name, value in given.items() if value is not None]
-    if len(names) > 1:
+    if (axis is None) + (block_size is None) + (offsets is None) + (flags is None) < 3:
+        given = {"axis": axis, "block_size": block_size, "offsets": offsets, "flags": flags}
+        names = [name for name, value in given.items() if value is not None]
         raise InvalidArgumentError(f"give only one of {' and '.join(names)}")
     if axis is not None:
-        return _native.axes(_axes(axis))
+        return along_axis(axis) if type(axis) is int else _native.axes(_axes(axis))
     if block_size is not None:
         return _native.blocks(operator.index(block_size))
     if offsets is not None:
@@ -46,32 +53,49 @@ def _partition(
     return _native.Partition() if flags is None else _native.head_flags(arrays.read(flags, "flags"))
 
 
-def _usual_types(arrays: Arrays, op: _native.Op, inputs: Sequence[_native.View]) -> list[int]:
-    return op.default_types([view[1] for view in inputs], arrays.framework.sums_as_pytorch)
+def _with_layout_of(x: Any, view: _native.View, gone: Sequence[int], keepdims: bool) -> Any:
+    """A part of `x` in the shape of its reduce, or None if a row-major result has its layout."""
+    _, _, shape, strides, _ = view
+    kept = [abs(step) for axis, step in enumerate(strides) if axis not in gone]
+    if 0 in shape or kept == sorted(kept, reverse=True):
+        return None
+    first = slice(1) if keepdims else 0
+    return x[tuple(first if axis in gone else slice(None) for axis in range(len(shape)))]
 
 
 def _outputs(
     arrays: Arrays,
-    usual: list[int],
-    shape: Shape,
+    op: _native.Op,
+    inputs: tuple[_native.View, ...],
     dtype: DTypeLike | None,
     out: Any,
+    shape: Shape,
+    like: Any,
     zeroed: bool = False,
 ) -> tuple[list[Any], _native.Views]:
+    """New ones take the layout of `like`, or if that is None are row-major."""
+    codes = op.default_types(inputs, arrays.framework.sums_as_pytorch)
     if out is not None:
         if dtype is not None:
             raise InvalidArgumentError("give only one of dtype and out")
         given = named("out", out)
         views = tuple(None if array is None else arrays.write(array, n) for n, array in given)
         return [array for _, array in given], views
-    wanted = [("dtype", None)] * len(usual) if dtype is None else named("dtype", dtype)
-    if len(wanted) != len(usual):
-        raise InvalidArgumentError(f"dtype must be a tuple of {len(usual)}, one for each output")
-    made = [
-        arrays.new(shape, code if kind is None else arrays.code_of(kind, name), zeroed)
-        for code, (name, kind) in zip(usual, wanted, strict=True)
-    ]
-    return [array for array, _ in made], tuple(view for _, view in made)
+    if dtype is not None:
+        wanted = named("dtype", dtype)
+        if len(wanted) != len(codes):
+            message = f"dtype must be a tuple of {len(codes)}, one for each output"
+            raise InvalidArgumentError(message)
+        codes = [
+            code if kind is None else arrays.code_of(kind, name)
+            for code, (name, kind) in zip(codes, wanted, strict=True)
+        ]
+    results, views = [], ()
+    for code in codes:
+        made = arrays.new(shape, code, zeroed) if like is None else arrays.new_like(like, code)
+        results.append(made[0])
+        views += (made[1],)
+    return results, views
 
 
 def scan(
@@ -98,28 +122,44 @@ def scan(
 
     With no axis, block_size, offsets or flags, all items are taken in row-major order. An operator
     with several outputs gives a tuple. With `return_total` the result is a pair: those, and what
-    `reduce` would give. In a new array the items that are in no segment are zero.
+    `reduce` would give. A new array has the layout of `x`, or with offsets is row-major, with
+    zeros for the items that are in no segment.
     """
-    with telling_the_other_ranks(shards, engine):
+    is_plain = (
+        block_size is offsets is flags is init is dtype is accumulator is parameters is None
+        and out is shards is None
+        and not (exclusive or reverse or return_total)
+    )
+    if is_plain and type(axis) is int and type(op) is str and op in _KEEPING_THE_TYPE:
+        framework = find_framework(x)
+        result = framework and framework.plain_scan(x, native_op(op), axis, engine)
+        if result is not None:
+            return result
+    try:
         given = named("x", x)
         arrays = Arrays(engine, given)
-        inputs = tuple(arrays.read(array, name) for name, array in given)
+        inputs = tuple([arrays.read(array, name) for name, array in given])
         native = native_op(op)
         over = _partition(arrays, inputs[0][2], axis, block_size, offsets, flags, check_offsets)
-        usual = _usual_types(arrays, native, inputs)
         shape = inputs[0][2]
-        results, outputs = _outputs(arrays, usual, shape, dtype, out, zeroed=offsets is not None)
+        like = given[0][1] if offsets is None else None
+        results, outputs = _outputs(arrays, native, inputs, dtype, out, shape, like, True)
         totals: list[tuple[Any, _native.View | None]] = []
+        written: _native.Views = ()
         if return_total:
             rows = tuple(_native.reduced_shape(shape, over))
             totals = [
                 (None, None) if view is None else arrays.new(rows, view[1]) for view in outputs
             ]
+            written = tuple(view for _, view in totals)
         code, seed = optional_code_of(accumulator, "accumulator"), arrays.seed(init)
-        rest = tuple(view for _, view in totals), plain_parameters(parameters)
+        plain = plain_parameters(parameters)
         ranks = native_shards(shards, arrays.place, arrays.stream)
+    except Exception:
+        tell_the_other_ranks(shards, engine)
+        raise
     first = inputs, outputs, native, over, arrays.stream, code, seed
-    arrays.engine.scan(*first, bool(exclusive), bool(reverse), *rest, ranks)
+    arrays.engine.scan(*first, bool(exclusive), bool(reverse), written, plain, ranks)
     arrays.finish()
     if return_total:
         return one_or_all(results), one_or_all([array for array, _ in totals])
@@ -148,26 +188,27 @@ def reduce(
     It stays on the device, also if it is a single item. An operator with several outputs gives a
     tuple.
     """
-    with telling_the_other_ranks(shards, engine):
+    try:
         given = named("x", x)
         arrays = Arrays(engine, given)
-        inputs = tuple(arrays.read(array, name) for name, array in given)
+        inputs = tuple([arrays.read(array, name) for name, array in given])
         native = native_op(op)
         over = _partition(arrays, inputs[0][2], axis, block_size, offsets, None, check_offsets)
         full = inputs[0][2]
         shape = tuple(_native.reduced_shape(full, over))
+        gone = range(len(full)) if axis is None else [index % len(full) for index in _axes(axis)]
         if keepdims:
             if block_size is not None or offsets is not None:
                 raise InvalidArgumentError("keepdims is for axes, not for block_size or offsets")
-            gone = (
-                range(len(full)) if axis is None else [index % len(full) for index in _axes(axis)]
-            )
             shape = tuple(1 if index in gone else extent for index, extent in enumerate(full))
-        usual = _usual_types(arrays, native, inputs)
-        results, outputs = _outputs(arrays, usual, shape, dtype, out)
+        like = _with_layout_of(given[0][1], inputs[0], gone, keepdims)
+        results, outputs = _outputs(arrays, native, inputs, dtype, out, shape, like)
         code, seed = optional_code_of(accumulator, "accumulator"), arrays.seed(init)
         plain = plain_parameters(parameters)
         ranks = native_shards(shards, arrays.place, arrays.stream)
+    except Exception:
+        tell_the_other_ranks(shards, engine)
+        raise
     arrays.engine.reduce(
         inputs, outputs, native, over, arrays.stream, code, seed, parameters=plain, shards=ranks
     )
@@ -203,7 +244,7 @@ def select(
     """
     given = named("x", x)
     arrays = Arrays(engine, given)
-    sources = inputs = tuple(arrays.read(array, name) for name, array in given)
+    sources = inputs = tuple([arrays.read(array, name) for name, array in given])
     if isinstance(keep, Predicate):
         predicate = keep._native
     elif keep is None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from warpfold import _checked, _native
-from warpfold._engine import HOST
+from warpfold._engine import HOST, Engine, default_engine
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._pools import CuPyPool, Pool, PyTorchPool
 from warpfold._types import NAMES, code_of
@@ -42,6 +43,14 @@ class Framework(ABC):
     @abstractmethod
     def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
         """An array that is where `like` is."""
+
+    def new_like(self, like: Any, code: int) -> Any:
+        """Of its shape, and with its axes in the same order in memory if the framework can."""
+        return self.new(like, like.shape, code, False)
+
+    def plain_scan(self, x: Any, op: _native.Op, axis: int, engine: Engine | None) -> Any:
+        """The scan of floats in their own type, if there is a quick way to it. Otherwise None."""
+        return None
 
     def stream(self, place: int) -> tuple[int, object]:
         """Its handle, and what keeps it alive."""
@@ -94,6 +103,9 @@ class NumPy(Framework):
     def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
         return (self.module.zeros if zeroed else self.module.empty)(shape, _numpy_type(code))
 
+    def new_like(self, like: Any, code: int) -> Any:
+        return self.module.empty_like(like, _numpy_type(code), subok=False)
+
 
 class CuPy(Framework):
     pool = CuPyPool
@@ -109,6 +121,10 @@ class CuPy(Framework):
         with like.device:
             return (self.module.zeros if zeroed else self.module.empty)(shape, _numpy_type(code))
 
+    def new_like(self, like: Any, code: int) -> Any:
+        with like.device:
+            return self.module.empty_like(like, _numpy_type(code))
+
     def stream(self, place: int) -> tuple[int, object]:
         stream = self.module.cuda.get_current_stream(place)
         return stream.ptr, stream
@@ -118,7 +134,27 @@ class PyTorch(Framework):
     pool = PyTorchPool
     sums_as_pytorch = True
 
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        self._types = [getattr(module, name, None) for name in NAMES]
+        self.codes = {dtype: code for code, dtype in enumerate(self._types)}
+        # torch.cuda.current_stream() alone would take as long as a launch.
+        self.raw_stream: Callable[[int], int] = getattr(
+            module._C, "_cuda_getCurrentRawStream", None
+        ) or (lambda place: module.cuda.current_stream(place).cuda_stream)
+        self.tensors = _native.Tensors(module, self.codes, self.raw_stream, PyTorchPool)
+
     def place_of(self, array: Any, name: str) -> int:
+        place = self.tensors.place_if_plain(array)
+        if place is None:
+            self._check_readable(array, name)
+            return int(array.get_device())
+        return place
+
+    def plain_scan(self, x: Any, op: _native.Op, axis: int, engine: Engine | None) -> Any:
+        return self.tensors.scan((engine or default_engine())._natives, x, op, axis, False)
+
+    def _check_readable(self, array: Any, name: str) -> None:
         if array.device.type not in ("cpu", "cuda") or array.layout != self.module.strided:
             raise UnsupportedError(f"{name} is a {array.layout} tensor on {array.device}")
         if array.requires_grad and self.module.is_grad_enabled():
@@ -139,7 +175,6 @@ class PyTorch(Framework):
             raise UnsupportedError(f"{name} is inside vmap or another torch.func transform")
         if array.is_conj() or array.is_neg():
             raise UnsupportedError(f"{name} is a lazy view; call resolve_conj() and resolve_neg()")
-        return int(array.get_device())
 
     def _is_tracing(self) -> bool:
         """A trace would record that the result is allocated, but not that it is written."""
@@ -148,14 +183,21 @@ class PyTorch(Framework):
         return bool(core._get_tracing_state()) or any(map(core._get_dispatch_mode, keys))
 
     def view(self, array: Any, name: str, held: list[object]) -> _native.View:
-        return array.data_ptr(), code_of(array.dtype, name), array.shape, array.stride(), False
+        code = self.codes.get(array.dtype) or code_of(array.dtype, name)
+        return array.data_ptr(), code, array.shape, array.stride(), False
 
     def new(self, like: Any, shape: Shape, code: int, zeroed: bool) -> Any:
         make = like.new_zeros if zeroed else like.new_empty
-        return make(shape, dtype=getattr(self.module, NAMES[code]))
+        return make(shape, dtype=self._types[code])
+
+    def new_like(self, like: Any, code: int) -> Any:
+        dtype = self._types[code]
+        if dtype is like.dtype:
+            return self.module.empty_like(like)
+        return self.module.empty_like(like, dtype=dtype)
 
     def stream(self, place: int) -> tuple[int, object]:
-        return 0 if place == HOST else self.module.cuda.current_stream(place).cuda_stream, None
+        return 0 if place == HOST else self.raw_stream(place), None
 
     def note_written(self, array: Any) -> None:
         self.module.autograd.graph.increment_version(array)
@@ -211,7 +253,6 @@ _KINDS: tuple[tuple[str, str, type[Framework]], ...] = (
     ("torch", "Tensor", PyTorch),
     ("cupy", "ndarray", CuPy),
     ("numpy", "ndarray", NumPy),
-    ("jax", "Array", Jax),
 )
 
 
@@ -220,8 +261,17 @@ def _made(kind: type[Framework], module: str) -> Framework:
     return kind(sys.modules[module])
 
 
-def find_framework(array: object) -> Framework | None:
+@functools.lru_cache(maxsize=64)
+def _framework_of_type(array_type: type) -> Framework | None:
     for module, class_name, kind in _KINDS:
-        if isinstance(array, getattr(sys.modules.get(module), class_name, ())):
+        if issubclass(array_type, getattr(sys.modules.get(module), class_name, ())):
             return _made(kind, module)
     return None
+
+
+def find_framework(array: object) -> Framework | None:
+    # JAX's arrays are told by their instances, not by their types.
+    if framework := _framework_of_type(type(array)):
+        return framework
+    is_jax = isinstance(array, getattr(sys.modules.get("jax"), "Array", ()))
+    return _made(Jax, "jax") if is_jax else None

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -61,22 +61,16 @@ def native_shards(shards: Shards | None, place: int, stream: int) -> _native.Sha
     return _native.Shards(dist.get_rank(group), size, not has_nccl, gather, lengths)
 
 
-@contextmanager
-def telling_the_other_ranks(shards: Shards | None, engine: Engine | None) -> Iterator[None]:
-    """Around a call's checks. Left waiting, the others would take this rank's next call for it."""
-    try:
-        yield
-    except Exception:
-        if shards is not None and shards.lengths is None:
-            import torch
+def tell_the_other_ranks(shards: Shards | None, engine: Engine | None) -> None:
+    """That a call failed its checks. Left waiting, they would take this rank's next call for it."""
+    if shards is None or shards.lengths is not None:
+        return
+    import torch
 
-            engine = engine or default_engine()
-            place = (
-                torch.cuda.current_device() if engine._only_place is None else engine._only_place
-            )
-            ranks = native_shards(shards, place, 0)
-            # A native call with no arrays is refused, and tells them.
-            with suppress(InvalidArgumentError):
-                op, flat = _native.parse_op("sum"), _native.Partition()
-                engine._on(place, "x").reduce((), (), op, flat, 0, shards=ranks)
-        raise
+    engine = engine or default_engine()
+    place = torch.cuda.current_device() if engine._only_place is None else engine._only_place
+    ranks = native_shards(shards, place, 0)
+    # A native call with no arrays is refused, and tells them.
+    with suppress(InvalidArgumentError):
+        op, flat = _native.parse_op("sum"), _native.Partition()
+        engine._on(place, "x").reduce((), (), op, flat, 0, shards=ranks)

@@ -11,11 +11,13 @@ from warpfold._versions import why_too_old
 if _reason := why_too_old(torch):
     raise ImportError(_reason)
 
+from warpfold.torch._ahead import compile_ahead
 from warpfold.torch._cumulative import cummax, cummin, cumprod, cumsum, logcumsumexp
 from warpfold.torch._recurrence import linear_recurrence
 from warpfold.torch._segments import segment_reduce
 
 __all__ = [
+    "compile_ahead",
     "cummax",
     "cummin",
     "cumprod",

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling
 
 from warpfold._arrays import MAX_RANK
+from warpfold._engine import default_engine
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold.torch import _scan_ops
-from warpfold.torch._tensors import CODES, check, check_beside, folded, is_plain, wrap_dim
+from warpfold.torch._scan_ops import OPS, plain_scan
+from warpfold.torch._tensors import CODES, check, check_beside, folded, wrap_dim
 
 _HALVES = (torch.float16, torch.bfloat16)
 
@@ -32,6 +35,11 @@ def _usual_type(x: Tensor) -> torch.dtype:
 
 
 def _scan(x: Tensor, op: str, dim: int, dtype: torch.dtype | None, out: Tensor | None) -> Tensor:
+    if dtype is out is None and not is_compiling():
+        result: Tensor | None = plain_scan(default_engine()._natives, x, OPS[op], dim, False)
+        if result is not None:
+            return result
+    check(x, "input")
     if out is not None:
         check_beside(out, "out", x, "input")
         return _fill(out, _scan(x, op, dim, dtype or out.dtype, None))
@@ -44,10 +52,7 @@ def _scan(x: Tensor, op: str, dim: int, dtype: torch.dtype | None, out: Tensor |
         x = x.to(dtype)
     if x.ndim > MAX_RANK:
         return _scan(folded(x, dim), op, 1, dtype, None).view(x.shape)
-    if is_plain(x):
-        return _scan_ops.launch_scan(x, op, dim, dtype, False)
-    result: Tensor = _scan_ops.scan(x, op, dim, dtype, False)
-    return result
+    return _scan_ops.scan(x, op, dim, dtype, False)
 
 
 def _fill(out: Tensor, result: Tensor) -> Tensor:
@@ -67,8 +72,6 @@ def _records(
     dim = wrap_dim(dim, x.ndim)
     if x.ndim > MAX_RANK:
         values, indices = (part.view(x.shape) for part in _records(folded(x, dim), op, 1, None))
-    elif is_plain(x):
-        values, indices = _scan_ops.launch_records(x, op, dim)
     else:
         values, indices = _scan_ops.records(x, op, dim)
     if out is None:
@@ -82,7 +85,6 @@ def cumsum(
     input: Tensor, dim: int, *, dtype: torch.dtype | None = None, out: Tensor | None = None
 ) -> Tensor:
     """As torch.cumsum."""
-    check(input, "input")
     return _scan(input, "sum", dim, dtype, out)
 
 
@@ -90,7 +92,6 @@ def cumprod(
     input: Tensor, dim: int, *, dtype: torch.dtype | None = None, out: Tensor | None = None
 ) -> Tensor:
     """As torch.cumprod."""
-    check(input, "input")
     return _scan(input, "prod", dim, dtype, out)
 
 

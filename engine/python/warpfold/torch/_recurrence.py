@@ -11,6 +11,7 @@ from warpfold import _native
 from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import native_op
+from warpfold.torch._operators import Operator
 from warpfold.torch._tensors import (
     CODES,
     accumulator_of,
@@ -18,7 +19,7 @@ from warpfold.torch._tensors import (
     check,
     check_beside,
     conjugated,
-    is_plain,
+    new_as_laid_out,
     new_like,
     queue_of,
     times,
@@ -30,32 +31,13 @@ _RECURRENCE = native_op("recurrence")
 
 
 def _new_results(
-    b: Tensor, dim: int, dtype: torch.dtype, state: torch.dtype | None
+    a: Tensor, b: Tensor, dim: int, dtype: torch.dtype, state: torch.dtype | None
 ) -> tuple[Tensor, Tensor]:
     """A final state that is not wanted is empty, since an operator cannot return None."""
-    rows = b.shape[:dim] + b.shape[dim + 1 :]
-    return new_like(b, dtype), b.new_empty(0) if state is None else b.new_empty(rows, dtype=state)
-
-
-def _queue(
-    a: Tensor,
-    b: Tensor,
-    initial: Tensor | None,
-    dim: int,
-    reverse: bool,
-    h: Tensor,
-    totals: _native.Views,
-) -> None:
-    engine, stream = queue_of(a, "a")
-    init = () if initial is None else (view(initial),)
-    # A seed has no say in the engine's accumulator.
-    wide = (
-        None
-        if initial is None or initial.dtype is h.dtype
-        else CODES[_widest(a, b, initial, h.dtype)]
-    )
-    inputs, over = (view(a), view(b)), along(a, dim)
-    engine.scan(inputs, (view(h),), _RECURRENCE, over, stream, wide, init, False, reverse, totals)
+    h = new_as_laid_out(a if 0 in b.stride() else b, dtype)
+    if state is None:
+        return h, b.new_empty(0)
+    return h, b.new_empty(b.shape[:dim] + b.shape[dim + 1 :], dtype=state)
 
 
 def _widest(a: Tensor, b: Tensor, initial: Tensor | None, dtype: torch.dtype | None) -> torch.dtype:
@@ -74,9 +56,16 @@ def _launch(
     dtype: torch.dtype,
     state: torch.dtype | None,
 ) -> tuple[Tensor, Tensor]:
-    h, final = _new_results(b, dim, dtype, state)
-    _queue(a, b, initial, dim, reverse, h, () if state is None else (view(final),))
-    return h, final
+    engine, stream = queue_of(a, "a")
+    results = _new_results(a, b, dim, dtype, state)
+    init = () if initial is None else (view(initial),)
+    # A seed has no say in the engine's accumulator.
+    is_wider = initial is not None and initial.dtype is not dtype
+    wide = CODES[_widest(a, b, initial, dtype)] if is_wider else None
+    arrays = (view(a), view(b)), (view(results[0]),)
+    totals = () if state is None else (view(results[1]),)
+    engine.scan(*arrays, _RECURRENCE, along(a, dim), stream, wide, init, False, reverse, totals)
+    return results
 
 
 def _new_gradients(
@@ -84,8 +73,8 @@ def _new_gradients(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Those that are not wanted are empty, since an operator cannot return None."""
     return (
-        new_like(a, a.dtype) if wants_a else a.new_empty(0),
-        new_like(h, b_type),
+        new_as_laid_out(h, a.dtype) if wants_a else a.new_empty(0),
+        new_as_laid_out(h, b_type),
         h.new_empty(0) if initial is None else new_like(initial, initial.dtype),
     )
 
@@ -110,17 +99,19 @@ def _launch_backward(
     return conjugated(da), conjugated(db), conjugated(d_initial)
 
 
-recurrence = torch.library.custom_op("warpfold::recurrence", _launch, mutates_args=())
-backward = torch.library.custom_op(
-    "warpfold::recurrence_backward", _launch_backward, mutates_args=()
+recurrence = Operator(
+    "recurrence",
+    3,
+    _launch,
+    lambda a, b, initial, dim, reverse, dtype, state: _new_results(a, b, dim, dtype, state),
 )
-recurrence.register_fake(
-    lambda a, b, initial, dim, reverse, dtype, state: _new_results(b, dim, dtype, state)
-)
-backward.register_fake(
+backward = Operator(
+    "recurrence_backward",
+    4,
+    _launch_backward,
     lambda g, a, h, initial, dim, reverse, wants_a, b_type: _new_gradients(
         a, h, initial, wants_a, b_type
-    )
+    ),
 )
 
 
@@ -170,7 +161,7 @@ def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tenso
     return da if wants_a else None, db, None if initial is None else d_initial, *[None] * 4
 
 
-recurrence.register_autograd(_gradient, setup_context=_save)
+recurrence.register_autograd(_save, _gradient)
 
 
 @overload
@@ -244,16 +235,11 @@ def linear_recurrence(
     if not (a.is_floating_point() and b.is_floating_point() and widest.is_floating_point):
         a, b = a.to(widest), b.to(widest)
     state = accumulator_of(widest) if return_final_state else None
-    if not (is_plain(a) and is_plain(b) and (initial is None or is_plain(initial))):
-        # The gates' gradient reads the states, which may therefore be no coarser than the gates.
-        is_coarse = a.requires_grad and torch.is_grad_enabled() and dtype != a.dtype
-        saved = torch.promote_types(dtype, a.dtype) if is_coarse else dtype
-        h, final = recurrence(a, b, initial, dim, bool(reverse), saved, state)
+    # The gates' gradient reads the states, which may therefore be no coarser than the gates.
+    is_coarse = dtype != a.dtype and a.requires_grad and torch.is_grad_enabled()
+    saved = torch.promote_types(dtype, a.dtype) if is_coarse else dtype
+    h, final = recurrence(a, b, initial, dim, bool(reverse), saved, state)
+    if is_coarse:
         h = h.to(dtype)
-    elif return_final_state:
-        h, final = _launch(a, b, initial, dim, bool(reverse), dtype, state)
-    else:
-        h = new_like(b, dtype)
-        _queue(a, b, initial, dim, bool(reverse), h, ())
     result: Tensor | tuple[Tensor, Tensor] = (h, final) if return_final_state else h
     return result

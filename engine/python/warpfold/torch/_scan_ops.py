@@ -9,28 +9,45 @@ import torch
 from torch import Tensor
 
 from warpfold import _native
+from warpfold._engine import default_engine
 from warpfold._errors import UnsupportedError
 from warpfold._sources import native_op
+from warpfold.torch._operators import Operator
 from warpfold.torch._recurrence import flow_back, linear_recurrence, shifted
-from warpfold.torch._tensors import CODES, along, conjugated, new_like, queue_of, times, view
+from warpfold.torch._tensors import (
+    CODES,
+    PYTORCH,
+    along,
+    conjugated,
+    new_like,
+    queue_of,
+    times,
+    view,
+)
 
-_OPS = {name: native_op(name) for name in ("sum", "prod", "logsumexp")}
+OPS = {name: native_op(name) for name in ("sum", "prod", "logsumexp")}
+plain_scan = PYTORCH.tensors.scan
 _COMPLEX_LOGSUMEXP = _native.pytorch_op("complex logsumexp")
 _RECORDS = {op: _native.pytorch_op(f"cum{op}") for op in ("max", "min")}
 _RECORDS_GRADIENT = _native.pytorch_op("cummax and cummin gradient")
 
 
-def launch_scan(x: Tensor, op: str, dim: int, dtype: torch.dtype, reverse: bool) -> Tensor:
+def _launch_scan(x: Tensor, op: str, dim: int, dtype: torch.dtype, reverse: bool) -> Tensor:
+    y: Tensor | None = None
+    if dtype is x.dtype:
+        y = plain_scan(default_engine()._natives, x, OPS[op], dim, reverse)
+    if y is not None:
+        return y
     engine, stream = queue_of(x, "input")
     y = new_like(x, dtype)
-    native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else _OPS[op]
+    native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else OPS[op]
     engine.scan(
         (view(x),), (view(y),), native, along(x, dim), stream, CODES[dtype], (), False, reverse
     )
     return y
 
 
-def launch_records(x: Tensor, op: str, dim: int) -> tuple[Tensor, Tensor]:
+def _launch_records(x: Tensor, op: str, dim: int) -> tuple[Tensor, Tensor]:
     engine, stream = queue_of(x, "input")
     values, indices = new_like(x, x.dtype), new_like(x, torch.int64)
     engine.scan((view(x),), (view(values), view(indices)), _RECORDS[op], along(x, dim), stream)
@@ -42,7 +59,7 @@ def _launch_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int) -> Tens
     g = conjugated(g)
     dx = new_like(x, x.dtype)
     gradients = (view(g),), (view(dx),), ()
-    engine.scan((view(x),), (view(y),), _OPS[op], along(x, dim), stream, gradients=gradients)
+    engine.scan((view(x),), (view(y),), OPS[op], along(x, dim), stream, gradients=gradients)
     return conjugated(dx)
 
 
@@ -55,17 +72,19 @@ def _launch_records_backward(g: Tensor, indices: Tensor, dim: int) -> Tensor:
 
 
 # Only a sum is ever reversed, as its own gradient.
-scan = torch.library.custom_op("warpfold::scan", launch_scan, mutates_args=())
-records = torch.library.custom_op("warpfold::records", launch_records, mutates_args=())
-backward = torch.library.custom_op("warpfold::scan_backward", _launch_backward, mutates_args=())
-records_backward = torch.library.custom_op(
-    "warpfold::records_backward", _launch_records_backward, mutates_args=()
+scan = Operator("scan", 1, _launch_scan, lambda x, op, dim, dtype, reverse: new_like(x, dtype))
+records = Operator(
+    "records",
+    1,
+    _launch_records,
+    lambda x, op, dim: (new_like(x, x.dtype), new_like(x, torch.int64)),
 )
-
-records_backward.register_fake(lambda g, indices, dim: new_like(g, g.dtype))
-scan.register_fake(lambda x, op, dim, dtype, reverse: new_like(x, dtype))
-records.register_fake(lambda x, op, dim: (new_like(x, x.dtype), new_like(x, torch.int64)))
-backward.register_fake(lambda g, x, y, op, dim: new_like(x, x.dtype))
+backward = Operator(
+    "scan_backward", 3, _launch_backward, lambda g, x, y, op, dim: new_like(x, x.dtype)
+)
+records_backward = Operator(
+    "records_backward", 2, _launch_records_backward, lambda g, indices, dim: new_like(g, g.dtype)
+)
 
 
 def _share(part: Tensor, whole: Tensor) -> Tensor:
@@ -105,7 +124,7 @@ def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
         dx = _differentiable_backward(g, x, y, ctx.op, ctx.dim)
     else:
         dx = backward(g, *ctx.saved_tensors, ctx.op, ctx.dim)
-    return dx.to(ctx.dtype), None, None, None, None
+    return dx if dx.dtype is ctx.dtype else dx.to(ctx.dtype), None, None, None, None
 
 
 def _save_records(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -127,6 +146,6 @@ def _second_records_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     return g.gather(ctx.dim, *ctx.saved_tensors), None, None
 
 
-scan.register_autograd(_scan_gradient, setup_context=_save_scan)
-records.register_autograd(_records_gradient, setup_context=_save_records)
-records_backward.register_autograd(_second_records_gradient, setup_context=_save_indices)
+scan.register_autograd(_save_scan, _scan_gradient)
+records.register_autograd(_save_records, _records_gradient)
+records_backward.register_autograd(_save_indices, _second_records_gradient)

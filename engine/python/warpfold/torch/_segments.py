@@ -12,12 +12,12 @@ from warpfold import _checked, _native
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import choice, native_op
 from warpfold.torch._cumulative import cumsum
+from warpfold.torch._operators import Operator
 from warpfold.torch._tensors import (
     accumulator_of,
     can_be_read,
     check,
     check_beside,
-    is_plain,
     new_like,
     queue_of,
     view,
@@ -52,10 +52,12 @@ def _launch_backward(g: Tensor, x: Tensor, offsets: Tensor, op: str, seed: float
     return dx
 
 
-segments = torch.library.custom_op("warpfold::segments", _launch, mutates_args=())
-backward = torch.library.custom_op("warpfold::segments_backward", _launch_backward, mutates_args=())
-segments.register_fake(lambda x, offsets, op, seed, dtype: _new_results(x, offsets, dtype))
-backward.register_fake(lambda g, x, offsets, op, seed: new_like(x, x.dtype))
+segments = Operator(
+    "segments", 2, _launch, lambda x, offsets, op, seed, dtype: _new_results(x, offsets, dtype)
+)
+backward = Operator(
+    "segments_backward", 3, _launch_backward, lambda g, x, offsets, op, seed: new_like(x, x.dtype)
+)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -67,7 +69,7 @@ def _gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     return backward(g, *ctx.saved_tensors, ctx.op, ctx.seed), None, None, None, None
 
 
-segments.register_autograd(_gradient, setup_context=_save)
+segments.register_autograd(_save, _gradient)
 
 
 def _reduce(
@@ -75,8 +77,7 @@ def _reduce(
 ) -> Tensor:
     """Lays the lines along `axis` end to end. What lies between two is a segment of no interest."""
     if data.ndim == 1:
-        launch = _launch if is_plain(data) and is_plain(offsets) else segments
-        return launch(data, offsets, op, seed, dtype)
+        return segments(data, offsets, op, seed, dtype)
     lines = data.movedim(axis, -1)
     outer, length = lines.shape[:-1], lines.shape[-1]
     starts = torch.arange(math.prod(outer) + 1, device=data.device) * length
@@ -88,8 +89,7 @@ def _reduce(
     # An offset outside its line must stay wrong, for the kernel to report.
     ends = (starts[:-1].view(*outer, 1) + spread).masked_fill((spread < 0) | (spread > length), -1)
     flat = torch.cat([ends.flatten(), starts[-1:]])
-    launch = _launch if is_plain(lines) and is_plain(flat) else segments
-    results = launch(lines, flat, op, seed, dtype)
+    results = segments(lines, flat, op, seed, dtype)
     return results.view(ends.shape)[..., :-1].movedim(-1, axis).contiguous()
 
 

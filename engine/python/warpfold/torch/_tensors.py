@@ -13,34 +13,15 @@ from warpfold import _native
 from warpfold._arrays import MAX_RANK
 from warpfold._engine import HOST, default_engine, place_text
 from warpfold._errors import InvalidArgumentError, UnsupportedError
+from warpfold._frameworks import PyTorch
 from warpfold._pools import PyTorchPool
 from warpfold._types import NAMES
 
+PYTORCH = PyTorch(torch)
 CODES = {getattr(torch, name): code for code, name in enumerate(NAMES)}
 
 _FLAT = _native.Partition()
 _AXES = [_native.axes((dim,)) for dim in range(MAX_RANK)]
-
-# torch.cuda.current_stream() alone would take as long as a launch.
-_raw_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
-    lambda place: torch.cuda.current_stream(place).cuda_stream
-)
-
-
-def is_plain(x: Tensor) -> bool:
-    """Whether the dispatcher would do nothing but call the kernel, so that it can be skipped."""
-    return not (
-        torch.compiler.is_compiling()
-        or type(x) is not Tensor
-        or not (x.is_cuda or x.is_cpu)
-        or (x.requires_grad and torch.is_grad_enabled())
-        or x.is_conj()
-        or x.is_neg()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._len_torch_function_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._get_tracing_state()
-    )
 
 
 def can_be_read(x: Tensor) -> bool:
@@ -117,11 +98,14 @@ def new_like(x: Tensor, dtype: torch.dtype) -> Tensor:
     return x.new_empty(x.shape, dtype=dtype)
 
 
+def new_as_laid_out(x: Tensor, dtype: torch.dtype) -> Tensor:
+    return torch.empty_like(x) if dtype is x.dtype else torch.empty_like(x, dtype=dtype)
+
+
 def queue_of(x: Tensor, name: str) -> tuple[_native.Engine, int]:
     place = x.get_device()
-    return default_engine()._on(place, name, PyTorchPool), 0 if place == HOST else _raw_stream(
-        place
-    )
+    stream = 0 if place == HOST else PYTORCH.raw_stream(place)
+    return default_engine()._on(place, name, PyTorchPool), stream
 
 
 def times(x: Tensor, y: Tensor) -> Tensor:
