@@ -55,9 +55,7 @@ Tuning parse_tuning(const std::string& text) {
       {"most_direct_threads", &Tuning::most_direct_threads},
       {"thin_line_input_bytes", &Tuning::thin_line_input_bytes},
       {"unsplit_rounds", &Tuning::unsplit_rounds},
-      {"short_prefetch_bytes", &Tuning::short_prefetch_bytes},
       {"few_tile_packs", &Tuning::few_tile_packs},
-      {"column_pack", &Tuning::column_pack},
       {"prefetch_bytes", &Tuning::prefetch_bytes},
   };
   Tuning tuning;

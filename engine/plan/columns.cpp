@@ -154,7 +154,8 @@ uint32_t choose_width(const Problem& problem, const ItemBytes& item, const Tunin
   const uint64_t inner = problem.columns.inner_extent();
   const uint64_t inner_bytes = inner * item.narrowest;
   const bool seldom_waits = inner_bytes >= kManyColumnsBytes || !problem.operation.is_scan();
-  uint32_t line_bytes = seldom_waits ? tuning.wide_line_bytes : tuning.column_line_bytes;
+  uint32_t line_bytes =
+      seldom_waits ? tuning.wide_line_bytes : tuning.column_line_bytes / (problem.nests() ? 2 : 1);
   if (inner_bytes % kSectorBytes != 0) line_bytes = tuning.odd_line_bytes;
   uint32_t usual = std::clamp(line_bytes / item.narrowest, 1U, kThreads);
   while (usual * item.narrowest > kSectorBytes && capacity / usual < 64) usual /= 2;

@@ -44,18 +44,19 @@ bool is_better_staged(const Problem& problem, const ItemBytes& item, const Tunin
   if (bytes <= tuning.thin_line_input_bytes) return false;
   // Each lane would read or write a line of its own.
   if (any_array([&](const Place& array) { return lies_along_axis(problem, array); })) return true;
-  // It would write parts of sectors, where a tile is one long run.
+  // Short lines are best moved as the one long run that they make. A scan would write parts of
+  // sectors.
   const uint64_t line_bytes = problem.columns.inner_extent() * item.narrowest;
-  if (problem.operation.is_scan() && line_bytes < kSectorBytes &&
-      length * line_bytes >= kLongRunBytes)
-    return true;
+  const bool is_long_run = line_bytes <= kShortLineBytes && length * line_bytes >= kLongRunBytes;
+  const uint64_t most_bytes = uint64_t{tuning.direct_mebibytes} << 20;
+  const bool is_large = bytes > most_bytes / 8;
+  if (problem.operation.is_scan() && line_bytes < kSectorBytes) {
+    return is_long_run || (is_large && item.narrowest >= 4);
+  }
   // Vectors gain most where items are narrow.
-  const uint64_t most_bytes =
-      (uint64_t{tuning.direct_mebibytes} << 20) / (item.narrowest < 4 ? 8 : 1);
-  return bytes > most_bytes &&
-         ((length * line_bytes >= kLongRunBytes && line_bytes <= kShortLineBytes) ||
-          !any_array(
-              [&](const Place& array) { return stride_bytes(array) % device::kVectorBytes != 0; }));
+  const bool has_vectors = !any_array(
+      [&](const Place& array) { return stride_bytes(array) % device::kVectorBytes != 0; });
+  return is_large && (is_long_run || (has_vectors && (item.narrowest < 4 || bytes > most_bytes)));
 }
 
 // Of the team that shares a column, and of the neighbours that read a line with it.
@@ -102,7 +103,7 @@ bool plan_teams(Schedule& schedule, const Problem& problem, const ItemBytes& ite
     rounds = std::min(divide_up(all_rounds, wanted), tuning.direct_rounds);
     tiles = divide_up(all_rounds, rounds);
     if (tiles > kMostTilesForARank * team.size) return false;
-  } else if (rounds > tuning.direct_rounds / (are_few ? 2 : 1)) {
+  } else if (rounds > (are_few ? tuning.unsplit_rounds : tuning.direct_rounds)) {
     return false;
   }
   schedule.threads = std::max(kThreads, team.size * team.width);

@@ -25,11 +25,14 @@ std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
 }
 
 // Only short rows may take a shorter one, which divides their length.
-std::uint8_t longest_pack(const Problem& problem, const ItemBytes& item, uint32_t most = 4) {
+std::uint8_t longest_pack(const Problem& problem, const ItemBytes& item) {
   const Arrangement arrangement = problem.operation.arrangement;
   if (arrangement == Arrangement::kRows) return static_cast<std::uint8_t>(item.full_pack);
-  return static_cast<std::uint8_t>(
-      std::min(most, item.full_pack * (arrangement == Arrangement::kColumns ? 2 : 1)));
+  if (arrangement == Arrangement::kSegments)
+    return static_cast<std::uint8_t>(std::min(4U, item.full_pack));
+  // A sum that nests has a long chain for each item, and a longer pack runs more side by side.
+  const bool is_nested_sum = problem.nests() && problem.op->algebra == Algebra::kSum;
+  return static_cast<std::uint8_t>(std::min(is_nested_sum ? 8U : 4U, 2 * item.full_pack));
 }
 
 void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& item,
@@ -100,9 +103,7 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
   const ItemBytes item(problem);
   Schedule schedule;
   schedule.spec.operation = problem.operation;
-  schedule.spec.pack =
-      longest_pack(problem, item,
-                   problem.operation.arrangement == Arrangement::kColumns ? tuning.column_pack : 4);
+  schedule.spec.pack = longest_pack(problem, item);
   schedule.spec.least_blocks = least_blocks(problem, item);
   schedule.arguments.size = problem.rows.size;
   schedule.arguments.rows = problem.rows.count;
@@ -117,9 +118,6 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
     case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
   }
   plan_opening(schedule, problem, item, device, tuning);
-  if (schedule.spec.row_class == RowClass::kLanes &&
-      problem.rows.size * item.input > 8 * tuning.short_prefetch_bytes)
-    schedule.arguments.prefetch_distance = tuning.short_prefetch_bytes / item.input;
   if (schedule.spec.row_class > RowClass::kBlock) {
     plan_prefetch(schedule, problem, item, device, tuning);
     plan_pace(schedule, problem, device, tuning);

@@ -22,13 +22,16 @@ struct Tuning {
   // The most packs a thread in a tile of a longer row. An H100 holds five such tiles of 42 KiB on
   // each SM, and scans 1% faster than with seven of 30 KiB.
   std::uint32_t tile_packs = 21;
+  // The same for a row of 33 to 128 such tiles, which alone would leave some SMs idle.
+  std::uint32_t few_tile_packs = 17;
   // A reduce of a row with more tiles than this looks back.
   std::uint32_t few_reduce_tiles = 2048;
   // The packs for a scan whose results are staged apart from its input, a round at a time.
   std::uint32_t round_packs = 7;
   std::uint32_t rounds_input_bytes = 28672;
 
-  // A tile of long columns, and the part of it that one step along the axis takes.
+  // A tile of long columns, and the part of it that one step along the axis takes. A scan that
+  // nests takes half as much: its taller tiles are 9% faster on an H100.
   std::uint32_t column_tile_bytes = 43008;
   std::uint32_t column_line_bytes = 128;
   // With many columns, or in a reduce, the look-back seldom waits, and longer runs of memory pay.
@@ -47,9 +50,8 @@ struct Tuning {
   std::uint32_t least_tiles = 256;
   std::uint32_t least_tile_bytes = 12288;
 
-  // Columns go straight into registers if no thread would take more than this many pieces, or half
-  // as many where threads are few. Past the second, an input whose lines are whole vectors is
-  // staged.
+  // Columns go straight into registers if no thread would take more than this many pieces. Past the
+  // second, or an eighth of it for narrow items, an input whose lines are whole vectors is staged.
   std::uint32_t direct_rounds = 16;
   std::uint32_t direct_mebibytes = 256;
   // Threads share a column until each has this many items, but there are within these numbers of
@@ -61,7 +63,7 @@ struct Tuning {
   // input is no larger than the second.
   std::uint32_t direct_blocks = 128;
   std::uint32_t thin_line_input_bytes = 2 << 20;
-  // Blocks share the columns of a reduce if each thread would take more pieces than this.
+  // Where threads are few, blocks share a column if each thread would take more pieces than this.
   std::uint32_t unsplit_rounds = 3;
 
   // These change no result.
@@ -72,7 +74,7 @@ struct Tuning {
   // H100 twice as much is 2% slower, but some sizes in between halve the speed of a reduce.
   std::uint32_t short_rows_warp_bytes = 2048;
   // A warp takes fewer short rows than that until there are this many warps.
-  std::uint32_t least_warps = 8192;
+  std::uint32_t least_warps = 32768;
   // The start of the input that L2 is asked for as a kernel starts, if that is at most a third of
   // it.
   std::uint32_t opening_bytes = 8 << 20;
@@ -80,9 +82,6 @@ struct Tuning {
   // instructions it may use.
   std::uint32_t starts_early = 1;
   std::uint32_t feature_level = 90;
-  std::uint32_t short_prefetch_bytes = 0;
-  std::uint32_t column_pack = 4;
-  std::uint32_t few_tile_packs = 17;
   // How far ahead L2 is asked to load, if that is at most an eighth of it. On an H100 half as far
   // costs a flat scan 2%, and 6 MB costs it 1%.
   std::uint32_t prefetch_bytes = 4 << 20;

@@ -122,7 +122,8 @@ class SegmentSpan {
   }
 
  private:
-  // A turn of the whole warp costs about as much as this many serial steps.
+  // A turn of the whole warp costs about as much as this many serial steps, and more if the
+  // operator nests.
   static WF_CONSTANT u32 kTurn = Op::kNests ? 28 : 24;
 
   WF_DEVICE static u32 aligned_begin(const SegmentPart& part) {

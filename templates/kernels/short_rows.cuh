@@ -22,7 +22,6 @@ WF_DEVICE void short_rows(const Call<Spec>& call) {
   const auto origin = call.rows_from(first_row);
   call.await_memory();
   const WarpBuffer<Spec> buffer(call, 0, first_row * length, staged);
-  call.prefetch_ahead_of(first_row * length, staged);
   buffer.wait();
 
   const u32 lane_bits = arguments.short_rows.lane_bits;

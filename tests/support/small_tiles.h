@@ -31,7 +31,10 @@ inline detail::Tuning tuning_of(Tiles tiles) {
       {{},
        kSmallTiles,
        {.least_tiles = 1, .least_tile_bytes = 1 << 20, .direct_rounds = 0, .least_warps = 1},
-       {.direct_rounds = 64, .least_direct_threads = 256, .most_direct_threads = 256}}};
+       {.direct_rounds = 64,
+        .least_direct_threads = 256,
+        .most_direct_threads = 256,
+        .unsplit_rounds = 64}}};
   return all.at(static_cast<std::size_t>(tiles));
 }
 
