@@ -102,7 +102,11 @@ bool plan_teams(Schedule& schedule, const Problem& problem, const ItemBytes& ite
     const auto wanted = static_cast<uint32_t>(divide_up(threads, columns * team.size));
     rounds = std::min(divide_up(all_rounds, wanted), tuning.direct_rounds);
     tiles = divide_up(all_rounds, rounds);
-    if (tiles > kMostTilesForARank * team.size) return false;
+    const uint64_t slot_bytes = uint64_t{tiles} * problem.slot_bytes();
+    if (tiles > kMostTilesForARank * team.size ||
+        slot_bytes * tuning.input_per_scratch > length * item.input) {
+      return false;
+    }
   } else if (rounds > (are_few ? tuning.unsplit_rounds : tuning.direct_rounds)) {
     return false;
   }
