@@ -95,13 +95,19 @@ def recurrence_with_peers(shape: tuple[int, int, int], dim: int) -> Row:
     arrays = [randoms(2, shape, torch.bfloat16) for _ in range(2)]
     a, b = arrays[0]
     expected = wt.linear_recurrence(a.double(), b.double(), dim)
-    times = {}
+    times, left_out = {}, {}
     for name, make in makers.items():
-        calls = [make(*pair) for pair in arrays]
-        # Some peers combine in bf16.
-        torch.testing.assert_close(calls[0]().double(), expected, rtol=0.1, atol=0.01)
-        times[name] = graph_time(calls)
-    return {"us": times.pop("Warpfold"), "peer_us": times, "bytes": 3 * a.nbytes}
+        try:
+            calls = [make(*pair) for pair in arrays]
+            # Some peers combine in bf16.
+            torch.testing.assert_close(calls[0]().double(), expected, rtol=0.1, atol=0.01)
+            times[name] = graph_time(calls)
+        except Exception as error:  # each peer has its own kinds of refusal
+            if name == "Warpfold":
+                raise
+            left_out[name] = str(error).partition("\n")[0]
+    row = {"us": times.pop("Warpfold"), "peer_us": times, "bytes": 3 * a.nbytes}
+    return {**row, "peers_left_out": left_out} if left_out else row
 
 
 def recurrence_transposed() -> Row:
@@ -110,6 +116,16 @@ def recurrence_transposed() -> Row:
     itself = functools.partial(wt.linear_recurrence, a, b, 2)
     torch.testing.assert_close(viewed(), itself().mT, rtol=0, atol=0)
     return {"us": device_time(viewed), "peer_us": {"the array itself": device_time(itself)}}
+
+
+def batch_norm_variance(dtype: torch.dtype) -> Row:
+    """Over the axes apart of a convolution's output, in a graph."""
+    arrays = randoms(8, (32, 256, 28, 28), dtype)
+    ours = [functools.partial(wf.reduce, x, "var", axis=(0, 2, 3)) for x in arrays]
+    theirs = [functools.partial(torch.var, x, (0, 2, 3), correction=0) for x in arrays]
+    torch.testing.assert_close(ours[0](), theirs[0]())
+    times = {"us": graph_time(ours), "peer_us": {"PyTorch": graph_time(theirs)}}
+    return {**times, "bytes": arrays[0].nbytes}
 
 
 def host_times(ours: Job, theirs: Job, shape: tuple[int, ...], requires_grad: bool = False) -> Row:
@@ -153,6 +169,8 @@ ROWS: dict[str, Callable[[], Row]] = {
     "recurrence-backward": lambda: recurrence_backward(torch.float32),
     "recurrence-backward-bf16": lambda: recurrence_backward(torch.bfloat16),
     "cumprod-backward": cumprod_backward,
+    "also-batch-norm": lambda: batch_norm_variance(torch.float32),
+    "also-batch-norm-bf16": lambda: batch_norm_variance(torch.bfloat16),
     "recurrence-transposed": recurrence_transposed,
     "recurrence-small-bf16": lambda: recurrence_with_peers((4, 1024, 4096), 2),
     "also-recurrence-8k-bf16": lambda: recurrence_with_peers((8, 1024, 8192), 2),

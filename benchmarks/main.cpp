@@ -190,9 +190,11 @@ int run(int argc, char** argv) {
               {"driver", runtime::cuda_version_text(runtime::driver().version)},
               {"versions", {{"CUB", cub_version()}}},
               {"rows", Json::array()}};
+  std::vector<Workload> wanted = workloads();
+  std::erase_if(wanted, [&](const Workload& work) { return !wants(work.id); });
+  compile_ahead(wanted, tunings);
   result["copy_bytes_per_us"] = measure_copy(stream);
-  for (const Workload& work : workloads()) {
-    if (!wants(work.id)) continue;
+  for (const Workload& work : wanted) {
     result["rows"].push_back(row_json(work, measure(work, tunings, true, stream), variants));
   }
   for (const LoopRow& loop : loop_rows()) {

@@ -192,8 +192,8 @@ Measurement measure_in_graph(const JobMemory& memory, const std::vector<detail::
                              bool with_peers) {
   const Job last = memory.job(memory.copies() - 1);
   const auto time = [&](const std::string& who, const auto& call_of) {
-    std::vector<Call> calls;
-    for (std::size_t copy = 0; copy < memory.copies(); ++copy) calls.push_back(call_of(copy));
+    std::vector<Call> calls(memory.copies());
+    for (std::size_t copy = 0; copy < calls.size(); ++copy) calls[copy] = call_of(copy);
     calls[0]();
     double microseconds = 0;
     const auto run = [&] { microseconds = graph_time(calls, last.stream); };
@@ -221,16 +221,18 @@ Measurement measure_in_graph(const JobMemory& memory, const std::vector<detail::
 void compile_ahead(const std::vector<Workload>& workloads,
                    const std::vector<detail::Tuning>& tunings) {
   std::vector<Engine> engines;
+  engines.reserve(tunings.size());
   for (const detail::Tuning& tuning : tunings) engines.push_back(engine_for({}, tuning));
   runtime::run_in_parallel(
       workloads.size() * engines.size(), runtime::default_thread_count(), [&](std::size_t index) {
         const Workload& work = workloads[index % workloads.size()];
+        if (work.task > Task::kLogSumExp || work.ragged != Ragged::kNo) return;
         const Engine& engine = engines[index / workloads.size()];
         const View input{nullptr, work.input, {work.rows, work.length, work.columns}};
         const Op op = operator_of(work.task);
         if (work.is_scan) {
-          std::ignore =
-              engine.plan_scan(input, {nullptr, work.output, input.shape()}, op, {.over = axis(1)});
+          std::ignore = engine.plan_scan(input, {nullptr, work.output, input.shape()}, op,
+                                         {.over = axis(1), .reverse = work.reverse});
         } else {
           std::ignore = engine.plan_reduce(input, {nullptr, work.output, {work.rows, work.columns}},
                                            op, {.over = axis(1)});

@@ -31,7 +31,7 @@ double measure_copy(cudaStream_t stream);
 Measurement measure(const Workload& workload, const std::vector<detail::Tuning>& tunings,
                     bool with_peers, cudaStream_t stream);
 
-// Compiles their kernels side by side, into the cache.
+// Compiles the kernels of the plain ones side by side, into the cache.
 void compile_ahead(const std::vector<Workload>& workloads,
                    const std::vector<detail::Tuning>& tunings);
 

@@ -19,6 +19,7 @@ FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 EMBED_ROWS = (
     *("torch-call", "torch-call-rows", "torch-call-backward", "python-call", "cumprod-backward"),
     *("recurrence-backward", "recurrence-backward-bf16", "recurrence-transposed"),
+    *("also-batch-norm", "also-batch-norm-bf16"),
     *("recurrence-small-bf16", "also-recurrence-8k-bf16", "also-recurrence-time-first-bf16"),
 )
 
@@ -46,6 +47,8 @@ def current_commit() -> str:
 def add_framework(result: Json, name: str) -> None:
     """Each framework gets a process to itself, so that none holds memory that another needs."""
     rows = {row["id"]: row for row in result["rows"] if "bytes" in row and "workload" in row}
+    # Warpfold's cap on blocks would not apply to them.
+    rows = {row_id: row for row_id, row in rows.items() if "-portable-" not in row_id}
     if not rows or importlib.util.find_spec(FRAMEWORKS[name]) is None:
         return
     print(f"timing {name}", file=sys.stderr)

@@ -55,8 +55,9 @@ double device_time(const Call& call, cudaStream_t stream, int count) {
   cudaEvent_t stop = nullptr;
   check(cudaEventCreate(&start));
   check(cudaEventCreate(&stop));
-  std::vector<double> samples(count);
-  for (double& sample : samples) {
+  // Three samples are enough of a call that takes milliseconds.
+  std::vector<double> samples;
+  while (std::ssize(samples) < count && (samples.size() < 3 || samples.back() < 5000)) {
     call();
     check(cudaEventRecord(start, stream));
     call();
@@ -64,7 +65,7 @@ double device_time(const Call& call, cudaStream_t stream, int count) {
     check(cudaEventSynchronize(stop));
     float milliseconds = 0;
     check(cudaEventElapsedTime(&milliseconds, start, stop));
-    sample = 1000.0 * milliseconds;
+    samples.push_back(1000.0 * milliseconds);
   }
   check(cudaEventDestroy(start));
   check(cudaEventDestroy(stop));

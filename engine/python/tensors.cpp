@@ -21,7 +21,7 @@ class Tensors {
         is_autocast_enabled_(torch.attr("is_autocast_enabled")),
         raw_stream_(std::move(raw_stream)),
         types_{torch.attr("Tensor"), torch.attr("nn").attr("Parameter")},
-        strided_(torch.attr("strided")),
+        has_storage_(torch.attr("_C").attr("_has_storage")),
         empty_like_(torch.attr("empty_like")),
         forward_ad_(torch.attr("autograd").attr("forward_ad")) {
     const nb::object core = torch.attr("_C");
@@ -31,17 +31,18 @@ class Tensors {
 
   // Whether the dispatcher would do nothing to the tensor, bar autograd.
   [[nodiscard]] bool is_bare(nb::handle x) const {
-    // A mode would see the questions below, so it is asked about first.
+    // A mode would see the questions below, so it is asked about first. Autograd makes gradients
+    // that have no memory: batched ones, and ones that stand for zeros.
     return (x.type().is(types_[0]) || x.type().is(types_[1])) &&
            std::ranges::none_of(modes_, [](const nb::object& mode) { return holds(mode()); }) &&
            (holds(x.attr(is_cuda_)) || holds(x.attr(is_cpu_))) && !holds(x.attr(is_conj_)()) &&
-           !holds(x.attr(is_neg_)());
+           !holds(x.attr(is_neg_)()) && holds(has_storage_(x)) && !holds(x.attr(is_zero_)());
   }
 
   // The tensor's device, if nothing bars reading it as it is.
   [[nodiscard]] std::optional<int> place_if_plain(nb::handle x) const {
     if (!is_bare(x) || (holds(x.attr(requires_grad_)) && holds(is_grad_enabled_())) ||
-        !x.attr(layout_).is(strided_) || nb::cast<int>(forward_ad_.attr(current_level_)) >= 0) {
+        nb::cast<int>(forward_ad_.attr(current_level_)) >= 0) {
       return std::nullopt;
     }
     return nb::cast<int>(x.attr(get_device_)());
@@ -94,7 +95,7 @@ class Tensors {
   nb::object is_autocast_enabled_;
   nb::object raw_stream_;
   std::array<nb::object, 2> types_;
-  nb::object strided_;
+  nb::object has_storage_;
   nb::object empty_like_;
   nb::object forward_ad_;
   std::array<nb::object, 4> modes_;
@@ -107,7 +108,7 @@ class Tensors {
   nb::object is_cpu_ = name("is_cpu");
   nb::object is_cuda_ = name("is_cuda");
   nb::object is_neg_ = name("is_neg");
-  nb::object layout_ = name("layout");
+  nb::object is_zero_ = name("_is_zerotensor");
   nb::object requires_grad_ = name("requires_grad");
   nb::object shape_ = name("shape");
 };

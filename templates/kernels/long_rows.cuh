@@ -189,7 +189,7 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
   State span_total = op.identity();
   WF_UNROLL(1)
   for (u32 round = 0; round < rounds; ++round) {
-    const State through = scan_lanes(op, buffer.fold(piece_of(round)));
+    const State through = scan_lanes<Spec::kHasFewTiles>(op, buffer.fold(piece_of(round)));
     if (round == 0) through_lane = through;
     if (lane_index() == kWarpSize - 1) {
       span_total = kHasRounds ? op.combine(span_total, through) : through;

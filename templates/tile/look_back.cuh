@@ -32,7 +32,7 @@ struct WarpReader {
       // Lanes stop polling at different times.
       sync_warp();
       if constexpr (Op::kNests) {
-        total = fold_lanes(op, total, value, {0, smaller(end - first, kWarpSize)});
+        total = fold_lanes<true>(op, total, value, {0, smaller(end - first, kWarpSize)});
       } else {
         total = op.combine(total, warp_reduce(op, value));
       }

@@ -115,10 +115,11 @@ struct Ranks {
 };
 
 // `total`, and then the lanes of this lane's group up to the `last`, strictly from the left.
-template <class Op, class State, class Lanes = u32>
+// Where other tiles wait for it, it `IsUrgent`, and asks for all of a small state's lanes at once.
+template <bool IsUrgent = false, class Op, class State, class Lanes = u32>
 WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, Ranks used,
                            u32 last = ~0U, Lanes lanes = kWarpSize) {
-  constexpr u32 kBatch = sizeof(State) <= 8 ? 8 : 2;
+  constexpr u32 kBatch = IsUrgent && sizeof(State) <= 4 ? kWarpSize : sizeof(State) <= 8 ? 8 : 2;
   WF_UNROLL(1)
   for (u32 batch = used.first / kBatch * kBatch; batch < used.end; batch += kBatch) {
     WF_UNROLL(kBatch)
@@ -137,12 +138,12 @@ WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, Ranks 
 }
 
 // As warp_inclusive_scan, but in the grouping that the operator needs.
-template <class Op, class State, class Lanes = u32>
+template <bool IsUrgent = false, class Op, class State, class Lanes = u32>
 WF_DEVICE State scan_lanes(const Op& op, const State& value, Lanes lanes = kWarpSize,
                            Ranks used = {0, kWarpSize}) {
   if constexpr (Op::kNests) {
-    return fold_lanes(op, op.identity(), value, {used.first, smaller<u32>(used.end, lanes)},
-                      rank_in(lanes), lanes);
+    return fold_lanes<IsUrgent>(op, op.identity(), value,
+                                {used.first, smaller<u32>(used.end, lanes)}, rank_in(lanes), lanes);
   } else {
     return warp_inclusive_scan(op, value, lanes);
   }

@@ -33,6 +33,7 @@ def test_so_has_one_of_numpy():
         result = call(x, axis=1, engine=emulator)
         assert result.flags.f_contiguous
         assert (result == expected).all()
+        assert call(np.broadcast_to(x[0, 0], x.shape), axis=1, engine=emulator).flags.c_contiguous
 
 
 def test_a_recurrence_and_its_gradients_keep_the_layout_and_the_bits(device):
@@ -72,6 +73,25 @@ def test_compile_ahead_names_what_is_wrong():
         wt.compile_ahead(wt.cumsum, torch.float32, 10, shape=(2, 3))
     with pytest.raises(wf.InvalidArgumentError, match="longest is 0"):
         wt.compile_ahead(wt.cumsum, torch.float32, 0)
+    with pytest.raises(wf.UnsupportedError, match="dtype is 'float32'"):
+        wt.compile_ahead(wt.cumsum, "float32", 9)
+    with pytest.raises(wf.InvalidArgumentError, match="must be a scan"):
+        wt.compile_ahead(wt.segment_reduce, torch.float32, 9)
+
+
+@pytest.mark.parametrize("name", ["cumsum", "cumprod", "logcumsumexp"])
+def test_gradients_that_have_no_memory(device, name):
+    x = torch.rand(3, 7, dtype=torch.float64, device=device, requires_grad=True)
+
+    def gradients(scan):
+        (first,) = torch.autograd.grad(scan(x, 1).abs().sum(), x, create_graph=True)
+        return (
+            torch.autograd.grad(first.square().sum() + x.sum(), x),
+            torch.autograd.grad(scan(x, 1).sgn().sum(), x),
+            torch.autograd.functional.jacobian(lambda z: scan(z, 1), x, vectorize=True),
+        )
+
+    torch.testing.assert_close(gradients(getattr(wt, name)), gradients(getattr(torch, name)))
 
 
 def test_a_repeated_call_refuses_what_a_first_one_does(device):

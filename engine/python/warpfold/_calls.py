@@ -57,7 +57,7 @@ def _with_layout_of(x: Any, view: _native.View, gone: Sequence[int], keepdims: b
     """A part of `x` in the shape of its reduce, or None if a row-major result has its layout."""
     _, _, shape, strides, _ = view
     kept = [abs(step) for axis, step in enumerate(strides) if axis not in gone]
-    if 0 in shape or kept == sorted(kept, reverse=True):
+    if 0 in shape or 0 in kept or kept == sorted(kept, reverse=True):
         return None
     first = slice(1) if keepdims else 0
     return x[tuple(first if axis in gone else slice(None) for axis in range(len(shape)))]
@@ -122,8 +122,8 @@ def scan(
 
     With no axis, block_size, offsets or flags, all items are taken in row-major order. An operator
     with several outputs gives a tuple. With `return_total` the result is a pair: those, and what
-    `reduce` would give. A new array has the layout of `x`, or with offsets is row-major, with
-    zeros for the items that are in no segment.
+    `reduce` would give. A new array has the layout of `x`, unless that is broadcast. With offsets
+    it is row-major, with zeros for the items that are in no segment.
     """
     is_plain = (
         block_size is offsets is flags is init is dtype is accumulator is parameters is None
@@ -142,8 +142,10 @@ def scan(
         native = native_op(op)
         over = _partition(arrays, inputs[0][2], axis, block_size, offsets, flags, check_offsets)
         shape = inputs[0][2]
-        like = given[0][1] if offsets is None else None
-        results, outputs = _outputs(arrays, native, inputs, dtype, out, shape, like, True)
+        like = given[0][1] if offsets is None and 0 not in inputs[0][3] else None
+        results, outputs = _outputs(
+            arrays, native, inputs, dtype, out, shape, like, offsets is not None
+        )
         totals: list[tuple[Any, _native.View | None]] = []
         written: _native.Views = ()
         if return_total:

@@ -271,7 +271,8 @@ def _framework_of_type(array_type: type) -> Framework | None:
 
 def find_framework(array: object) -> Framework | None:
     # JAX's arrays are told by their instances, not by their types.
-    if framework := _framework_of_type(type(array)):
+    array_type: type = type(array)
+    if framework := _framework_of_type(array_type):
         return framework
     is_jax = isinstance(array, getattr(sys.modules.get("jax"), "Array", ()))
     return _made(Jax, "jax") if is_jax else None

@@ -8,8 +8,10 @@ from typing import Any
 
 import torch
 
-from warpfold._errors import InvalidArgumentError
+from warpfold._errors import InvalidArgumentError, UnsupportedError
+from warpfold.torch._cumulative import cummax, cummin, cumprod, cumsum, logcumsumexp
 from warpfold.torch._recurrence import linear_recurrence
+from warpfold.torch._tensors import CODES
 
 _ALIGNED = 16  # items, which fill whole vectors in every type
 
@@ -41,6 +43,12 @@ def compile_ahead(
     inputs are contiguous tensors of `shape`, in which -1 stands for the scanned dimension. It is
     run on such tensors, and with `gradient` its backward pass is too.
     """
+    if function not in (cumsum, cumprod, cummax, cummin, logcumsumexp, linear_recurrence):
+        raise InvalidArgumentError(
+            f"function is {function!r}, but must be a scan of warpfold.torch"
+        )
+    if dtype not in CODES:
+        raise UnsupportedError(f"dtype is {dtype!r}, but must be a torch.dtype that is supported")
     if list(shape).count(-1) != 1:
         raise InvalidArgumentError(f"shape is {tuple(shape)}, but must have exactly one -1")
     if operator.index(longest) < 1:

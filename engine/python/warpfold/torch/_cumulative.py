@@ -35,7 +35,7 @@ def _usual_type(x: Tensor) -> torch.dtype:
 
 
 def _scan(x: Tensor, op: str, dim: int, dtype: torch.dtype | None, out: Tensor | None) -> Tensor:
-    if dtype is out is None and not is_compiling():
+    if dtype is None and out is None and not is_compiling():
         result: Tensor | None = plain_scan(default_engine()._natives, x, OPS[op], dim, False)
         if result is not None:
             return result

@@ -40,9 +40,10 @@ class Operator(Generic[Result]):
             return output
 
         methods = {"forward": staticmethod(forward), "backward": staticmethod(gradient)}
-        function: Any = type(f"warpfold_{self._name}", (torch.autograd.Function,), methods)
+        base: Any = torch.autograd.Function
+        function: Any = type(f"warpfold_{self._name}", (base,), methods)
         # Function.apply only adds what torch.func needs, and takes as long as the launch.
-        self._with_gradient = super(torch.autograd.Function, function).apply
+        self._with_gradient = super(base, function).apply  # type: ignore[misc]
 
     def __call__(self, *inputs: Any) -> Result:
         call: Callable[..., Result] = self._custom

@@ -7,7 +7,6 @@ from typing import Any, Literal, overload
 import torch
 from torch import Tensor
 
-from warpfold import _native
 from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import native_op
