@@ -4,7 +4,7 @@ endif()
 enable_language(CUDA)
 
 add_library(warpfold_bench_kernels STATIC cub_peers.cu cub_task_peers.cu device_data.cu
-  loop_peers.cu)
+  key_peers.cu loop_peers.cu)
 # CMake before 3.25.2 cannot ask nvcc for C++20.
 set_target_properties(warpfold_bench_kernels PROPERTIES CUDA_STANDARD 17)
 target_include_directories(warpfold_bench_kernels PRIVATE .. ../engine/include)
@@ -15,7 +15,8 @@ target_include_directories(warpfold_bench_kernels BEFORE PRIVATE ${WARPFOLD_BENC
 target_compile_definitions(warpfold_bench_kernels PRIVATE CCCL_IGNORE_DEPRECATED_API)
 
 add_executable(warpfold_bench
-  compile_time.cpp job_memory.cpp loops.cpp main.cpp measure.cpp timing.cpp workloads.cpp)
+  compile_time.cpp job_memory.cpp keys.cpp loops.cpp main.cpp measure.cpp timing.cpp
+  workloads.cpp)
 target_link_libraries(warpfold_bench PRIVATE warpfold_core warpfold_bench_kernels)
 target_compile_definitions(warpfold_bench PRIVATE
   "WF_CUDA_INCLUDE_DIR=\"${WARPFOLD_CUDA_INCLUDE_DIR}\"")

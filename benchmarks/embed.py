@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import ragged
 import torch
 from graph_peer import device_time, graph_time
 from torch import Tensor
@@ -175,6 +176,7 @@ ROWS: dict[str, Callable[[], Row]] = {
     "recurrence-small-bf16": lambda: recurrence_with_peers((4, 1024, 4096), 2),
     "also-recurrence-8k-bf16": lambda: recurrence_with_peers((8, 1024, 8192), 2),
     "also-recurrence-time-first-bf16": lambda: recurrence_with_peers((8, 4096, 2560), 1),
+    **ragged.ROWS,
 }
 
 

@@ -8,6 +8,7 @@
 
 #include "benchmarks/cub_peers.h"
 #include "benchmarks/cuda_support.h"
+#include "benchmarks/keys.h"
 #include "benchmarks/loops.h"
 #include "benchmarks/measure.h"
 #include "runtime/cuda/driver.h"
@@ -71,30 +72,33 @@ Tuning parse_tuning(const std::string& text) {
 constexpr std::array kRaggedNames{"no", "tiny", "mid", "skew", "sparse"};
 constexpr std::array kStrideNames{"row-major", "sliced", "reversed", "transposed"};
 
-Json row_json(const Workload& work, const Measurement& measured,
+Json row_json(const std::string& id, const Measurement& measured,
               const std::vector<std::string>& variants) {
-  Json row{{"id", work.id},
-           {"workload",
-            {{"scan", work.is_scan},
-             {"rows", work.rows},
-             {"length", work.length},
-             {"columns", work.columns},
-             {"task", name_of(work.task)},
-             {"ragged", kRaggedNames.at(static_cast<std::size_t>(work.ragged))},
-             {"strides", kStrideNames.at(static_cast<std::size_t>(work.strides))},
-             {"input", name_of(work.input)},
-             {"output", name_of(work.output)},
-             {"reverse", work.reverse},
-             {"offset", work.offset}}},
-           {"us", measured.microseconds[0]},
-           {"scratch_bytes", measured.scratch_bytes},
-           {"peer_us", Json::object()}};
+  Json row{{"id", id}, {"us", measured.microseconds[0]}, {"peer_us", Json::object()}};
   for (const Timing& peer : measured.peers) row["peer_us"][peer.name] = peer.microseconds;
-  if (work.method == Method::kInGraph) row["floor_us"] = measured.floor_microseconds;
-  if (work.method == Method::kBandwidth) row["bytes"] = measured.bytes;
   for (std::size_t i = 0; i < variants.size(); ++i) {
     row["tuned_us"][variants[i]] = measured.microseconds[i + 1];
   }
+  return row;
+}
+
+Json row_json(const Workload& work, const Measurement& measured,
+              const std::vector<std::string>& variants) {
+  Json row = row_json(work.id, measured, variants);
+  row["workload"] = {{"scan", work.is_scan},
+                     {"rows", work.rows},
+                     {"length", work.length},
+                     {"columns", work.columns},
+                     {"task", name_of(work.task)},
+                     {"ragged", kRaggedNames.at(static_cast<std::size_t>(work.ragged))},
+                     {"strides", kStrideNames.at(static_cast<std::size_t>(work.strides))},
+                     {"input", name_of(work.input)},
+                     {"output", name_of(work.output)},
+                     {"reverse", work.reverse},
+                     {"offset", work.offset}};
+  row["scratch_bytes"] = measured.scratch_bytes;
+  if (work.method == Method::kInGraph) row["floor_us"] = measured.floor_microseconds;
+  if (work.method == Method::kBandwidth) row["bytes"] = measured.bytes;
   return row;
 }
 
@@ -166,6 +170,7 @@ int run(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   if (list) {
     for (const Workload& work : workloads()) std::cout << work.id << '\n';
+    for (const char* id : kKeyRows) std::cout << id << '\n';
     for (const LoopRow& loop : loop_rows()) std::cout << loop.id << '\n';
     std::cout << "everyday\nneighbours\nsweep\n";
     return 0;
@@ -196,6 +201,11 @@ int run(int argc, char** argv) {
   result["copy_bytes_per_us"] = measure_copy(stream);
   for (const Workload& work : wanted) {
     result["rows"].push_back(row_json(work, measure(work, tunings, true, stream), variants));
+  }
+  for (std::size_t task = 0; task < kKeyRows.size(); ++task) {
+    if (!wants(kKeyRows.at(task))) continue;
+    const Measurement measured = measure_keys(static_cast<KeyTask>(task), tunings, stream);
+    result["rows"].push_back(row_json(std::string(kKeyRows.at(task)), measured, variants));
   }
   for (const LoopRow& loop : loop_rows()) {
     if (wants(loop.id)) result["rows"].push_back(row_json(loop, loop.measure(stream)));

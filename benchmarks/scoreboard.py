@@ -21,6 +21,8 @@ EMBED_ROWS = (
     *("recurrence-backward", "recurrence-backward-bf16", "recurrence-transposed"),
     *("also-batch-norm", "also-batch-norm-bf16"),
     *("recurrence-small-bf16", "also-recurrence-8k-bf16", "also-recurrence-time-first-bf16"),
+    *("segment-sum-wide", "segment-sum-wide-bf16", "segment-sum-narrow", "segment-max-training"),
+    *("segment-softmax-training", "recurrence-packed"),
 )
 
 SWEEP_FLOOR = 0.4

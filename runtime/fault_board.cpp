@@ -21,6 +21,26 @@ void throw_if_set(device::FaultRecord& record, std::string_view where) {
       fail(ErrorCode::kInvalidArgument,
            "{} had offsets that decrease or lie outside its input{}, so its results are wrong",
            call, index == device::kUnknownIndex ? "" : fmt::format(", such as offsets[{}]", index));
+    case device::Fault::kBadSegment:
+      fail(ErrorCode::kInvalidArgument,
+           "{} had offsets that decrease or lie outside its input{}, so its results are wrong",
+           call,
+           index == device::kUnknownIndex ? ""
+                                          : fmt::format(", such as those of segment {}", index));
+    case device::Fault::kBadId:
+      fail(ErrorCode::kInvalidArgument,
+           "{} had ids that are not sorted or lie outside its segments, such as ids[{}], so its "
+           "results are wrong",
+           call, index);
+    case device::Fault::kBadTableIndex:
+      fail(ErrorCode::kInvalidArgument, "{} read outside its table {}, so its results are wrong",
+           call, index);
+    case device::Fault::kNoItems:
+      fail(ErrorCode::kInvalidArgument,
+           "{} had a segment of no items, which has no result: give an init, or give the operator "
+           "an "
+           "`identity` or `empty`",
+           call);
     case device::Fault::kLostScratch:
       fail(ErrorCode::kDevice,
            "{} found its scratch overwritten, so its results are wrong; a graph, and the copies of "

@@ -41,6 +41,37 @@ void Engine::select(const Views& inputs, const Views& outputs, const View& count
   run(*state_, inputs, outputs, count, keep, options);
 }
 
+void Engine::partition(const Views& inputs, const Views& kept, const Views& rejected,
+                       const View& count, const Predicate& keep, SelectOptions options) const {
+  options.rejected = rejected;
+  select(inputs, kept, count, keep, options);
+}
+
+void Engine::reduce_by_key(const View& keys, const Views& inputs, const View& unique_keys,
+                           const Views& outputs, const View& count, const Op& op,
+                           ReduceOptions options) const {
+  const detail::PartitionParts& given = options.over.parts();
+  if (given.boundaries || given.block_size) {
+    runtime::fail(ErrorCode::kInvalidArgument, "reduce_by_key: `over` may only name an axis");
+  }
+  const std::optional<Dims> axes = given.axes;
+  options.over = by_key(keys);
+  options.over.parts().axes = axes;
+  options.unique_keys = unique_keys;
+  options.count = count;
+  reduce(inputs, outputs, op, options);
+}
+
+void Engine::unique_consecutive(const View& keys, const View& unique_keys, const View& lengths,
+                                const View& count, const ReduceOptions& options) const {
+  reduce_by_key(keys, {}, unique_keys, lengths, count, ops::count, options);
+}
+
+void Engine::offsets_from_ids(const View& ids, const View& offsets, Stream stream,
+                              const SegmentOptions& options) const {
+  run(*state_, ids, offsets, stream, options);
+}
+
 void Engine::scan_vjp(const GradientArrays& arrays, const Op& op,
                       const ScanOptions& options) const {
   run(*state_, arrays, op, options);

@@ -23,7 +23,8 @@ namespace {
 // A number may take the place of another, or of no seed at all, and strides may be spelled out.
 void check_as_planned(const Call& call, const Call& planned) {
   for (const Role role : {Role::kInput, Role::kOutput, Role::kTotal, Role::kCount, Role::kIndices,
-                          Role::kInit, Role::kOffsets, Role::kFlags}) {
+                          Role::kInit, Role::kOffsets, Role::kEnds, Role::kFlags, Role::kKeys,
+                          Role::kUniqueKeys, Role::kRejected, Role::kTable, Role::kLength}) {
     const auto array = [&](const Call& any, std::size_t number) {
       return number < any.of(role).size() && any.of(role)[number].is_array() ? &any.of(role)[number]
                                                                              : nullptr;
@@ -36,7 +37,7 @@ void check_as_planned(const Call& call, const Call& planned) {
                               strides_of(call, *given) == strides_of(planned, *wanted))) {
         continue;
       }
-      const bool are_boundaries = role == Role::kOffsets || role == Role::kFlags;
+      const bool are_boundaries = std::ranges::count(kBoundaryRoles, role) != 0;
       call.refuse("{} is {}, but the plan is for {}",
                   are_boundaries     ? "boundaries"
                   : given != nullptr ? call.label(*given)
@@ -76,7 +77,8 @@ void Plan::launch(const Views& inputs, const Views& outputs, const LaunchOptions
   const detail::Bindings& kept = state_->bindings;
   for (const auto& [given, name, takes] :
        {std::tuple{!options.total.empty(), "total", planned.function == Function::kScan},
-        {!options.count.is_unused(), "count", planned.function == Function::kSelect},
+        {!options.count.is_unused(), "count",
+         planned.function == Function::kSelect || finds_runs(planned)},
         {!options.init.empty(), "init", planned.function != Function::kSelect}}) {
     if (given && !takes) planned.refuse("a {} has no `{}`", planned.name(), name);
   }
@@ -88,12 +90,19 @@ void Plan::launch(const Views& inputs, const Views& outputs, const LaunchOptions
   made.add(Role::kTotal, options.total);
   made.add_if_used(Role::kCount, options.count);
   made.add_if_used(Role::kIndices, options.indices);
-  made.add_if_used(planned.of(Role::kFlags).empty() ? Role::kOffsets : Role::kFlags,
+  made.add(Role::kRejected, options.rejected);
+  made.add_if_used(Role::kUniqueKeys, options.unique_keys);
+  made.add_if_used(planned.has(Role::kFlags)  ? Role::kFlags
+                   : planned.has(Role::kKeys) ? Role::kKeys
+                                              : Role::kOffsets,
                    options.boundaries);
+  made.add_if_used(Role::kEnds, options.ends);
   made.add(options.init);
   for (const detail::Operand& seed : planned.of(Role::kInit)) {
     if (options.init.empty()) made.add(Role::kInit, seed.is_array() ? 0 : kept.numbers[seed.slot]);
   }
+  made.add(Role::kTable, options.tables);
+  made.add_if_used(Role::kLength, options.length);
   made.add(options.parameters, std::span(kept.numbers).last(planned.of(Role::kParameter).size()));
   if (made.call != planned) detail::check_as_planned(made.call, planned);
 

@@ -144,7 +144,7 @@ ShardHeader check_own_part(EngineState& engine, const Call& call, const Bindings
   for (const Number& number : problem.numbers) numbers.push_back(number.bits(call, bindings));
   const SourceKey key =
       key_of(call.function, call.op, call.modes, problem.operation.accumulator, problem.seeded,
-             numbers, row_shape_of(call, call.of(Role::kInput)[0].shape, problem.rows));
+             numbers, row_shape_of(call, item_shape(call), problem.rows));
   return {problem.rows.length, problem.rows.count,
           std::stoull(std::string(key.data(), 16), nullptr, 16)};
 }

@@ -28,6 +28,50 @@ wf_status wf_reduced_shape(const int64_t* shape, int32_t rank, const wf_options*
   });
 }
 
+wf_status wf_reduce_by_key(const wf_engine* engine, const wf_view* keys, const wf_view* inputs,
+                           size_t input_count, const wf_view* unique_keys, const wf_view* outputs,
+                           size_t output_count, const wf_view* count, const wf_op* op,
+                           const wf_options* options) {
+  return guarded([&] {
+    held(engine).reduce_by_key(
+        to_view(required(keys, "keys"), "keys"), to_views(inputs, input_count, "inputs"),
+        to_optional_view(unique_keys, "unique_keys"), to_views(outputs, output_count, "outputs"),
+        to_optional_view(count, "count"), held(op), to_reduce_options(options));
+  });
+}
+
+wf_status wf_unique_consecutive(const wf_engine* engine, const wf_view* keys,
+                                const wf_view* unique_keys, const wf_view* lengths,
+                                const wf_view* count, const wf_options* options) {
+  return guarded([&] {
+    held(engine).unique_consecutive(to_view(required(keys, "keys"), "keys"),
+                                    to_optional_view(unique_keys, "unique_keys"),
+                                    to_optional_view(lengths, "lengths"),
+                                    to_optional_view(count, "count"), to_reduce_options(options));
+  });
+}
+
+wf_status wf_offsets_from_ids(const wf_engine* engine, const wf_view* ids, const wf_view* offsets,
+                              int32_t check, void* stream) {
+  return guarded([&] {
+    held(engine).offsets_from_ids(to_view(required(ids, "ids"), "ids"),
+                                  to_view(required(offsets, "offsets"), "offsets"),
+                                  to_stream(stream), {.check = check != 0});
+  });
+}
+
+wf_status wf_partition(const wf_engine* engine, const wf_view* inputs, size_t input_count,
+                       const wf_view* kept, const wf_view* rejected, size_t output_count,
+                       const wf_view* count, const wf_predicate* keep,
+                       const wf_select_options* options) {
+  return guarded([&] {
+    held(engine).partition(to_views(inputs, input_count, "inputs"),
+                           to_views(kept, output_count, "kept"),
+                           to_views(rejected, output_count, "rejected"),
+                           to_optional_view(count, "count"), held(keep), to_options(options));
+  });
+}
+
 wf_status wf_select(const wf_engine* engine, const wf_view* inputs, size_t input_count,
                     const wf_view* outputs, size_t output_count, const wf_view* count,
                     const wf_predicate* keep, const wf_select_options* options) {

@@ -6,7 +6,9 @@
 namespace warpfold::c_api {
 namespace {
 
-Partition to_partition(const wf_options& options) {
+Partition to_cut(const wf_options& options) {
+  const View ends = to_view(options.ends, "ends");
+  if (!ends.is_unused() && options.over != WF_OVER_SEGMENTS) refuse("ends is for WF_OVER_SEGMENTS");
   switch (options.over) {
     case WF_OVER_ALL:
       if (options.axis_count == 0 && options.block_size == 0 && options.boundaries.dtype == 0) {
@@ -16,14 +18,29 @@ Partition to_partition(const wf_options& options) {
     case WF_OVER_AXES: return axes(list_of(options.axes, options.axis_count, "axes", kMaxRank));
     case WF_OVER_BLOCKS: return blocks(options.block_size);
     case WF_OVER_SEGMENTS:
-    case WF_OVER_FLAGS: {
+    case WF_OVER_FLAGS:
+    case WF_OVER_KEYS: {
       const View boundaries = to_view(options.boundaries, "boundaries");
       if (boundaries.is_unused()) refuse("boundaries has no type");
       if (options.over == WF_OVER_FLAGS) return head_flags(boundaries);
-      return segments(boundaries, {.check = options.check_offsets != 0});
+      if (options.over == WF_OVER_KEYS) return by_key(boundaries);
+      const SegmentOptions checks{.check = options.check_offsets != 0};
+      return ends.is_unused() ? segments(boundaries, checks) : segments(boundaries, ends, checks);
     }
     default: refuse("over is {}, which is none of its constants", options.over);
   }
+}
+
+Partition to_partition(const wf_options& options) {
+  if (options.along == nullptr) return to_cut(options);
+  if (options.over == WF_OVER_AXES) refuse("give only one of `along` and WF_OVER_AXES");
+  return to_cut(options).along(*options.along);
+}
+
+template <class Options>
+std::optional<Dims> shape_of(const Options& given) {
+  if (given.shape == nullptr && given.rank == 0) return std::nullopt;
+  return list_of(given.shape, given.rank, "shape", kMaxRank);
 }
 
 template <class Options>
@@ -32,38 +49,55 @@ std::optional<Scratch> scratch_of(const Options& given) {
   return Scratch{given.scratch, given.scratch_bytes};
 }
 
-}  // namespace
-
-ScanOptions to_scan_options(const wf_options* options) {
-  const wf_options given = read_options(options);
+// With the members that a scan and a reduce share.
+template <class Options>
+Options from_shared(const wf_options& given) {
   return {.over = to_partition(given),
-          .exclusive = given.exclusive != 0,
-          .reverse = given.reverse != 0,
           .init = to_seed(given.init, given.init_count),
           .accumulator = to_type(given.accumulator, "accumulator"),
-          .total = to_views(given.totals, given.total_count, "totals"),
           .parameters = to_parameter_values(given.parameters, given.parameter_count),
+          .tables = to_views(given.tables, given.table_count, "tables"),
+          .shape = shape_of(given),
+          .length = to_view(given.length, "length"),
           .stream = to_stream(given.stream),
           .scratch = scratch_of(given)};
 }
 
-ReduceOptions to_reduce_options(const wf_options* options) {
-  const ScanOptions scan = to_scan_options(options);
-  if (scan.exclusive || scan.reverse || !scan.total.empty()) {
-    refuse("reduce: `exclusive`, `reverse` and `totals` are a scan's");
+}  // namespace
+
+ScanOptions to_scan_options(const wf_options* options) {
+  const wf_options given = read_options(options);
+  if (given.unique_keys.dtype != 0 || given.count.dtype != 0) {
+    refuse("scan: `unique_keys` and `count` are a reduce's");
   }
-  return {.over = scan.over,
-          .init = scan.init,
-          .accumulator = scan.accumulator,
-          .parameters = scan.parameters,
-          .stream = scan.stream,
-          .scratch = scan.scratch};
+  auto made = from_shared<ScanOptions>(given);
+  made.exclusive = given.exclusive != 0;
+  made.reverse = given.reverse != 0;
+  made.total = to_views(given.totals, given.total_count, "totals");
+  made.zero_gaps = given.zero_gaps != 0;
+  return made;
+}
+
+ReduceOptions to_reduce_options(const wf_options* options) {
+  const wf_options given = read_options(options);
+  if (given.exclusive != 0 || given.reverse != 0 || given.total_count != 0 ||
+      given.zero_gaps != 0) {
+    refuse("reduce: `exclusive`, `reverse`, `totals` and `zero_gaps` are a scan's");
+  }
+  auto made = from_shared<ReduceOptions>(given);
+  made.unique_keys = to_view(given.unique_keys, "unique_keys");
+  made.count = to_view(given.count, "count");
+  return made;
 }
 
 SelectOptions to_options(const wf_select_options* options) {
   const wf_select_options given = read_options(options);
   return {.indices = to_view(given.indices, "indices"),
           .parameters = to_parameter_values(given.parameters, given.parameter_count),
+          .tables = to_views(given.tables, given.table_count, "tables"),
+          .shape = shape_of(given),
+          .length = to_view(given.length, "length"),
+          .rejected = to_views(given.rejected, given.rejected_count, "rejected"),
           .stream = to_stream(given.stream),
           .scratch = scratch_of(given)};
 }
@@ -98,11 +132,16 @@ LoopOptions to_options(const wf_loop_options* options) {
 LaunchOptions to_options(const wf_launch_options* options) {
   const wf_launch_options given = read_options(options);
   LaunchOptions made{.boundaries = to_view(given.boundaries, "boundaries"),
+                     .ends = to_view(given.ends, "ends"),
                      .init = to_seed(given.init, given.init_count),
                      .total = to_views(given.totals, given.total_count, "totals"),
                      .count = to_view(given.count, "count"),
                      .indices = to_view(given.indices, "indices"),
                      .parameters = to_parameter_values(given.parameters, given.parameter_count),
+                     .tables = to_views(given.tables, given.table_count, "tables"),
+                     .length = to_view(given.length, "length"),
+                     .unique_keys = to_view(given.unique_keys, "unique_keys"),
+                     .rejected = to_views(given.rejected, given.rejected_count, "rejected"),
                      .scratch = scratch_of(given)};
   if (given.stream != nullptr) made.stream = to_stream(given.stream);
   return made;

@@ -19,13 +19,13 @@ constexpr std::size_t first_size(const wf_loop_source* /*which*/) { return 192; 
 constexpr std::size_t first_size(const wf_loop_options* /*which*/) { return 56; }
 constexpr std::size_t first_size(const wf_stats* /*which*/) { return 88; }
 constexpr std::size_t first_size(const wf_detail* /*which*/) { return 16; }
-constexpr std::size_t first_size(const wf_predicate_source* /*which*/) { return 80; }
+constexpr std::size_t first_size(const wf_predicate_source* /*which*/) { return 96; }
 constexpr std::size_t first_size(const wf_kernel_source* /*which*/) { return 128; }
-constexpr std::size_t first_size(const wf_select_options* /*which*/) { return 80; }
+constexpr std::size_t first_size(const wf_select_options* /*which*/) { return 160; }
 constexpr std::size_t first_size(const wf_gradient_arrays* /*which*/) { return 88; }
 constexpr std::size_t first_size(const wf_shards* /*which*/) { return 56; }
 constexpr std::size_t first_size(const wf_kernel_options* /*which*/) { return 80; }
-constexpr std::size_t first_size(const wf_launch_options* /*which*/) { return 176; }
+constexpr std::size_t first_size(const wf_launch_options* /*which*/) { return 304; }
 constexpr std::size_t first_size(const wf_grid_plan* /*which*/) { return 40; }
 constexpr std::size_t first_size(const wf_prepare_options* /*which*/) { return 16; }
 

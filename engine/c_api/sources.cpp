@@ -114,13 +114,16 @@ OpSource to_source(const wf_op_source& given, SourceLists& lists) {
           .empty = text_of(given.empty),
           .seeds = lists.fields(given.seeds, "seeds"),
           .seed = text_of(given.seed),
+          .tables = lists.fields(given.tables, "tables"),
           .domain = enumerator(given.domain, Domain::kFloat, "domain"),
           .commutative = given.commutative != 0,
           .exact = given.exact != 0};
 }
 
 PredicateSource to_source(const wf_predicate_source& given, SourceLists& lists) {
-  return {.inputs = lists.fields(given.inputs, "inputs"), .keep = text_of(given.keep)};
+  return {.inputs = lists.fields(given.inputs, "inputs"),
+          .keep = text_of(given.keep),
+          .tables = lists.fields(given.tables, "tables")};
 }
 
 KernelSource to_source(const wf_kernel_source& given, SourceLists& lists) {

@@ -39,9 +39,15 @@ bool Call::reduces() const {
 
 std::string Call::label(const Operand& operand) const {
   if (operand.role == Role::kStatus) return "status";
+  if (operand.role == Role::kOffsets && has(Role::kEnds)) return "begins";
+  if (function == Function::kOffsetsFromIds)
+    return operand.role == Role::kInput ? "ids" : "offsets";
   const std::span<const Operand> all = of(operand.role);
   const auto number = static_cast<std::size_t>(&operand - all.data());
   if (operand.role == Role::kArray) return program->arrays[number].role;
+  if (operand.role == Role::kTable && number < op->source.tables.size()) {
+    return fmt::format("table '{}'", op->source.tables[number].name);
+  }
   // A gradient's are named as the members of GradientArrays are.
   const RoleNames& names = names_of(operand.role);
   const char* text = names.is_list && !of(Role::kInputGradient).empty() ? names.all : names.one;

@@ -27,11 +27,12 @@ enum class Function : std::uint8_t {
   kReduceSharded,
   kLaunch,
   kIterateUntil,
+  kOffsetsFromIds,
 };
 
-inline constexpr std::array kFunctionNames{"scan",           "reduce",     "select",
-                                           "scan_vjp",       "reduce_vjp", "scan_sharded",
-                                           "reduce_sharded", "launch",     "iterate_until"};
+inline constexpr std::array kFunctionNames{
+    "scan",         "reduce",         "select", "scan_vjp",      "reduce_vjp",
+    "scan_sharded", "reduce_sharded", "launch", "iterate_until", "offsets_from_ids"};
 
 enum class Role : std::uint8_t {
   kInput,
@@ -40,18 +41,28 @@ enum class Role : std::uint8_t {
   kInit,
   kCount,
   kIndices,
-  kOffsets,
+  kOffsets,  // or begins, if it has ends
+  kEnds,
   kFlags,
+  kKeys,
+  kUniqueKeys,
+  kRejected,
+  kTable,
+  kLength,
   kOutputGradient,
   kInputGradient,
   kInitGradient,
   kParameter,
+  kSegmentCount,  // of a stage whose begins and ends an earlier one has listed
   // Of a user's kernel or loop. Each list is in the order of its declaration, but `T` comes first.
   kArray,
   kType,
   kConstant,
   kStatus,
 };
+
+// In the order of PartitionParts::Marks.
+inline constexpr std::array kBoundaryRoles{Role::kOffsets, Role::kFlags, Role::kKeys};
 
 // What a message calls one array of each role up to kParameter, and what a manifest calls them all.
 struct RoleNames {
@@ -60,14 +71,20 @@ struct RoleNames {
   bool is_list = true;
 };
 
-inline constexpr std::array<RoleNames, 11> kRoleNames{{{"input", "inputs"},
+inline constexpr std::array<RoleNames, 17> kRoleNames{{{"input", "inputs"},
                                                        {"output", "outputs"},
                                                        {"total"},
                                                        {"init"},
                                                        {"count", "count", false},
                                                        {"indices", "indices", false},
                                                        {"offsets", "segments", false},
+                                                       {"ends", "ends", false},
                                                        {"flags", "head_flags", false},
+                                                       {"keys", "keys", false},
+                                                       {"unique_keys", "unique_keys", false},
+                                                       {"rejected"},
+                                                       {"table", "tables"},
+                                                       {"length", "length", false},
                                                        {"output_gradients"},
                                                        {"input_gradients"},
                                                        {"init_gradients"}}};
@@ -168,10 +185,14 @@ struct Call {
   ProgramHandle program = {};
   Operands operands = {};  // those of one role lie together
 
-  // A row runs along the axes, by default all. Blocks, offsets or flags may cut it.
+  std::optional<Dims> shape = {};  // of the items, where the inputs do not say
+  // A line runs along the axes, by default all. Blocks, offsets, flags or keys may cut it into
+  // rows.
   std::optional<Dims> axes = {};
   std::optional<std::int64_t> block_size = {};
   Modes modes = {};
+  bool zero_gaps = false;
+  bool indexes_lines = false;  // a stage's `index` counts in the line, as it does with keys
   std::optional<DType> accumulator = {};
   std::optional<Shard> shard = {};
   GridOptions grid = {};
@@ -181,6 +202,8 @@ struct Call {
 
   // Null unless it has an array in that role. It is the first.
   [[nodiscard]] const Operand* array(Role role) const;
+
+  [[nodiscard]] bool has(Role role) const { return !of(role).empty(); }
 
   // In place of any that it has in that role.
   void set(Role role, std::span<const Operand> given);
@@ -208,9 +231,12 @@ constexpr void list_members(Tag<Call> /*tag*/, auto visit) {
   visit("", &Call::op);
   visit("", &Call::program);
   visit("", &Call::operands);
+  visit("shape", &Call::shape);
   visit("axes", &Call::axes);
   visit("blocks", &Call::block_size);
   visit("", &Call::modes);
+  visit("zero_gaps", &Call::zero_gaps);
+  visit(nullptr, &Call::indexes_lines);
   visit("accumulator", &Call::accumulator);
   visit("shard", &Call::shard);
   visit("", &Call::grid);
@@ -222,7 +248,7 @@ std::uint64_t hash_of(const Call& call);
 
 // All else that a launch needs.
 struct Bindings {
-  SmallList<const void*, 4 * kMaxOperands + 8> addresses;
+  SmallList<const void*, 5 * kMaxOperands + 8> addresses;
   SmallList<Scalar, (kMaxReductions + 1) * kMaxOperands> numbers;
   Stream stream = nullptr;
   std::optional<Scratch> scratch;

@@ -23,6 +23,7 @@ Invocation::Invocation(const Views& inputs, const Views& outputs, const Op& op,
     : Invocation(function, options.stream, options.scratch) {
   call.op = op.definition();
   call.modes = {.exclusive = options.exclusive, .reverse = options.reverse};
+  call.zero_gaps = options.zero_gaps;
   add(Role::kInput, inputs);
   add(Role::kOutput, outputs);
   add(Role::kTotal, options.total);
@@ -35,6 +36,8 @@ Invocation::Invocation(const Views& inputs, const Views& outputs, const Op& op,
   call.op = op.definition();
   add(Role::kInput, inputs);
   add(Role::kOutput, outputs);
+  add_if_used(Role::kCount, options.count);
+  add_if_used(Role::kUniqueKeys, options.unique_keys);
   add_options(options);
 }
 
@@ -46,7 +49,16 @@ Invocation::Invocation(const Views& inputs, const Views& outputs, const View& co
   add(Role::kOutput, outputs);
   add_if_used(Role::kCount, count);
   add_if_used(Role::kIndices, options.indices);
-  add(options.parameters);
+  add(Role::kRejected, options.rejected);
+  add_shared_options(options);
+}
+
+Invocation::Invocation(const View& ids, const View& offsets, Stream stream,
+                       const SegmentOptions& options)
+    : Invocation(Function::kOffsetsFromIds, stream, std::nullopt) {
+  add_if_used(Role::kInput, ids);
+  add_if_used(Role::kOutput, offsets);
+  bindings.checks_offsets = options.check;
 }
 
 Invocation::Invocation(const GradientArrays& arrays, const Op& op, const ScanOptions& options)
@@ -92,8 +104,19 @@ void Invocation::add_options(const Options& options) {
   call.block_size = over.block_size;
   call.accumulator = options.accumulator;
   bindings.checks_offsets = over.checks_offsets;
-  if (over.boundaries) add(over.has_flags ? Role::kFlags : Role::kOffsets, {&*over.boundaries, 1});
+  if (over.boundaries) {
+    add(kBoundaryRoles[static_cast<std::size_t>(over.marks)], {&*over.boundaries, 1});
+  }
+  if (over.ends) add(Role::kEnds, {&*over.ends, 1});
   add(options.init);
+  add_shared_options(options);
+}
+
+template <class Options>
+void Invocation::add_shared_options(const Options& options) {
+  call.shape = options.shape;
+  add(Role::kTable, options.tables);
+  add_if_used(Role::kLength, options.length);
   add(options.parameters);
 }
 

@@ -21,6 +21,7 @@ class Invocation {
              Function function = Function::kReduce);
   Invocation(const Views& inputs, const Views& outputs, const View& count, const Predicate& keep,
              const SelectOptions& options);
+  Invocation(const View& ids, const View& offsets, Stream stream, const SegmentOptions& options);
   Invocation(const GradientArrays& arrays, const Op& op, const ScanOptions& options);
   Invocation(const GradientArrays& arrays, const Op& op, const ReduceOptions& options);
   Invocation(const Kernel& kernel, const KernelArguments& arguments, const KernelOptions& options);
@@ -50,6 +51,8 @@ class Invocation {
 
   template <class Options>
   void add_options(const Options& options);
+  template <class Options>
+  void add_shared_options(const Options& options);
   void add_gradients(const GradientArrays& arrays);
 
  public:

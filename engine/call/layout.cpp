@@ -8,7 +8,7 @@
 namespace warpfold::detail {
 namespace {
 
-using Arrays = SmallList<const Place*, 2 * kMaxArrays>;
+using Arrays = SmallList<const Place*, 5 * kMaxArrays>;
 
 // A shorter run of memory wastes much of the cache line that it is read with.
 constexpr std::int64_t kGoodRunBytes = 64;
@@ -92,47 +92,103 @@ void mark_dense(Forms& forms, const Places& arrays, const Axes& order, const Dim
   }
 }
 
+Arrays listed(Arrays arrays, const Places& more) {
+  for (const Place& array : more) arrays.push_back(&array);
+  return arrays;
+}
+
+class Arranger {
+ public:
+  Arranger(Problem& problem, const Dims& shape)
+      : problem_(problem),
+        operation_(problem.operation),
+        shape_(shape),
+        staged_(listed({}, problem.inputs)),
+        by_row_(listed(listed({}, problem.totals), problem.seeds)),
+        lead_(operation_.is_scan() ? problem.outputs.begin() : problem.inputs.begin()) {
+    if (operation_.is_scan()) staged_ = listed(staged_, problem.outputs);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] <= 1) continue;
+      if (!problem.rows.axes[axis]) {
+        across_.add(axis);
+      } else if (problem.rows.size != 0) {
+        along_.add(axis);
+      }
+    }
+  }
+
+  // These return the order in which the items are taken.
+
+  Axes rows_or_columns(bool by_axes) {
+    if (by_axes && operation_.is_reduce() && problem_.op->source.commutative) {
+      sort_as_in_memory(along_, *lead_);
+    }
+    const auto* in_columns = std::ranges::find_if(staged_, [&](const Place* array) {
+      return lies_in_columns(*array, across_, along_, shape_);
+    });
+    if (in_columns != staged_.end()) lead_ = *in_columns;
+    if (in_columns != staged_.end() || problem_.op->traits.is_serial) {
+      operation_.arrangement = Arrangement::kColumns;
+    }
+    sort_as_in_memory(across_, *lead_);
+
+    const bool has_columns = operation_.has_columns();
+    Axes order = has_columns ? joined(along_, across_) : joined(across_, along_);
+    if (problem_.rows.size == 0) order = {};
+    problem_.items = merge(has_columns ? along_ : order, shape_, staged_);
+    if (has_columns) problem_.columns = merge(across_, shape_, staged_);
+    const auto axis = static_cast<std::uint8_t>(problem_.rows.axis);
+    problem_.row_walk =
+        by_axes ? merge(across_, shape_, by_row_) : Walk{1, {problem_.rows.count}, {axis}};
+    return order;
+  }
+
+  // Lines that have segments of their own, or that lie far apart, are laid end to end. The others
+  // are the columns, and share one search for their segments.
+  Axes segmented_columns() {
+    sort_as_in_memory(across_, *lead_);
+    const std::int64_t step =
+        distance(along_.count != 0 ? lead_->strides[along_.order[along_.count - 1]] : 0);
+    Axes batch;
+    Axes columns;
+    for (const std::uint8_t axis : across_.all()) {
+      const bool varies = std::ranges::any_of(
+          problem_.marks, [&](const Place& marks) { return marks.strides[axis] != 0; });
+      (varies || distance(lead_->strides[axis]) > step ? batch : columns).add(axis);
+    }
+    operation_.joins_lines = batch.count != 0;
+    const Axes steps = problem_.rows.size != 0 ? joined(batch, along_) : Axes{};
+    problem_.items = merge(steps, shape_, staged_);
+    problem_.columns =
+        merge(columns, shape_, listed(listed(staged_, problem_.totals), problem_.seeds));
+
+    std::array<std::int64_t, kMaxRank> extents{};
+    std::ranges::copy(shape_, extents.begin());
+    extents[problem_.rows.axis] = static_cast<std::int64_t>(problem_.rows.segments);
+    if (problem_.rows.segments > 1) batch.add(problem_.rows.axis);
+    problem_.row_walk = merge(batch, extents, listed(by_row_, problem_.marks));
+    return joined(steps, columns);
+  }
+
+ private:
+  Problem& problem_;
+  Operation& operation_;
+  const Dims& shape_;
+  Arrays staged_;
+  Arrays by_row_;
+  const Place* lead_;
+  Axes across_;
+  Axes along_;
+};
+
 }  // namespace
 
 void arrange(Problem& problem, const Dims& shape, bool by_axes) {
   Operation& operation = problem.operation;
-  Arrays staged;
-  Arrays by_row;
-  for (const Place& array : problem.inputs) staged.push_back(&array);
-  if (operation.is_scan()) {
-    for (const Place& array : problem.outputs) staged.push_back(&array);
-  }
-  for (const Place& array : problem.totals) by_row.push_back(&array);
-  for (const Place& array : problem.seeds) by_row.push_back(&array);
-
-  Axes across;
-  Axes along;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] <= 1) continue;
-    if (!problem.rows.axes[axis]) {
-      across.add(axis);
-    } else if (problem.rows.size != 0) {
-      along.add(axis);
-    }
-  }
-  const Place* lead = operation.is_scan() ? problem.outputs.begin() : problem.inputs.begin();
-  if (by_axes && operation.is_reduce() && problem.op->source.commutative) {
-    sort_as_in_memory(along, *lead);
-  }
-  const auto* in_columns = std::ranges::find_if(
-      staged, [&](const Place* array) { return lies_in_columns(*array, across, along, shape); });
-  if (in_columns != staged.end()) lead = *in_columns;
-  if (in_columns != staged.end() || problem.op->traits.is_serial) {
-    operation.arrangement = Arrangement::kColumns;
-  }
-  sort_as_in_memory(across, *lead);
-
-  const bool has_columns = operation.arrangement == Arrangement::kColumns;
-  Axes order = has_columns ? joined(along, across) : joined(across, along);
-  if (problem.rows.size == 0) order = {};
-  problem.items = merge(has_columns ? along : order, shape, staged);
-  if (has_columns) problem.columns = merge(across, shape, staged);
-  problem.row_walk = by_axes ? merge(across, shape, by_row) : Walk{1, {problem.rows.count}, {0}};
+  Arranger arranger(problem, shape);
+  const Axes order = operation.arrangement == Arrangement::kSegmentedColumns
+                         ? arranger.segmented_columns()
+                         : arranger.rows_or_columns(by_axes);
   if (!problem.op->traits.is_serial) mark_dense(operation.inputs, problem.inputs, order, shape);
   if (operation.is_scan()) mark_dense(operation.outputs, problem.outputs, order, shape);
   operation.item_dims = static_cast<std::uint8_t>(problem.items.rank);

@@ -43,26 +43,8 @@ bool is_sound(std::uintptr_t first, const Footprint& bytes) {
 bool is_written(const Call& call, Role role) {
   if (role == Role::kOutput) return call.of(Role::kInputGradient).empty();
   return role == Role::kTotal || role == Role::kCount || role == Role::kIndices ||
-         role == Role::kInputGradient || role == Role::kInitGradient || role == Role::kStatus;
-}
-
-template <class Offset>
-void check_offsets_as(const Call& call, const void* offsets, std::uint64_t count,
-                      runtime::Backend& backend, const runtime::Queue& queue) {
-  constexpr std::uint64_t kChunk = 1 << 20;
-  const Operand* gradient = call.array(Role::kInputGradient);
-  const Dims& shape = (gradient != nullptr ? gradient : call.array(Role::kInput))->shape;
-  const std::uint64_t items = count_items(call.name(), "input", shape);
-  std::vector<Offset> chunk;
-  Offset previous = 0;
-  for (std::uint64_t first = 0; first < count; first += kChunk) {
-    chunk.resize(std::min(kChunk, count - first));
-    backend.download(queue, chunk.data(), static_cast<const Offset*>(offsets) + first,
-                     chunk.size() * sizeof(Offset));
-    for (std::uint64_t i = 0; i < chunk.size(); previous = chunk[i++]) {
-      check_offset(call.name(), first + i, chunk[i], previous, items);
-    }
-  }
+         role == Role::kUniqueKeys || role == Role::kRejected || role == Role::kInputGradient ||
+         role == Role::kInitGradient || role == Role::kStatus;
 }
 
 }  // namespace
@@ -70,17 +52,23 @@ void check_offsets_as(const Call& call, const void* offsets, std::uint64_t count
 MemoryRules::MemoryRules(const Call& call) {
   // No array of a gradient, a kernel or a loop is replaced.
   const bool is_forward = call.op && call.of(Role::kInputGradient).empty();
-  const Rows rows = is_forward ? cut_into_rows(call, call.of(Role::kInput)[0].shape) : Rows{};
+  const Rows rows = is_forward ? cut_into_rows(call, item_shape(call)) : Rows{};
   const auto replaceable = [&](const Operand& array, std::uint64_t items) -> unsigned {
     // Every tile of a scan needs the seed, but of a reduce only the thread that writes the result.
-    const bool has_single_items = rows.length == 1 && call.of(Role::kOffsets).empty();
+    const bool has_single_items = rows.length == 1 && !call.has(Role::kOffsets);
+    const bool compacts_runs = finds_runs(call) && rows.lines == 1;
     switch (is_forward ? array.role : Role::kStatus) {
       case Role::kInput:
-      case Role::kFlags:
+      case Role::kFlags: return items == rows.size ? kItems : kNothing;
+      // A scan reads a key for its neighbour too.
+      case Role::kKeys:
+      case Role::kUniqueKeys: return compacts_runs ? kItems : kNothing;
+      case Role::kRejected:
       case Role::kIndices: return kItems;
       case Role::kInit: return items == rows.count ? kSeeds : kNothing;
       case Role::kOutput:
-        return !call.reduces() ? kItems : kSeeds | (has_single_items ? kItems : kNothing);
+        return !call.reduces() ? kItems
+                               : kSeeds | (has_single_items || compacts_runs ? kItems : kNothing);
       default: return kNothing;
     }
   };
@@ -188,29 +176,6 @@ void check_reach(std::string_view call, std::string_view label, const void* data
   if (const auto place = backend.out_of_reach(queue, data)) {
     fail(ErrorCode::kInvalidArgument, "{}: {} at {:#x} is {}", call, label, bits_of(data), *place);
   }
-}
-
-void check_offset(std::string_view subject, std::uint64_t index, std::int64_t offset,
-                  std::int64_t previous, std::uint64_t items) {
-  if (offset < 0 || static_cast<std::uint64_t>(offset) > items) {
-    fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, outside the {} items of the input",
-         subject, index, offset, items);
-  }
-  if (offset < previous) {
-    fail(ErrorCode::kInvalidArgument, "{}: offsets[{}] is {}, less than the {} before it", subject,
-         index, offset, previous);
-  }
-}
-
-void check_offsets(const Call& call, const Bindings& bindings, runtime::Backend& backend,
-                   const runtime::Queue& queue) {
-  if (backend.is_capturing(queue)) {
-    call.refuse("offsets cannot be checked while the stream is being captured; check them before");
-  }
-  const Operand& offsets = call.of(Role::kOffsets)[0];
-  (offsets.type == i32 ? check_offsets_as<std::int32_t>
-                       : check_offsets_as<std::int64_t>)(call, bindings.addresses[offsets.slot],
-                                                         offsets.shape[0], backend, queue);
 }
 
 }  // namespace warpfold::detail

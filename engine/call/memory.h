@@ -50,12 +50,4 @@ void check_scratch(std::string_view call, const Scratch& scratch, std::size_t ne
 void check_reach(std::string_view call, std::string_view label, const void* data,
                  runtime::Backend& backend, const runtime::Queue& queue);
 
-// Throws if the offset is out of range or below `previous`. `subject` starts the message.
-void check_offset(std::string_view subject, std::uint64_t index, std::int64_t offset,
-                  std::int64_t previous, std::uint64_t items);
-
-// Waits for the queue, and does that for each of the call's offsets.
-void check_offsets(const Call& call, const Bindings& bindings, runtime::Backend& backend,
-                   const runtime::Queue& queue);
-
 }  // namespace warpfold::detail

@@ -1,6 +1,8 @@
 // A scan, a reduce or a select, checked, and with the order in which its items are taken.
 #pragma once
 
+#include <numeric>
+
 #include "engine/call/numbers.h"
 #include "engine/call/shape.h"
 #include "engine/op/dtype_traits.h"
@@ -19,20 +21,30 @@ enum class Form : std::uint8_t {
 struct OperandForm {
   DType type{};
   Form form = Form::kAbsent;
+  device::Fetch fetch = device::Fetch::kOwn;  // of an input
+  std::uint8_t rank = 0;                      // of a table
 };
 
-// One more than an operator may have: flags are a first input, and a select's indices a last
+// More than an operator may have: flags or keys are first inputs, and a select's indices a last
 // output.
-inline constexpr std::size_t kMaxArrays = kMaxOperands + 1;
+inline constexpr std::size_t kMaxArrays = kMaxOperands + 2;
 
 // In the order of the operator's own fields.
 using Forms = std::array<OperandForm, kMaxArrays>;
 
 enum class Arrangement : std::uint8_t {
-  kRows,      // the items are taken row after row
-  kColumns,   // neighbouring rows lie closer in memory than a row's own items do
-  kSegments,  // by offsets
+  kRows,              // the items are taken row after row
+  kColumns,           // neighbouring rows lie closer in memory than a row's own items do
+  kSegments,          // one line, by contiguous offsets
+  kSegmentedColumns,  // any other segments; a column is one or more lines, end to end
 };
+
+// What marks the first item of each segment.
+enum class Heads : std::uint8_t { kNone, kFlags, kKeys };
+
+// The arrays of integers that say which items count, or that take a count.
+enum Mark : std::uint8_t { kBeginsMark, kEndsMark, kSegmentCountMark, kLengthMark, kCountMark };
+inline constexpr std::array kMarkNames{"Begins", "Ends", "SegmentCount", "Length", "Count"};
 
 // All of a problem that reaches the compiler, beside its operator. Lengths, strides and values do
 // not.
@@ -42,17 +54,34 @@ struct Operation {
   DType accumulator{};
   DType offsets{};
   Modes modes = {};
-  bool flagged = false;
+  Heads heads = Heads::kNone;
+  bool lacks_inputs = false;  // so its last one is a stand-in, which is never read
+  bool joins_lines = false;   // a segmented column has several
   std::uint8_t item_dims = 0;
   std::uint8_t column_dims = 0;
   std::uint8_t row_dims = 0;
   Forms inputs{};
-  Forms outputs{};  // with a result for each item, so none for a reduce
-  Forms totals{};   // with one for each row: a reduce's outputs, a select's count
+  Forms outputs{};  // with a result for each item, or some of them: for a reduce only unique keys
+  Forms rejected{};
+  Forms totals{};  // with one for each row: a reduce's outputs
   Forms seeds{};
+  Forms marks{};  // by Mark
+  Forms tables{};
 
   [[nodiscard]] bool is_scan() const { return function == Function::kScan; }
   [[nodiscard]] bool is_reduce() const { return function == Function::kReduce; }
+  [[nodiscard]] bool is_flagged() const { return heads != Heads::kNone && is_scan(); }
+  [[nodiscard]] bool finds_runs() const { return heads == Heads::kKeys && is_reduce(); }
+  [[nodiscard]] bool compacts() const { return function == Function::kSelect || finds_runs(); }
+  [[nodiscard]] bool has_columns() const {
+    return arrangement == Arrangement::kColumns || arrangement == Arrangement::kSegmentedColumns;
+  }
+
+  // Those before the operator's own. A scan reads each key twice: for its item, and for the one
+  // before.
+  [[nodiscard]] std::size_t hidden_inputs() const {
+    return heads == Heads::kNone ? 0 : heads == Heads::kKeys && is_scan() ? 2 : 1;
+  }
 };
 
 // An array, with its strides by the axes of the inputs.
@@ -83,6 +112,10 @@ struct Walk {
   std::array<std::uint64_t, kMaxRank> extent{};
   std::array<std::uint8_t, kMaxRank> axis{};  // the innermost of them, whose stride it has
 
+  [[nodiscard]] std::uint64_t size() const {
+    return std::accumulate(extent.begin(), extent.begin() + rank, std::uint64_t{1},
+                           std::multiplies());
+  }
   [[nodiscard]] std::uint64_t inner_extent() const { return extent[rank - 1]; }
   [[nodiscard]] std::int64_t stride(const Place& array, std::size_t dim) const {
     return array.strides[axis[dim]];
@@ -100,32 +133,46 @@ struct Problem {
   Operation operation;
   Rows rows;
   std::int64_t first_index = 0;
+  bool zero_gaps = false;
+  bool indexes_lines = false;
   std::uint32_t state_bytes = 0;
 
   Places inputs;
   Places outputs;
+  Places rejected;
   Places totals;
   Places seeds;
+  Places marks;
+  Places tables;  // with strides by their own axes
+  std::vector<Dims> table_shapes;
   std::vector<Number> numbers;  // the other seeds, and then the parameters
   bool seeded = false;
+  bool reports = false;  // its kernel may find a fault in the input
   std::uint16_t offsets_slot = kNoSlot;
-  std::uint64_t capacity = 0;  // of a select's outputs
+  std::uint64_t capacity = 0;  // of outputs that are compacted
 
   Walk items;     // over all the items, or for columns over those of one
   Walk columns;   // over the columns, in the inputs and outputs
-  Walk row_walk;  // over the rows, in the totals and seeds
+  Walk row_walk;  // over the rows, in the totals and seeds; for segmented columns over those of one
+
+  [[nodiscard]] std::uint64_t column_count() const { return columns.size(); }
+  [[nodiscard]] std::uint64_t lines_in_column() const { return rows.lines / column_count(); }
+  [[nodiscard]] std::uint64_t column_length() const { return lines_in_column() * rows.line_length; }
 
   [[nodiscard]] bool nests() const {
     return operation.is_scan() && op->nests(operation.accumulator);
   }
 
   [[nodiscard]] std::uint32_t slot_bytes() const {
-    return 8 * device::slot_words(operation.flagged
+    return 8 * device::slot_words(operation.heads != Heads::kNone
                                       ? state_bytes
                                       : field_bytes(op->source.state, operation.accumulator));
   }
 
   [[nodiscard]] bool writes_nothing() const {
+    if (operation.marks[kCountMark].form != Form::kAbsent) return false;
+    if (operation.compacts()) return capacity == 0 || rows.size == 0;
+    if (zero_gaps && rows.size != 0) return false;
     return rows.count == 0 || (totals.empty() && (outputs.empty() || rows.size == 0));
   }
 };
@@ -138,12 +185,18 @@ DType choose_accumulator(const Call& call);
 // The host cannot see a seed on the device, so an integer `type` must hold any value of the array.
 void check_seed_type(const Call& call, const Operand& array, DType type);
 
+// Throws if the conversion would lose an imaginary part.
+void check_convertible(const Call& call, const Operand& array, DType from, DType to);
+
 // Throws unless the array is of an integer type that holds `highest`.
 void check_holds(const Call& call, const Operand& array, std::uint64_t highest);
 
-// Sets the arrangement, the walks and which arrays are dense. The order of a row's own items is
-// kept, unless the operator has said that it does not matter. A problem is `by_axes` if nothing
-// cuts its rows.
+// Gives the problem its arrays and numbers. It is in placer.cpp.
+void place_operands(const Call& call, const Dims& shape, Problem& problem);
+
+// Sets the walks, which arrays are dense, and whether rows lie in columns. The order of a row's own
+// items is kept, unless the operator has said that it does not matter. A problem is `by_axes` if
+// each row is a whole line.
 void arrange(Problem& problem, const Dims& shape, bool by_axes);
 
 }  // namespace warpfold::detail

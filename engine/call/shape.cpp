@@ -2,7 +2,10 @@
 
 #include <warpfold/partition.h>
 
+#include <algorithm>
+
 #include "engine/call/invocation.h"
+#include "engine/op/dtype_traits.h"
 
 namespace warpfold {
 namespace detail {
@@ -25,19 +28,66 @@ AxisSet named_axes(const Call& call, const Dims& named, const Dims& shape) {
   return axes;
 }
 
-std::uint64_t count_segments(const Call& call, const Operand& offsets) {
-  if (offsets.type != i32 && offsets.type != i64) {
-    call.refuse("offsets are {}, but must be i32 or i64", name_of(offsets.type));
+// Of offsets, begins or ends, whose last axis has `extra` items more than there are segments.
+std::uint64_t count_segments(const Call& call, const Operand& marks, const Dims& shape,
+                             const Rows& rows, std::int64_t extra) {
+  if (!marks.is_array()) call.refuse("{} cannot be `unused`", call.label(marks));
+  if (is_inexact(marks.type) || marks.type == boolean) {
+    call.refuse("{} are {}, but must be integers", call.label(marks), name_of(marks.type));
   }
-  const std::uint64_t count = count_items(call.name(), "offsets", offsets.shape);
-  if (offsets.shape.size() != 1 || count == 0) {
-    call.refuse("offsets have shape {}, but n segments need (n + 1,)", shape_text(offsets.shape));
+  count_items(call.name(), call.label(marks), marks.shape);
+  const std::size_t rank = marks.shape.size();
+  const std::span before(shape.begin(), rows.axis);
+  if (rank == 0 || marks.shape[rank - 1] < extra ||
+      !broadcasts({marks.shape.begin(), rank - 1}, before)) {
+    call.refuse("{} have shape {}, but n segments need ({},){}", call.label(marks),
+                shape_text(marks.shape), extra != 0 ? "n + 1" : "n",
+                before.empty() ? "" : ", or that after the batch axes " + shape_text(before));
   }
-  if (count > 1 && strides_of(call, offsets)[0] != 1) {
-    call.refuse<ErrorCode::kUnsupported>("offsets have strides {}, but must be contiguous",
-                                         shape_text(offsets.strides));
+  return marks.shape[rank - 1] - extra;
+}
+
+std::uint64_t count_segments(const Call& call, const Dims& shape, const Rows& rows) {
+  const Operand& offsets = call.of(Role::kOffsets)[0];
+  if (!call.has(Role::kEnds)) return count_segments(call, offsets, shape, rows, 1);
+  const Operand& ends = call.of(Role::kEnds)[0];
+  count_segments(call, ends, shape, rows, 0);
+  if (ends.shape != offsets.shape) {
+    call.refuse("ends have shape {}, but begins have {}", shape_text(ends.shape),
+                shape_text(offsets.shape));
   }
-  return count - 1;
+  return count_segments(call, offsets, shape, rows, 0);
+}
+
+// The shapes of the other outputs are checked against it later.
+std::uint64_t room_for_runs(const Call& call, const Rows& rows) {
+  const Operand* output = call.array(Role::kOutput);
+  const Operand* keys = call.array(Role::kUniqueKeys);
+  const Operand* array = keys != nullptr ? keys : output;
+  if (array == nullptr) return 0;
+  count_items(call.name(), call.label(*array), array->shape);
+  const std::size_t axis = keys != nullptr ? 0 : rows.axis;
+  if (keys != nullptr ? keys->shape.size() != 1 : axis >= output->shape.size()) {
+    call.refuse("{} has shape {}, but needs an axis with room for the runs{}", call.label(*array),
+                shape_text(array->shape), keys != nullptr ? ", and no other" : "");
+  }
+  return array->shape[axis];
+}
+
+void check_cuts(const Call& call) {
+  if (std::ranges::count_if(kBoundaryRoles, [&](Role role) { return call.has(role); }) +
+          (call.block_size ? 1 : 0) >
+      1) {
+    call.refuse("give only one of blocks, segments, head_flags and keys");
+  }
+  if (call.has(Role::kEnds) && !call.has(Role::kOffsets)) call.refuse("ends need begins");
+  if (is_cut(call) && call.axes && call.axes->size() != 1) {
+    call.refuse("blocks, offsets, flags and keys cut one axis, but the call names {}",
+                call.axes->size());
+  }
+  if (call.has(Role::kLength) && call.has(Role::kOffsets)) {
+    call.refuse("give only one of length and offsets, which say themselves where the items end");
+  }
 }
 
 }  // namespace
@@ -101,40 +151,81 @@ Strides strides_of(const Call& call, const Operand& array) {
   return strides;
 }
 
-Rows cut_into_rows(const Call& call, const Dims& shape) {
-  const std::uint64_t size = count_items(call.name(), "input", shape);
-  const AxisSet all = AxisSet().set();
-  const std::span<const Operand> offsets = call.of(Role::kOffsets);
-  if (offsets.size() + call.of(Role::kFlags).size() + (call.axes ? 1 : 0) +
-          (call.block_size ? 1 : 0) >
-      1) {
-    call.refuse("give only one of axes, blocks, segments and head_flags");
+bool broadcasts(std::span<const std::int64_t> from, std::span<const std::int64_t> to) {
+  return from.size() <= to.size() &&
+         std::ranges::equal(from, to.last(from.size()),
+                            [](std::int64_t a, std::int64_t b) { return a == b || a == 1; });
+}
+
+Strides strides_ending_at(const Call& call, const Operand& array, std::size_t end) {
+  const Strides own = strides_of(call, array);
+  Strides spread{};
+  std::copy_n(own.begin(), array.shape.size(), spread.begin() + (end - array.shape.size()));
+  return spread;
+}
+
+Dims item_shape(const Call& call) {
+  if (const Operand* gradient = call.array(Role::kInputGradient)) return gradient->shape;
+  if (call.shape) return *call.shape;
+  if (call.array(Role::kInput) == nullptr) {
+    for (const Role role : {Role::kOutput, Role::kKeys}) {
+      const bool is_by_item = role == Role::kKeys || !(call.reduces() || call.op->is_predicate);
+      if (const Operand* array = call.array(role); array != nullptr && is_by_item) {
+        return array->shape;
+      }
+    }
+    call.refuse("it has no input, so it needs a `shape`");
   }
-  if (!offsets.empty()) return {size, count_segments(call, offsets[0]), size, all};
+  // The extents from the last axis to the first. An input that does not fit is refused later.
+  std::array<std::int64_t, kMaxRank> extents{};
+  extents.fill(1);
+  std::size_t rank = 0;
+  for (const Operand& input : call.of(Role::kInput)) {
+    rank = std::max(rank, input.shape.size());
+    auto* extent = extents.end() - input.shape.size();
+    for (const std::int64_t own : input.shape) {
+      if (*extent == 1) *extent = own;
+      ++extent;
+    }
+  }
+  return std::span(extents).last(rank);
+}
+
+Rows cut_into_rows(const Call& call, const Dims& shape) {
+  Rows rows{.size = count_items(call.name(), "input", shape),
+            .axes = call.axes ? named_axes(call, *call.axes, shape) : AxisSet().set(),
+            .line_length = 1};
+  check_cuts(call);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    (rows.axes[axis] ? rows.line_length : rows.lines) *= static_cast<std::uint64_t>(shape[axis]);
+    if (rows.axes[axis] && call.axes) rows.axis = axis;
+  }
+  rows.length = rows.line_length;
+  if (call.has(Role::kOffsets)) rows.segments = count_segments(call, shape, rows);
+  if (finds_runs(call)) rows.segments = room_for_runs(call, rows);
   if (const std::optional<std::int64_t> block = call.block_size) {
     if (*block < 1) call.refuse("block size is {}, but must be at least 1", *block);
     const auto length = static_cast<std::uint64_t>(*block);
-    return {size, (size + length - 1) / length, std::min(length, size), all};
+    rows.segments = (rows.line_length + length - 1) / length;
+    rows.length = std::min(length, rows.line_length);
   }
-  if (!call.axes) return {size, 1, size, all};
-
-  Rows rows{size, 1, 1, named_axes(call, *call.axes, shape)};
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    (rows.axes[axis] ? rows.length : rows.count) *= static_cast<std::uint64_t>(shape[axis]);
-  }
+  rows.count = count_items(call.name(), "the (lines, segments)", Dims{rows.lines, rows.segments});
   return rows;
 }
 
 Dims row_shape_of(const Call& call, const Dims& shape, const Rows& rows, bool keeps_axes) {
-  if (!call.of(Role::kFlags).empty()) {
-    call.refuse("head flags do not say how many {} there are; use offsets",
-                call.of(Role::kTotal).empty() ? "segments" : "totals");
+  if (has_heads(call) && !finds_runs(call)) {
+    call.refuse("{} do not say how many {} there are; use offsets",
+                call.has(Role::kKeys) ? "keys" : "head flags",
+                call.has(Role::kTotal) ? "totals" : "segments");
   }
-  if (is_cut(call)) return {rows.count};
+  if (is_cut(call) && !call.axes) return {rows.segments};
   std::array<std::int64_t, kMaxRank> extents{};
   std::size_t rank = 0;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (!rows.axes[axis] || keeps_axes) extents[rank++] = rows.axes[axis] ? 1 : shape[axis];
+    if (!rows.axes[axis] || keeps_axes || is_cut(call)) {
+      extents[rank++] = rows.axes[axis] ? static_cast<std::int64_t>(rows.segments) : shape[axis];
+    }
   }
   return Dims(std::span(extents.data(), rank));
 }
@@ -165,6 +256,9 @@ std::size_t Dims::checked_rank(std::size_t rank) {
 
 Dims reduced_shape(const Dims& shape, const Partition& over) {
   const detail::Invocation reduce({}, {}, ops::sum, ReduceOptions{over});
+  if (finds_runs(reduce.call)) {
+    reduce.call.refuse("the number of runs of keys is known only on the device");
+  }
   return row_shape_of(reduce.call, shape, cut_into_rows(reduce.call, shape));
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "engine/call/memory.h"
+#include "engine/call/offset_checks.h"
 #include "engine/call/shape.h"
 #include "engine/cli/npy.h"
 #include "runtime/fail.h"

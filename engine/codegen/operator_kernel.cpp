@@ -15,6 +15,8 @@ std::string_view template_name(const OpDefinition& op, const KernelSpec& spec) {
   if (op.is_predicate) return "select";
   if (op.traits.is_serial) return "serial";
   if (spec.operation.arrangement == Arrangement::kSegments) return "segments";
+  if (spec.operation.arrangement == Arrangement::kSegmentedColumns) return "segmented_columns";
+  if (spec.operation.finds_runs()) return "runs";
   if (spec.is_direct()) return "direct_columns";
   if (spec.operation.arrangement == Arrangement::kColumns) return "columns";
   return spec.row_class < RowClass::kBlock ? "short_rows" : "long_rows";
@@ -30,9 +32,8 @@ std::string listed(std::span<const OperandForm> forms, Text text) {
   return commas(all);
 }
 
-// Flags are an input that the operator does not have.
 std::span<const OperandForm> own_inputs(const Operation& operation) {
-  return std::span(operation.inputs).subspan(operation.flagged ? 1 : 0);
+  return std::span(operation.inputs).subspan(operation.hidden_inputs());
 }
 
 void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) {
@@ -46,7 +47,8 @@ void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) 
                                    "look-back"};
   const Operation& operation = spec.operation;
   const auto type = [](const OperandForm& array, std::size_t) { return name_of(array.type); };
-  const std::string inputs = listed(operation.inputs, type);
+  const std::size_t shown = operation.hidden_inputs() + (operation.lacks_inputs ? 0 : kMaxOperands);
+  const std::string inputs = listed(std::span(operation.inputs).first(shown), type);
   const std::string outputs =
       listed(operation.is_reduce() ? operation.totals : operation.outputs, type);
   parts.title = fmt::format("{} {} {}", function_name(operation), op.source.name, inputs);
@@ -59,9 +61,13 @@ void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) 
   list_members(Tag<Modes>{}, [&](const char* name, auto mode) {
     if (operation.modes.*mode) details.emplace_back(name);
   });
-  if (operation.flagged) details.emplace_back("flags");
-  if (operation.arrangement == Arrangement::kColumns) {
-    details.emplace_back("columns");
+  if (operation.heads != Heads::kNone) {
+    details.emplace_back(operation.heads == Heads::kKeys ? "keys" : "flags");
+  }
+  if (operation.marks[kLengthMark].form != Form::kAbsent) details.emplace_back("length");
+  if (operation.has_columns()) {
+    details.emplace_back(operation.arrangement == Arrangement::kColumns ? "columns"
+                                                                        : "segmented columns");
   } else if (std::ranges::any_of(operation.inputs, [](const OperandForm& input) {
                return input.form > Form::kDense;
              })) {
@@ -86,29 +92,36 @@ void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) 
 }
 
 // The types of its Spec. Returns how many of the layout's numbers they take.
-std::size_t write_arrays(std::string& text, const OpDefinition& op, const Operation& operation,
+std::size_t write_arrays(std::string& text, const Operation& operation,
                          const ArgumentLayout& layout) {
   const auto add = [&](std::string_view name, const std::string& list) {
     text += fmt::format("  using {} = List<{}>;\n", name, list);
   };
   const auto item_array = [&](Side side, const OperandForm& array, std::size_t number,
-                              std::size_t input, device::Fetch fetch) {
+                              std::size_t input) {
     constexpr std::array kFetches{"", ", Fetch::kNext", ", Fetch::kNothing"};
     return fmt::format("ItemArray<{}, {}, {}, {}, {}{}>", storage_name(array.type),
                        layout.first(side, number), array.form == Form::kDense,
                        array.form <= Form::kCompact, input,
-                       kFetches.at(static_cast<std::size_t>(fetch)));
+                       kFetches.at(static_cast<std::size_t>(array.fetch)));
   };
   add("Inputs", listed(operation.inputs, [&](const OperandForm& array, std::size_t number) {
-        const std::size_t own = number - (operation.flagged ? 1 : 0);
-        const auto& fetch = op.traits.fetch;
-        return item_array(Side::kInputs, array, number, number,
-                          own < fetch.size() ? fetch[own] : device::Fetch::kOwn);
+        return item_array(Side::kInputs, array, number, number);
       }));
   add("Outputs", listed(operation.outputs, [&](const OperandForm& array, std::size_t number) {
-        return item_array(Side::kOutputs, array, number, pair_outputs(operation)[number],
-                          device::Fetch::kOwn);
+        return item_array(Side::kOutputs, array, number, pair_outputs(operation)[number]);
       }));
+  add("Rejected", listed(operation.rejected, [&](const OperandForm& array, std::size_t number) {
+        return item_array(Side::kRejected, array, number, &array - operation.rejected.data());
+      }));
+  for (std::size_t which = 0, number = 0; which < kMarkNames.size(); ++which) {
+    const OperandForm& mark = operation.marks[which];
+    text +=
+        fmt::format("  using {} = {};\n", kMarkNames[which],
+                    mark.form == Form::kAbsent ? "void"
+                                               : fmt::format("RowArray<{}, {}>", name_of(mark.type),
+                                                             layout.first(Side::kMarks, number++)));
+  }
   std::size_t values = 0;
   for (const Side side : {Side::kTotals, Side::kSeeds}) {
     const auto by_row = [&](const OperandForm& operand, std::size_t number) {
@@ -127,21 +140,27 @@ std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
   const Operation& operation = spec.operation;
   const bool looks_back =
       spec.row_class > RowClass::kBlock || spec.row_class == RowClass::kOwnTeams;
-  std::string text =
-      fmt::format("  using Offset = {};\n", operation.offsets == i32 ? "i32" : "i64");
+  // Its loads follow each other with no wait between them.
+  const bool is_plain_reduce = operation.is_reduce() && !operation.finds_runs() &&
+                               operation.arrangement != Arrangement::kSegmentedColumns;
+  std::string text = fmt::format(
+      "  using Offset = {};\n",
+      operation.arrangement == Arrangement::kSegments ? name_of(operation.offsets) : "void");
   list_members(Tag<Modes>{}, [&](const char* name, auto mode) {
     text +=
         static_member(fmt::format("k{:c}{}", name[0] - 'a' + 'A', name + 1), operation.modes.*mode);
   });
   return text + static_member("kScan", operation.is_scan()) +
          static_member("kDiscards", op.traits.discards) +
-         static_member("kFlagged", operation.flagged) +
+         static_member("kFlagged", operation.is_flagged()) +
+         static_member("kJoinsLines", operation.joins_lines) +
+         static_member("kListsPlaces", lists_places(operation)) +
          static_member("kSharesRows", spec.row_class != RowClass::kThread &&
                                           spec.row_class != RowClass::kOwnThread) +
          static_member("kCommutes", op.source.commutative) + static_member("kTurns", spec.turns) +
          static_member("kLooksBack", looks_back) +
          static_member("kHasFewTiles", spec.row_class == RowClass::kFewTiles) +
-         static_member("kPrefetches", looks_back && !operation.is_reduce()) +
+         static_member("kPrefetches", looks_back && !is_plain_reduce) +
          static_member("kPack", spec.pack) + static_member("kItemDims", operation.item_dims) +
          static_member("kColumnDims", operation.column_dims) +
          static_member("kRowDims", operation.row_dims);
@@ -158,16 +177,22 @@ StubParts operator_kernel(const OpDefinition& op, const KernelSpec& spec,
                                kernel, op.includes);
   if (!op.is_built_in) parts.includes += "#include \"standard_names.cuh\"\n";
   std::string type = op.type;
-  if (operation.flagged) {
+  if (!op.source.tables.empty()) parts.includes += "#include \"table.cuh\"\n";
+  if (operation.finds_runs()) type = fmt::format("BesideKeys<{}>", type);
+  if (operation.is_flagged()) {
     parts.includes += "#include \"adaptors/flagged.cuh\"\n";
     const auto item = [](const OperandForm& array, std::size_t) {
       return storage_name(array.type);
     };
-    type = fmt::format("Flagged<{}, {}, {}, {}>", type, operation.modes.exclusive,
-                       operation.modes.reverse, listed(own_inputs(operation), item));
+    const std::string items = listed(own_inputs(operation), item);
+    const bool exclusive = operation.modes.exclusive;
+    type = operation.heads == Heads::kKeys
+               ? fmt::format("Keyed<{}, {}, {}>", type, exclusive, items)
+               : fmt::format("Flagged<{}, {}, {}, {}>", type, exclusive, operation.modes.reverse,
+                             items);
   }
   std::string arrays;
-  open_operator(parts, op, operation, layout, write_arrays(arrays, op, operation, layout));
+  open_operator(parts, op, operation, layout, write_arrays(arrays, operation, layout));
   parts.glue += fmt::format("}};\n\nstruct Spec {{\n  using Op = {};\n{}{}{}}};\n", type, arrays,
                             constants_of(op, spec), static_member("kWords", layout.words().size()));
   parts.bounds =

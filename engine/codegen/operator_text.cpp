@@ -46,21 +46,28 @@ class OperatorWriter {
         namespace_(fmt::format("warpfold_operator{}{}", scope.empty() ? "" : "::", scope)),
         state_type_(fmt::format("::{}::_State", namespace_)),
         uses_{.load = op.core_parts.load,
-              .store = op.core_parts.store && is_any_present(operation.outputs),
+              .store =
+                  op.core_parts.store && operation.is_scan() && is_any_present(operation.outputs),
               .finish = op.core_parts.finish && is_any_present(operation.totals),
               .seed = op.core_parts.seed && !source_.seeds.empty()} {
+    if (operation.lacks_inputs) {
+      inputs_.in_member = {
+          fmt::format("{}", storage_name(operation.inputs[operation.hidden_inputs()].type))};
+      return;
+    }
     for (std::size_t i = 0; uses_.load && i < source_.inputs.size(); ++i) {
       const DType own = type_of(source_.inputs[i], operation.accumulator);
       const DType stored =
-          op.core_parts.inputs ? operation.inputs[i + (operation.flagged ? 1 : 0)].type : own;
+          op.core_parts.inputs ? operation.inputs[i + operation.hidden_inputs()].type : own;
       inputs_.add(op.is_predicate ? type_of(source_.inputs[i], stored) : own,
                   source_.inputs[i].name, storage_name(stored), fmt::format("x{}", i));
     }
   }
 
   void write(const ArgumentLayout& layout, std::size_t first_number) && {
-    parts_.glue += fmt::format("struct {} {{\n  const GivenWords& operands;\n",
-                               scope_.empty() ? "Operator" : scope_);
+    parts_.glue += fmt::format(
+        "struct {} {{\n  const GivenWords& operands;\n  const FaultPort* port = nullptr;\n",
+        scope_.empty() ? "Operator" : scope_);
     // Those of its adaptors follow its own.
     const std::vector<Parameter>& parameters = outer_.source.parameters;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -71,6 +78,7 @@ class OperatorWriter {
       if (i < source_.parameters.size())
         parameters_.add(type, parameters[i].name, "", fmt::format("parameter{}", i));
     }
+    write_tables(layout);
     write_structs();
     if (op_.is_predicate) {
       write_predicate();
@@ -97,11 +105,32 @@ class OperatorWriter {
       for (std::size_t i = 0; is_used && i < fields->size(); ++i) all.push_back((*fields)[i].name);
     }
     for (const Parameter& parameter : source_.parameters) all.push_back(parameter.name);
+    for (const Field& table : source_.tables) all.push_back(table.name);
     return all;
   }
 
   [[nodiscard]] std::string label_of(std::string_view part) const {
     return fmt::format("{}{}", scope_, part == "finish" ? total_part() : part);
+  }
+
+  // Each part takes them after its parameters.
+  void write_tables(const ArgumentLayout& layout) {
+    for (std::size_t i = 0; i < source_.tables.size(); ++i) {
+      const OperandForm& table = operation_.tables[i];
+      const Field& field = source_.tables[i];
+      const DType value = type_of(field, op_.is_predicate ? table.type : operation_.accumulator);
+      declarations_ += fmt::format(
+          "using _Table{} = ::warpfold::device::Table<::warpfold::device::{}, {}, {}, {}>;\n", i,
+          storage_name(table.type), full_name(value), table.rank, table.form == Form::kDense);
+      const std::string type = fmt::format("::{}::given::_Table{}", namespace_, i);
+      parts_.glue += fmt::format(
+          "  {0} table{1}{{(operands.address<const {2}, {3}>()), operands.word + {3} + 1, port, "
+          "{1}}};\n",
+          type, i, storage_name(table.type), layout.first(Side::kTables, i));
+      parameters_.types.push_back(fmt::format("const {}&", type));
+      parameters_.named.push_back(fmt::format("const {}& {}", type, field.name));
+      parameters_.passed.push_back(fmt::format("table{}", i));
+    }
   }
 
   void write_structs() {
@@ -250,7 +279,7 @@ using _Result = _Outputs<T>;
         static_member("kExact", is_exact) +
         static_member("kNests", operation_.is_scan() && op_.nests(operation_.accumulator)) +
         static_member("kHasEmpty", has_empty()) +
-        static_member("kIsChecked", !op_.is_built_in && !outer_.core && !op_.is_predicate);
+        static_member("kIsChecked", outer_.is_checked && gives_results());
     parts_.glue += fmt::format(
         "  using Shortcut = {};\n",
         shortcut_.empty() ? "void" : fmt::format("{}Shortcut<{}>", shortcut_, state_type_));
@@ -291,8 +320,10 @@ using _Result = _Outputs<T>;
     });
     write_state();
     write_properties(source_.exact || !rounds);
-    member("State identity", {},
-           make_state("identity", fmt::format("return {}\n;", source_.identity), {}, {}));
+    if (!op_.lacks_identity) {
+      member("State identity", {},
+             make_state("identity", fmt::format("return {}\n;", source_.identity), {}, {}));
+    }
     const Variables pair = state_named({"l", "r"});
     member("State combine", pair.in_member, make_state("combine", source_.combine, pair, {}));
     if (uses_.load) write_load();
@@ -375,9 +406,6 @@ using _Result = _Outputs<T>;
     const Variables item = with_item({}, true);
     member("bool keeps", item.in_member,
            fmt::format("return {};", wrap("keep", "bool", item, source_.load)));
-    if (!uses_.finish) return;
-    member("void finish", Texts{"State kept"} + references(operation_.totals),
-           fmt::format("y0 = static_cast<{}>(kept);", storage_name(operation_.totals[0].type)));
   }
 
   StubParts& parts_;

@@ -82,7 +82,7 @@ class ProgramWriter {
     parts_.includes = fmt::format(kProgramIncludes, x, y, z, grid, spec_.cluster_blocks, kind);
     parts_.bounds = "kBlockThreads, 1";
     parts_.symbol = fmt::format("warpfold_{}", kind);
-    parts_.first_argument = is_loop ? "LoopArguments arguments" : "void* scratch";
+    parts_.first_argument = "ProgramArguments arguments";
     write_template_parameters();
     write_operands();
     if (is_loop) write_state();
@@ -202,7 +202,8 @@ class ProgramWriter {
   std::string write_kernel() {
     std::vector<Passed> seen = arrays_;
     seen.insert(seen.end(), values_.begin(), values_.end());
-    return fmt::format("own_kernel(scratch, [&] {{ {}; }});",
+    if (program_.reports) seen.push_back({"_Port", "arguments.port"});
+    return fmt::format("own_kernel(arguments.scratch, [&] {{ {}; }});",
                        wrap(program_.steps[0], "void", seen));
   }
 

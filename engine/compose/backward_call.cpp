@@ -12,37 +12,6 @@ namespace {
 constexpr std::array kGradientLists{Role::kInput, Role::kOutput, Role::kOutputGradient,
                                     Role::kInputGradient, Role::kInitGradient};
 
-Kernel zeroing_kernel() {
-  return Kernel({.name = "zero outside segments",
-                 .inputs = {{"offsets"}},
-                 .outputs = {{"a"}, {"b"}},
-                 .body = R"(
-const i64 first = minimum(maximum(i64(offsets[0]), i64(0)), a.size());
-const i64 end = minimum(maximum(i64(offsets[offsets.size() - 1]), first), a.size());
-for (const i64 n : this_grid().strided(first + a.size() - end)) {
-  const i64 item = n < first ? n : n - first + end;
-  a[item] = ItemOf<decltype(a)>{};
-  b[item] = ItemOf<decltype(b)>{};
-})"});
-}
-
-// No scan writes the items that are in no segment, so this does.
-void zero_outside_segments(const BackwardCall& backward) {
-  const Call& call = backward.call;
-  const Operand* offsets = call.array(Role::kOffsets);
-  if (offsets == nullptr || backward.rows.size == 0) return;
-  static constinit runtime::Once<Kernel> kernel;
-  const Operand& a = *call.array(Role::kInputGradient);
-  const Operand& last = call.of(Role::kInputGradient).back();
-  Call stage{.function = Function::kLaunch,
-             .program = kernel.get(zeroing_kernel).program(),
-             .grid = {.threads = 256,
-                      .blocks = std::min<std::uint64_t>(backward.rows.size / 4096 + 1, 1024)},
-             .caller = call.function};
-  stage.set(Role::kArray, std::array{*offsets, a, last.is_array() ? last : a});
-  backward.sequence.add(stage);
-}
-
 }  // namespace
 
 BackwardCall::BackwardCall(const Call& given, Sequence& stages) : call(given), sequence(stages) {
@@ -54,7 +23,7 @@ BackwardCall::BackwardCall(const Call& given, Sequence& stages) : call(given), s
                                          operators.substr(0, operators.size() - 1));
   }
   check_lists();
-  shape = call.array(Role::kInputGradient)->shape;
+  shape = item_shape(call);
   rows = cut_into_rows(call, shape);
   check_arrays();
 }
@@ -97,7 +66,7 @@ void BackwardCall::check_arrays() const {
       if (!array.is_array()) continue;
       if (role == Role::kInitGradient || (is_result && call.reduces())) {
         row_strides_of(call, array, shape, rows);
-      } else if (array.shape != shape) {
+      } else if (role == Role::kInput ? !broadcasts(array.shape, shape) : array.shape != shape) {
         call.refuse("{} has shape {}, but input_gradients has {}", call.label(array),
                     shape_text(array.shape), shape_text(shape));
       }
@@ -126,13 +95,14 @@ Operand BackwardCall::init_or(int otherwise) const {
 }
 
 bool BackwardCall::rows_have_one_length() const {
-  return call.of(Role::kOffsets).empty() && !has_flags() && rows.count * rows.length == rows.size;
+  return !call.has(Role::kOffsets) && !call.has(Role::kLength) && !has_heads(call) &&
+         rows.count * rows.length == rows.size;
 }
 
 void compose_gradient(const Call& call, Sequence& sequence) {
   const BackwardCall backward(call, sequence);
+  sequence.zero_gaps = true;
   (call.reduces() ? reduce_backward : scan_backward)(backward);
-  zero_outside_segments(backward);
 }
 
 }  // namespace warpfold::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "engine/compose/sequence.h"
-#include "runtime/once.h"
 
 namespace warpfold::detail {
 
@@ -27,7 +26,6 @@ class BackwardCall {
   // The forward call's seed, or if it had none `otherwise`.
   [[nodiscard]] Operand init_or(int otherwise) const;
 
-  [[nodiscard]] bool has_flags() const { return !call.of(Role::kFlags).empty(); }
   [[nodiscard]] bool rows_have_one_length() const;
 
   // In scratch, with an item for each of the input's.
@@ -52,13 +50,6 @@ class BackwardCall {
 // Each adds the stages of one kind of call.
 void scan_backward(const BackwardCall& backward);
 void reduce_backward(const BackwardCall& backward);
-
-// What `make` gives for variant `which`, made once for each place that asks.
-template <std::size_t Variants = 1, class Make>
-const OpHandle& made_once(Make make, std::size_t which = 0) {
-  static constinit std::array<runtime::Once<OpHandle>, Variants> made;
-  return made[which].get(make);
-}
 
 // A built-in operator on floats, inside a template of templates/adaptors/adjoints.cuh.
 inline OpHandle adjoint(const Op& op, Adaptor adaptor) {

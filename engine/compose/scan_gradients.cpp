@@ -113,7 +113,7 @@ void recurrence_backward(const BackwardCall& backward) {
   Fetch fetch = needs_previous ? Fetch::kNext : da.is_array() ? Fetch::kOwn : Fetch::kNothing;
   auto edge = forward.reverse ? static_cast<std::int64_t>(backward.rows.length) - 1 : 0;
   const bool index_shows_edge =
-      forward.reverse ? backward.rows_have_one_length() : !backward.has_flags();
+      forward.reverse ? backward.rows_have_one_length() : !has_heads(backward.call);
   if (needs_previous && !index_shows_edge) {
     const Operand previous = y.type == given_type ? da : backward.take(y.type);
     backward.scan({y}, {previous}, made_once([] { return latest(); }),

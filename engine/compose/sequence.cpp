@@ -10,6 +10,7 @@ Sequence::Sequence(const Call& call) : call_(call) {
     case Function::kReduceVjp: compose_gradient(call, *this); break;
     case Function::kScanSharded:
     case Function::kReduceSharded: compose_shards(call, *this); break;
+    case Function::kOffsetsFromIds: compose_offsets_from_ids(call, *this); break;
     default: add(call);
   }
   checks.memory = MemoryRules(call);
@@ -35,6 +36,7 @@ void Sequence::add(const Call& stage) {
   if (stage.program) {
     return note(std::get<1>(stages.emplace_back(std::in_place_index<1>, stage)).numbers);
   }
+  if (const std::optional<Call> next = after_listing_segments(stage, *this)) return add(*next);
   const Problem& problem = std::get<0>(stages.emplace_back(std::in_place_index<0>, stage));
   note(problem.numbers);
   if (problem.writes_nothing()) stages.pop_back();
@@ -44,9 +46,11 @@ void Sequence::add(Function function, const OperandList& inputs, const OperandLi
                    const OpHandle& op, const StageOptions& options) {
   Call stage{.function = function,
              .op = op,
+             .shape = options.shape ? *options.shape : item_shape(call_),
              .axes = options.axes ? options.axes : call_.axes,
              .block_size = call_.block_size,
              .modes = options.modes,
+             .zero_gaps = zero_gaps && function == Function::kScan,
              .accumulator = accumulator,
              .shard = call_.shard,
              .caller = call_.function};
@@ -55,7 +59,10 @@ void Sequence::add(Function function, const OperandList& inputs, const OperandLi
   stage.set(Role::kTotal, options.total);
   stage.set(Role::kInit, options.init);
   stage.set(Role::kParameter, options.parameters);
-  for (const Role role : {Role::kOffsets, Role::kFlags}) stage.set(role, call_.of(role));
+  for (const Role role :
+       {Role::kOffsets, Role::kEnds, Role::kFlags, Role::kKeys, Role::kTable, Role::kLength}) {
+    stage.set(role, call_.of(role));
+  }
   add(stage);
 }
 

@@ -6,6 +6,7 @@
 #include "engine/call/memory.h"
 #include "engine/call/problem.h"
 #include "engine/call/program_problem.h"
+#include "runtime/once.h"
 
 namespace warpfold::detail {
 
@@ -39,7 +40,9 @@ struct StageOptions {
   OperandList init = {};
   OperandList total = {};
   OperandList parameters = {};
-  std::optional<Dims> axes = {};  // in place of the whole call's
+  // In place of the whole call's.
+  std::optional<Dims> shape = {};
+  std::optional<Dims> axes = {};
 };
 
 class Sequence {
@@ -57,11 +60,13 @@ class Sequence {
   // A row-major array in scratch, whose address takes the slot after the call's own.
   Operand take(DType type, const Dims& shape);
 
+  // It may become two.
   void add(const Call& stage);
   void add(Function function, const OperandList& inputs, const OperandList& outputs,
            const OpHandle& op, const StageOptions& options);
 
-  DType accumulator{};  // of the stages
+  DType accumulator{};     // of the stages
+  bool zero_gaps = false;  // of those that are scans
 
  private:
   const Call& call_;
@@ -69,5 +74,17 @@ class Sequence {
 
 void compose_gradient(const Call& call, Sequence& sequence);
 void compose_shards(const Call& call, Sequence& sequence);
+void compose_offsets_from_ids(const Call& call, Sequence& sequence);
+
+// Some calls on segmented columns list their segments first. For those this adds the stage that
+// does, and gives the call that then follows.
+std::optional<Call> after_listing_segments(const Call& call, Sequence& sequence);
+
+// What `make` gives for variant `which`, made once for each place that asks.
+template <std::size_t Variants = 1, class Make>
+const auto& made_once(Make make, std::size_t which = 0) {
+  static constinit std::array<runtime::Once<decltype(make())>, Variants> made;
+  return made[which].get(make);
+}
 
 }  // namespace warpfold::detail

@@ -16,7 +16,7 @@ class ShardedCall {
       : call_(call),
         shard_(shard),
         rows_(problem.rows),
-        shape_(call.of(Role::kInput)[0].shape),
+        shape_(item_shape(call)),
         sequence_(sequence),
         words_(call.op, sequence.accumulator),
         pitch_(static_cast<std::int64_t>(words_.count() * rows_.count)),
@@ -88,13 +88,14 @@ class ShardedCall {
                   words_.joining(gives_words),
                   {.init = init_,
                    .parameters = parameters_,
+                   .shape = shape,
                    .axes = along ? std::nullopt : std::optional(Dims{0})});
   }
 
   const Call& call_;
   const Shard& shard_;
   const Rows& rows_;
-  const Dims& shape_;
+  Dims shape_;
   Sequence& sequence_;
   StateWords words_;
   std::int64_t pitch_;  // words of a rank
@@ -111,6 +112,7 @@ class ShardedCall {
 
 void check_shardable(const Call& call) {
   if (is_cut(call)) call.refuse<ErrorCode::kUnsupported>("`over` must be flat or axes");
+  if (call.has(Role::kLength)) call.refuse<ErrorCode::kUnsupported>("it takes no `length`");
 }
 
 void compose_shards(const Call& call, Sequence& sequence) {

@@ -98,6 +98,7 @@ void add_arguments(Invocation& made, const Json& given) {
 
 // The member that has its operator or its program, which it takes.
 const char* take_source(Call& call, const Json& json) {
+  if (call.function == Function::kOffsetsFromIds) return "call";
   const bool is_kernel = call.function == Function::kLaunch;
   const bool is_loop = call.function == Function::kIterateUntil;
   const bool selects = call.function == Function::kSelect;
@@ -170,7 +171,7 @@ ManifestLine parse_line(std::string_view text) {
   Invocation made(line.call);
   for_each_member({json, "the call"}, [&](const Node& member) {
     const auto* named = std::ranges::find(kRoleNames, member.name, &RoleNames::all);
-    if (named != kRoleNames.end() && made.call.op) {
+    if (named != kRoleNames.end() && !made.call.program) {
       add_operands(made, member, static_cast<Role>(named - kRoleNames.begin()));
       return true;
     }

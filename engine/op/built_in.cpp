@@ -15,6 +15,7 @@ namespace warpfold {
 namespace {
 
 using detail::Algebra;
+using detail::built_in;
 using detail::define;
 using detail::OpDefinition;
 
@@ -64,7 +65,8 @@ OpSource counting(const char* name, DType type, const char* identity, const char
 
 // `keeps` is the comparison by which the left value holds its place. The identity's index is the
 // lowest i64, so that a seed may have any other. Its high word alone tells it apart.
-OpDefinition located(const char* name, const char* limit, const char* keeps, bool gives_value) {
+OpDefinition located(const char* name, const char* limit, const char* keeps, bool gives_value,
+                     bool skips_nan = false) {
   OpSource source{
       .name = name,
       .state = {{"value"}, {"at", i64}},
@@ -82,6 +84,9 @@ OpDefinition located(const char* name, const char* limit, const char* keeps, boo
           "inline bool is_there(State state) { return i32(state.at >> 32) != lowest<i32>(); }",
       .domain = Domain::kReal,
       .exact = true};
+  if (skips_nan) {
+    source.load = fmt::format("return is_nan(x) ? State{} : State{{x, index}};", source.identity);
+  }
   if (gives_value) {
     source.outputs = source.state;
     source.empty = fmt::format("{{{}, -1}}", limit);
@@ -89,12 +94,7 @@ OpDefinition located(const char* name, const char* limit, const char* keeps, boo
   OpDefinition definition = define(source);
   definition.needs_items = true;
   definition.index_output = gives_value ? 1 : 0;
-  return definition;
-}
-
-OpDefinition unseeded(const OpSource& source, Algebra algebra = Algebra::kUnknown) {
-  OpDefinition definition = define(source, algebra);
-  definition.source.seeds.clear();
+  definition.may_find_no_index = skips_nan;
   return definition;
 }
 
@@ -109,57 +109,6 @@ OpSource minmax() {
           .domain = Domain::kReal,
           .commutative = true,
           .exact = true};
-}
-
-// Counts are floats here. Past 2^24 an f32 count rounds, but only as the sum beside it does. A
-// second sum, of the items times 2^-64, takes over if the first overflows.
-OpSource mean() {
-  return {.name = "mean",
-          .state = {{"sum"}, {"count"}, {"shrunk"}},
-          .identity = "{-T(0), 0, 0}",
-          .combine = "return {l.sum + r.sum, l.count + r.count, l.shrunk + r.shrunk};",
-          .inputs = {{"x"}},
-          .load = "return {x, 1, x * T(0x1p-64)};",
-          .outputs = {{"mean"}},
-          .store = R"(
-const bool fits = fabs(state.sum) < highest<T>();
-return {(fits ? state.sum : state.shrunk) / state.count * (fits ? T(1) : T(0x1p64))};)",
-          .domain = Domain::kFloat,
-          .commutative = true};
-}
-
-// Each part keeps its squared distances from its own mean, so nothing large is ever subtracted.
-// That mean is `mean` + `low`, since one float could not place it within a small spread. A sum of
-// squares that would overflow is kept times -2^-128.
-OpSource variance() {
-  return {.name = "var",
-          .state = {{"count"}, {"mean"}, {"low"}, {"squares"}},
-          .identity = "{0, 0, 0, 0}",
-          .combine = R"(
-if (r.count == 0 || l.count == 0) return r.count == 0 ? l : r;
-const T count = l.count + r.count;
-const T share = r.count / count;
-const T gap = (r.mean - l.mean) + (r.low - l.low);
-const T step = fma(gap, share, l.low);
-const T mean = l.mean + step;
-T squares = fma(gap, gap * (share * l.count), l.squares + r.squares);
-if ((l.squares < 0) | (r.squares < 0) | (squares == highest<T>())) {
-  const T small = gap * T(0x1p-64);
-  squares = fma(small, -small * (share * l.count), shrunk(l.squares) + shrunk(r.squares));
-}
-return {count, mean, step - (mean - l.mean), squares};)",
-          .inputs = {{"x"}},
-          .load = "return {1, x, 0, x - x};  // NaN for an infinity",
-          .outputs = {{"var"}},
-          .store = R"(
-const T divisor = state.count == 0 ? T(0) : fmax(state.count - correction, T(0));
-const T quotient = state.squares / divisor;
-return {state.squares < 0 ? quotient * T(-0x1p64) * T(0x1p64) : quotient};)",
-          .parameters = {{"correction", {}, 0}},
-          .helpers =
-              "inline T shrunk(T sum) { return sum < 0 ? sum : sum * T(-0x1p-64) * T(0x1p-64); }",
-          .domain = Domain::kFloat,
-          .commutative = true};
 }
 
 // The state stands for peak + log(1 + rest), so a combination takes one exponential and no
@@ -183,28 +132,28 @@ return {maximum(l.peak, r.peak), (left ? l.rest : r.rest) + fma(lesser, scale, s
           .commutative = true};
 }
 
-// A user's operator with the same text has another key.
-OpDefinition built_in(OpDefinition definition) {
-  definition.is_built_in = true;
-  definition.key = detail::key_of(definition.key);
-  definition.kernel_key = definition.key;
-  return definition;
-}
-
 OpDefinition with_floats(const OpSource& plain, const OpSource& scaled, Algebra algebra) {
   OpDefinition definition = define(plain);
   definition.for_floats = share(built_in(define(scaled, algebra)));
   return definition;
 }
 
-OpDefinition product() {
-  return with_floats(plain("prod", "T(1)", "multiply(l.x, r.x)", Domain::kAny),
-                     {.name = "prod",
+OpDefinition item_count() {
+  OpSource source = counting("count", i64, "0", "l.x + r.x");
+  source.load = "return {1};";
+  OpDefinition definition = define(source, Algebra::kUnknown, {{device::Fetch::kNothing}});
+  definition.may_lack_inputs = true;
+  return definition;
+}
+
+OpDefinition product(const char* name, const char* load) {
+  return with_floats(plain(name, "T(1)", "multiply(l.x, r.x)", Domain::kAny),
+                     {.name = name,
                       .state = {{"x"}, {"exponent", i32}},
                       .identity = "{T(1), 0}",
                       .combine = "return state_of(number_of(l) * number_of(r));",
                       .inputs = {{"x"}},
-                      .load = "return {x, 0};",
+                      .load = load,
                       .outputs = {{"x"}},
                       .store = "return {number_of(state).value()};",
                       .seeds = {{"x"}},
@@ -251,9 +200,9 @@ struct Listed {
   OpDefinition (*make)(const char* name);
 };
 
-constexpr std::array<Listed, 25> kBuiltIn{{
+constexpr std::array<Listed, 33> kBuiltIn{{
     {"sum", [](const char* name) { return sum(name, Domain::kAny); }},
-    {"prod", [](const char*) { return product(); }},
+    {"prod", [](const char* name) { return product(name, "return {x, 0};"); }},
     {"min", [](const char* name) { return define(bound(name, kHighest, "minimum(l.x, r.x)")); }},
     {"max", [](const char* name) { return define(bound(name, kLowest, "maximum(l.x, r.x)")); }},
     {"minmax", [](const char*) { return define(minmax()); }},
@@ -273,10 +222,14 @@ constexpr std::array<Listed, 25> kBuiltIn{{
      [](const char* name) {
        return sum(name, Domain::kAny, {{"x"}}, "return {is_nan(x) ? T(0) : x};");
      }},
+    {"nanprod",
+     [](const char* name) { return product(name, "return {is_nan(x) ? T(1) : x, 0};"); }},
     {"nanmin", [](const char* name) { return define(nan_bound(name, kHighest, "minimum")); }},
     {"nanmax", [](const char* name) { return define(nan_bound(name, kLowest, "maximum")); }},
     {"argmin", [](const char* name) { return located(name, kHighest, "<=", false); }},
     {"argmax", [](const char* name) { return located(name, kLowest, ">=", false); }},
+    {"nanargmin", [](const char* name) { return located(name, kHighest, "<=", false, true); }},
+    {"nanargmax", [](const char* name) { return located(name, kLowest, ">=", false, true); }},
     {"min_with_index", [](const char* name) { return located(name, kHighest, "<=", true); }},
     {"max_with_index", [](const char* name) { return located(name, kLowest, ">=", true); }},
     {"any",
@@ -285,11 +238,16 @@ constexpr std::array<Listed, 25> kBuiltIn{{
      [](const char* name) { return define(counting(name, boolean, "true", "bool(l.x & r.x)")); }},
     {"count_nonzero",
      [](const char* name) { return define(counting(name, i64, "0", "l.x + r.x")); }},
-    {"mean", [](const char*) { return unseeded(mean()); }},
-    {"var", [](const char*) { return unseeded(variance(), Algebra::kMoments); }},
+    {"count", [](const char*) { return item_count(); }},
+    {"mean", detail::statistic},
+    {"var", detail::statistic},
+    {"std", detail::statistic},
+    {"nanmean", detail::statistic},
+    {"nanvar", detail::statistic},
+    {"nanstd", detail::statistic},
     {"dot",
      [](const char* name) {
-       return sum(name, Domain::kReal, {{"x"}, {"y"}}, "return {multiply(x, y)};");
+       return sum(name, Domain::kAny, {{"x"}, {"y"}}, "return {multiply(x, y)};");
      }},
     {"logsumexp", [](const char*) { return define(logsumexp()); }},
     {"recurrence", [](const char*) { return recurrence(); }},
@@ -312,6 +270,15 @@ constexpr int kOperators = number_of("nonzero");
 constexpr detail::BuiltIn named(std::string_view name) { return detail::BuiltIn{number_of(name)}; }
 
 }  // namespace
+
+// A user's operator with the same text has another key.
+OpDefinition detail::built_in(OpDefinition definition) {
+  definition.is_built_in = true;
+  definition.is_checked = false;
+  definition.key = key_of(definition.key);
+  definition.kernel_key = definition.key;
+  return definition;
+}
 
 // Each is defined when it is first used, since all would take a quarter of a cached first call.
 detail::OpHandle detail::built_in_definition(BuiltIn which) {
@@ -352,17 +319,25 @@ constinit const Op bit_and{named("and")};
 constinit const Op bit_or{named("or")};
 constinit const Op bit_xor{named("xor")};
 constinit const Op nansum{named("nansum")};
+constinit const Op nanprod{named("nanprod")};
 constinit const Op nanmin{named("nanmin")};
 constinit const Op nanmax{named("nanmax")};
 constinit const Op argmin{named("argmin")};
 constinit const Op argmax{named("argmax")};
+constinit const Op nanargmin{named("nanargmin")};
+constinit const Op nanargmax{named("nanargmax")};
 constinit const Op min_with_index{named("min_with_index")};
 constinit const Op max_with_index{named("max_with_index")};
 constinit const Op any{named("any")};
 constinit const Op all{named("all")};
 constinit const Op count_nonzero{named("count_nonzero")};
+constinit const Op count{named("count")};
 constinit const Op mean{named("mean")};
 constinit const Op var{named("var")};
+constinit const Op stddev{named("std")};
+constinit const Op nanmean{named("nanmean")};
+constinit const Op nanvar{named("nanvar")};
+constinit const Op nanstd{named("nanstd")};
 constinit const Op dot{named("dot")};
 constinit const Op logsumexp{named("logsumexp")};
 constinit const Op recurrence{named("recurrence")};

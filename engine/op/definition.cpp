@@ -1,6 +1,7 @@
 #include "engine/op/definition.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -19,7 +20,24 @@ std::array<std::string*, 8> texts_of(OpSource& source) {
 std::vector<std::string_view> parameters_and(const OpSource& source,
                                              std::vector<std::string_view> names) {
   for (const Parameter& parameter : source.parameters) names.push_back(parameter.name);
+  for (const Field& table : source.tables) names.push_back(table.name);
   return names;
+}
+
+// The names that every part sees.
+void check_common_names(const Checker& checker, const OpSource& source,
+                        std::vector<std::string_view> taken) {
+  checker.add_names(source.parameters, "parameter", kMaxOperands, taken, &Parameter::type);
+  checker.add_names(source.tables, "table", kMaxOperands, taken, &Field::type);
+}
+
+OpHandle with_identity(const OpHandle& op, DType accumulator) {
+  constexpr std::array kOfWidth{u8, u16, u32, u64, complex128};
+  const DType mark = kOfWidth.at(std::countr_zero(struct_alignment(op->source.state, accumulator)));
+  OpDefinition outer =
+      *adapt(op, {.header = "optional", .wrapper = "Optional", .state = {{"is_filled", mark}}});
+  outer.is_checked = op->is_checked;
+  return share(std::move(outer));
 }
 
 void set_key(OpDefinition& op) {
@@ -44,6 +62,10 @@ bool OpDefinition::nests(DType accumulator) const {
 }
 
 OpHandle specialised(const OpHandle& op, DType accumulator) {
+  if (op->lacks_identity) return with_identity(op, accumulator);
+  if (op->for_complex[0] && is_complex(accumulator)) {
+    return op->for_complex[accumulator == complex128 ? 1 : 0];
+  }
   return op->for_floats && is_inexact(accumulator) ? op->for_floats : op;
 }
 
@@ -58,10 +80,12 @@ OpDefinition define(OpSource given, Algebra algebra, OpTraits traits) {
   if (const std::uint32_t bytes = struct_bytes(source.state, u8); bytes > kMaxStateBytes) {
     checker.refuse("a state of {} bytes is more than the limit of {}", bytes, kMaxStateBytes);
   }
-  checker.require(source.identity, "identity");
   checker.require(source.combine, "combine");
-  checker.check_names(source.parameters, "parameter", kMaxOperands, {"l", "r", "state", "index"});
+  check_common_names(checker, source, {"l", "r", "state", "index"});
 
+  definition.is_checked = true;
+  definition.lacks_identity = source.identity.empty();
+  definition.may_lack_inputs = source.inputs.empty() && !source.load.empty();
   definition.store_sees_inputs = !source.inputs.empty();
   if (source.inputs.empty()) source.inputs = source.state;
   if (source.outputs.empty()) source.outputs = source.state;
@@ -99,13 +123,13 @@ OpDefinition define(const PredicateSource& given) {
                                      .inputs = given.inputs,
                                      .load = given.keep,
                                      .parameters = given.parameters,
+                                     .tables = given.tables,
                                      .helpers = given.helpers},
                           .is_predicate = true};
   const Checker checker("predicate", given.name);
   checker.clean_texts(texts_of(definition.source));
-  if (given.inputs.empty()) checker.refuse("it has no input");
   checker.require(definition.source.load, "keep");
-  checker.check_names(given.parameters, "parameter", kMaxOperands, {"index"});
+  check_common_names(checker, definition.source, {"index"});
   checker.check_names(given.inputs, "input", kMaxOperands,
                       parameters_and(definition.source, {"index"}));
   set_key(definition);
@@ -121,7 +145,8 @@ OpSource op_source_of(const OpDefinition& definition) {
 
 PredicateSource predicate_source_of(const OpDefinition& definition) {
   const OpSource& source = definition.source;
-  return {source.name, source.inputs, source.load, source.parameters, source.helpers};
+  return {source.name,       source.inputs, source.load,
+          source.parameters, source.tables, source.helpers};
 }
 
 OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor) {
@@ -140,6 +165,8 @@ OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor) {
   // The call that it is a stage of has been checked.
   outer.needs_items = false;
   outer.index_output.reset();
+  outer.lacks_identity = outer.is_checked = false;
+  outer.may_lack_inputs &= !adaptor.inputs;
 
   if (!outer.core) outer.core = inner;
   outer.core_parts.load &= adaptor.calls_load;

@@ -45,17 +45,23 @@ struct OpDefinition {
   bool is_predicate = false;
   bool is_built_in = false;
   bool store_sees_inputs = false;
+  bool may_lack_inputs = false;  // a call may give none
+  bool lacks_identity = false;
   bool needs_items = false;                      // a reduce of nothing is an error
   std::optional<std::size_t> index_output = {};  // must be of a type that holds every index
+  bool may_find_no_index = false;                // even among some items, and then gives -1
   Algebra algebra = Algebra::kUnknown;
   OpTraits traits = {};
-  OpHandle for_floats = {};  // takes its place, if it has one
-  SourceKey key{};           // of all but its fallbacks
-  SourceKey kernel_key{};    // of all that but its name
+  // These take its place, where it has them.
+  OpHandle for_floats = {};
+  std::array<OpHandle, 2> for_complex = {};  // complex64, and complex128; its domain has no say
+  SourceKey key{};                           // of all but its fallbacks
+  SourceKey kernel_key{};                    // of all that but its name
 
   // Of an operator from adapt(), whose `source` says only what arrays and numbers it takes.
   OpHandle core = {};  // the one whose text is compiled
   TextParts core_parts = {};
+  bool is_checked = false;        // by the emulator, as a user's operator is
   std::string type = "Operator";  // the adaptors' templates around that one's struct
   std::string includes = {};
 
@@ -75,7 +81,7 @@ inline OpHandle share(OpDefinition definition) {
   return std::make_shared<const OpDefinition>(std::move(definition));
 }
 
-// The definition whose state and text a kernel with this accumulator has.
+// The definition whose state and text a kernel with this accumulator has. It has an identity.
 OpHandle specialised(const OpHandle& op, DType accumulator);
 
 // What would define it again.

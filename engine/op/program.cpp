@@ -175,6 +175,10 @@ Program define(LoopSource source) {
   checker.add_names(source.reductions, "reduction", kMaxReductions, taken, &Reduction::accumulator);
   for (const Reduction& given : source.reductions) {
     ProgramReduction& reduction = loop.reductions.emplace_back(ProgramReduction{given});
+    if (reduction.op().lacks_identity || !reduction.op().source.tables.empty()) {
+      checker.refuse("reduction '{}' needs an operator with an `identity` and no tables",
+                     given.name);
+    }
     for (const Parameter& parameter : reduction.op().source.parameters) {
       reduction.parameter_names.push_back(given.name + '.' + parameter.name);
     }

@@ -45,6 +45,7 @@ struct ProgramReduction {
 struct Program {
   LoopSource source;  // a kernel's body is its one step
   bool is_loop = false;
+  bool reports = false;  // one of the engine's own, which sees its FaultPort as `_Port`
   std::vector<ProgramArray> arrays = {};
   std::vector<Part> steps = {};
   std::vector<ProgramReduction> reductions = {};

@@ -37,16 +37,26 @@ std::string_view domain_needs(Domain domain, DType type, bool is_accumulator) {
 
 std::vector<DType> usual_output_types(const OpDefinition& op, std::span<const DType> inputs) {
   const OpSource& source = op.source;
-  if (const std::size_t wanted = source.inputs.size(); inputs.size() != wanted) {
-    runtime::fail(ErrorCode::kInvalidArgument, "{} has {} input{}, but the call gives {}",
-                  op.title(), wanted, wanted == 1 ? "" : "s", inputs.size());
+  std::vector<Field> fields = source.inputs;
+  if (op.may_lack_inputs && inputs.size() == source.tables.size()) fields.clear();
+  fields.insert(fields.end(), source.tables.begin(), source.tables.end());
+  if (const std::size_t wanted = fields.size(); inputs.size() != wanted) {
+    runtime::fail(ErrorCode::kInvalidArgument, "{} has {} input{}{}, but the call gives {}",
+                  op.title(), wanted, wanted == 1 ? "" : "s",
+                  source.tables.empty() ? "" : " counting its tables", inputs.size());
+  }
+  if (inputs.empty() &&
+      std::ranges::any_of(source.outputs, [](const Field& output) { return !output.type; })) {
+    runtime::fail(ErrorCode::kInvalidArgument,
+                  "{} has no input to take its outputs' types from, so they must be given",
+                  op.title());
   }
   std::vector<DType> open;
   std::optional<DType> widest;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (!source.inputs[i].type) widen(widest, open.emplace_back(inputs[i]));
+    if (!fields[i].type) widen(widest, open.emplace_back(inputs[i]));
   }
-  DType type = widest.value_or(inputs[0]);
+  DType type = widest.value_or(inputs.empty() ? i64 : inputs[0]);
   // Neither holds the other's values.
   if (size_of(type) == 2 && std::ranges::count(open, f16) * std::ranges::count(open, bf16) != 0) {
     type = f32;
@@ -57,7 +67,11 @@ std::vector<DType> usual_output_types(const OpDefinition& op, std::span<const DT
   if (source.domain == Domain::kFloat && !is_inexact(type)) type = f64;
   std::vector<DType> types;
   types.reserve(source.outputs.size());
-  for (const Field& output : source.outputs) types.push_back(output.type.value_or(type));
+  const OpHandle& of_complex = op.for_complex[type == complex128 ? 1 : 0];
+  for (const Field& output :
+       (is_complex(type) && of_complex ? of_complex->source : source).outputs) {
+    types.push_back(output.type.value_or(type));
+  }
   return types;
 }
 

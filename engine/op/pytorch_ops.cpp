@@ -38,13 +38,27 @@ const Real length = scale < Real(0.5) ? log1p(re * (2 + re) + im * im) / 2 : log
 return {high + T(length, atan2(im, 1 + re))};)"};
 }
 
+// A scan that hands each item its segment's seed, the sum of g * y.
+OpSource softmax_gradient() {
+  return {.name = "softmax gradient",
+          .state = {{"sum"}},
+          .identity = "{-T(0)}",
+          .combine = "return {l.sum + r.sum};",
+          .inputs = {{"g"}, {"y"}},
+          .load = "return {-T(0)};",
+          .outputs = {{"dx"}},
+          .store = "return {y * (g - state.sum)};",
+          .domain = Domain::kFloat,
+          .exact = true};
+}
+
 }  // namespace
 
 Op pytorch_op(std::string_view name) {
   for (const OpSource& source :
        {latest_record("cummax", "lowest", ">="), latest_record("cummin", "highest", "<="),
         record_gradient("cummax and cummin gradient", {{"g"}, {"at", i64}}, "at == index", false),
-        complex_logsumexp()}) {
+        complex_logsumexp(), softmax_gradient()}) {
     if (source.name == name) return Op(source);
   }
   runtime::fail(ErrorCode::kInvalidArgument, "unknown operator {}", quoted(name));

@@ -58,11 +58,13 @@ void list_members(Tag<OpSource> tag, auto visit) {
   visit("domain", &OpSource::domain);
   visit("commutative", &OpSource::commutative);
   visit("exact", &OpSource::exact);
+  visit("tables", &OpSource::tables);
 }
 
 void list_members(Tag<PredicateSource> tag, auto visit) {
   list_common_members(tag, visit);
   visit("keep", &PredicateSource::keep);
+  visit("tables", &PredicateSource::tables);
 }
 
 template <class T>

@@ -30,28 +30,45 @@ void ArgumentLayout::add(Side side, std::size_t number, Word::Kind kind, std::si
 std::size_t ArgumentLayout::add_arrays(const OpDefinition& op, const Operation& operation) {
   const std::size_t item_dims = operation.item_dims + operation.column_dims;
   add(Side::kWalks, 0, Word::kExtent, item_dims + operation.row_dims);
-  std::size_t numbers = op.source.parameters.size();
   for (const auto& [side, forms] : {std::pair{Side::kInputs, &operation.inputs},
                                     {Side::kOutputs, &operation.outputs},
+                                    {Side::kRejected, &operation.rejected},
                                     {Side::kTotals, &operation.totals},
-                                    {Side::kSeeds, &operation.seeds}}) {
+                                    {Side::kSeeds, &operation.seeds},
+                                    {Side::kMarks, &operation.marks},
+                                    {Side::kTables, &operation.tables}}) {
     std::size_t number = 0;
-    for (const auto [type, form] : *forms) {
-      numbers += form == Form::kValue ? 1 : 0;
-      if (form == Form::kAbsent || form == Form::kValue) continue;
-      add(side, number, Word::kAddress);
-      if (side <= Side::kOutputs) add(side, number, Word::kStaging);
-      if (side > Side::kOutputs) {
-        add(side, number, Word::kStride, operation.row_dims, item_dims);
-      } else if (side == Side::kOutputs && !operation.is_scan()) {
-        add(side, number, Word::kOwnStride);
-      } else if (form != Form::kDense || operation.arrangement == Arrangement::kColumns) {
-        add(side, number, Word::kStride, item_dims);
-      }
-      ++number;
+    for (const OperandForm& array : *forms) {
+      if (array.form == Form::kAbsent || array.form == Form::kValue) continue;
+      add_array(operation, side, number++, array);
     }
   }
-  return numbers;
+  return op.source.parameters.size() +
+         std::ranges::count(operation.seeds, Form::kValue, &OperandForm::form);
+}
+
+void ArgumentLayout::add_array(const Operation& operation, Side side, std::size_t number,
+                               const OperandForm& array) {
+  const std::size_t item_dims = operation.item_dims + operation.column_dims;
+  const bool is_segmented = operation.arrangement == Arrangement::kSegmentedColumns;
+  add(side, number, Word::kAddress);
+  if (side == Side::kTables) {
+    add(side, number, Word::kSize);
+    add(side, number, Word::kExtent, array.rank);
+    add(side, number, Word::kOwnStride, array.rank);
+  } else if (side == Side::kMarks) {
+    add(side, number, Word::kStride, is_segmented ? operation.row_dims : 0, item_dims);
+  } else if (side >= Side::kTotals) {
+    add(side, number, Word::kStride, operation.row_dims, item_dims);
+    add(side, number, Word::kStride, is_segmented ? operation.column_dims : 0, operation.item_dims);
+  } else {
+    add(side, number, Word::kStaging);
+    if (side != Side::kInputs && !operation.is_scan()) {
+      add(side, number, Word::kOwnStride);
+    } else if (array.form != Form::kDense || operation.has_columns()) {
+      add(side, number, Word::kStride, item_dims);
+    }
+  }
 }
 
 // templates/array.cuh reads these.

@@ -11,11 +11,22 @@ inline constexpr std::size_t kMaxOperandWords = 480;
 static_assert(sizeof(device::Arguments) + sizeof(std::uint64_t) * kMaxOperandWords <= 4096);
 
 // A list of a problem. All the arrays of a kernel or a loop count as its inputs.
-enum class Side : std::uint8_t { kWalks, kInputs, kOutputs, kTotals, kSeeds, kNumbers };
+enum class Side : std::uint8_t {
+  kWalks,
+  kInputs,
+  kOutputs,
+  kRejected,
+  kTotals,
+  kSeeds,
+  kMarks,
+  kTables,
+  kNumbers
+};
 
 struct Word {
   // An operator's `dim` counts through the walks of its items, its columns and its rows, and its
-  // strides are in bytes. A program's `dim` is the array's own axis, and its strides are in items.
+  // strides are in bytes. A program's or a table's `dim` is the array's own axis, and its strides
+  // are in items.
   enum Kind : std::uint8_t { kAddress, kStaging, kSize, kExtent, kStride, kOwnStride, kValue };
 
   Side side;
@@ -36,6 +47,9 @@ class ArgumentLayout {
  private:
   void add(Side side, std::size_t number, Word::Kind kind, std::size_t count = 1,
            std::size_t first_dim = 0);
+
+  void add_array(const Operation& operation, Side side, std::size_t number,
+                 const OperandForm& array);
 
   // These return how many numbers follow.
   std::size_t add_arrays(const OpDefinition& op, const Operation& operation);

@@ -21,7 +21,7 @@ OperandWords lay_out(const Call& call, const Blueprint& kernel, std::span<const 
   for (std::uint16_t at = 0; const Word& word : layout.words()) {
     if (word.kind == Word::kAddress) {
       words.fixed[at] = place_of(word).offset;
-      words.addresses.emplace_back(at, place_of(word).slot);
+      if (place_of(word).slot != kNoSlot) words.addresses.emplace_back(at, place_of(word).slot);
     } else if (word.kind != Word::kValue) {
       words.fixed[at] = value_of(word);
     } else if (const Number& number = numbers[word.number]; number.slot == kNoSlot) {
@@ -38,10 +38,16 @@ Stage plan_stage(const Call& call, const Problem& problem, const runtime::Device
                  const Tuning& tuning) {
   const Schedule schedule = plan_schedule(problem, device, tuning);
   const auto place_of = [&](const Word& word) -> const Place& {
-    const std::array lists{&problem.inputs, &problem.outputs, &problem.totals, &problem.seeds};
+    const std::array lists{&problem.inputs, &problem.outputs, &problem.rejected, &problem.totals,
+                           &problem.seeds,  &problem.marks,   &problem.tables};
     return (*lists[static_cast<std::size_t>(word.side) - 1])[word.number];
   };
   const auto value_of = [&](const Word& word) -> std::uint64_t {
+    if (word.side == Side::kTables) {
+      const Dims& shape = problem.table_shapes[word.number];
+      if (word.kind == Word::kSize) return count_items(call.name(), "table", shape);
+      return word.kind == Word::kExtent ? shape[word.dim] : place_of(word).strides[word.dim];
+    }
     if (word.kind == Word::kStaging) {
       const auto& staged = word.side == Side::kInputs ? schedule.inputs : schedule.outputs;
       return std::bit_cast<std::uint64_t>(staged[word.number]);
@@ -63,7 +69,7 @@ Stage plan_stage(const Call& call, const Problem& problem, const runtime::Device
                          .shared_bytes = schedule.shared_bytes,
                          .may_start_early = tuning.starts_early != 0,
                          .scratch_bytes = schedule.scratch_bytes,
-                         .checks_input = problem.offsets_slot != kNoSlot},
+                         .checks_input = problem.reports},
               .arguments = schedule.arguments};
   stage.arguments.port.call = call.name();
   stage.words = lay_out(call, stage.kernel, problem.numbers, place_of, value_of);

@@ -1,4 +1,4 @@
-// Plans templates/kernels/columns.cuh and serial.cuh.
+// Plans templates/kernels/columns.cuh, segmented_columns.cuh and serial.cuh.
 #include <bit>
 #include <cstdlib>
 #include <numeric>
@@ -22,6 +22,26 @@ constexpr uint32_t kColumnsForARound = 8;
 
 uint32_t at_most(uint64_t value, uint32_t limit) {
   return static_cast<uint32_t>(std::min<uint64_t>(value, limit));
+}
+
+bool is_segmented(const Problem& problem) {
+  return problem.operation.arrangement == Arrangement::kSegmentedColumns;
+}
+
+uint64_t boundaries_of(const Problem& problem) {
+  return is_segmented(problem) ? problem.lines_in_column() * problem.rows.segments + 1 : 0;
+}
+
+// The tiles of a column share its steps, and the boundaries of its segments too.
+uint64_t places_of(const Problem& problem) {
+  return problem.column_length() + boundaries_of(problem);
+}
+
+// The most of those places that a tile has room for.
+uint32_t lines_within(uint32_t capacity, uint32_t pitch, const Problem& problem,
+                      const ItemBytes& item) {
+  const uint32_t cut_bytes = is_segmented(problem) ? device::kCutBytes : 0;
+  return std::max(capacity * item.staged() / (pitch * item.staged() + cut_bytes), 1U);
 }
 
 // The room for `width` columns in a line. Lanes that copy down a column would all meet in one bank
@@ -63,14 +83,17 @@ device::Runs runs_in_layout(const Problem& problem, uint32_t width) {
     for (std::size_t dim = 0; dim < problem.columns.rank; ++dim) {
       differences |= problem.columns.stride(array, dim) - problem.columns.stride(first, dim);
     }
-    return array.item_bytes() == first.item_bytes() && problem.columns.inner_stride(array) == 1 &&
+    return array.item_bytes() == first.item_bytes() &&
+           (problem.columns.inner_stride(array) == 1 || problem.column_count() == 1) &&
            differences * array.item_bytes() % kVectorBytes == 0;
   };
   const auto has_no_gaps = [&](const Place& array) {
     return problem.items.inner_stride(array) == std::int64_t{width};
   };
   const uint64_t inner = problem.columns.inner_extent();
-  if (problem.items.rank != 1 || width > inner || !problem.op->traits.fetch.empty() ||
+  const auto is_own = [](const OperandForm& input) { return input.fetch == device::Fetch::kOwn; };
+  if (problem.items.rank != 1 || width > inner ||
+      !std::ranges::all_of(problem.operation.inputs, is_own) ||
       !all_staged(problem, is_like_first)) {
     return device::Runs::kNone;
   }
@@ -165,8 +188,8 @@ uint32_t choose_width(const Problem& problem, const ItemBytes& item, const Tunin
     width = std::min(usual, round_up(even, kSectorBytes / item.narrowest));
   }
   // Columns that leave the tile part empty make room for more.
-  const uint32_t times = at_most(capacity / (width * problem.rows.length), kThreads / width);
-  return at_most(problem.rows.count, width * std::max(1U, times));
+  const uint32_t times = at_most(capacity / (width * places_of(problem)), kThreads / width);
+  return at_most(problem.column_count(), width * std::max(1U, times));
 }
 
 uint32_t levels_of(uint64_t tiles) {
@@ -177,8 +200,9 @@ uint32_t levels_of(uint64_t tiles) {
 // header. A tile that holds whole columns has neither.
 bool is_too_wide(uint32_t width, const Problem& problem, const ItemBytes& item,
                  const Tuning& tuning, uint32_t capacity) {
-  const uint32_t room = capacity / std::max(pitch_for(width, problem, item), 1U);
-  if (problem.rows.length <= room || width == 1) return false;
+  const uint32_t room =
+      lines_within(capacity, std::max(pitch_for(width, problem, item), 1U), problem, item);
+  if (places_of(problem) <= room || width == 1) return false;
   // Rounding a tile's height to whole pieces loses a few lines.
   const uint32_t lines = std::max(room, 4 * kThreads / width) - 2 * kThreads / width;
   uint32_t input_bytes = item.input / 2;
@@ -188,13 +212,13 @@ bool is_too_wide(uint32_t width, const Problem& problem, const ItemBytes& item,
     return true;
   }
   // Tiles are at least a quarter as tall as they could be.
-  const uint64_t most_tiles = divide_up(problem.rows.length, std::max(room / 4, 1U));
+  const uint64_t most_tiles = divide_up(places_of(problem), std::max(room / 4, 1U));
   return problem.nests() && levels_of(most_tiles) * width > device::kColumnLevelStates;
 }
 
 void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                        const Tuning& tuning, uint32_t header, uint32_t capacity) {
-  const uint64_t length = problem.rows.length;
+  const uint64_t length = places_of(problem);
   uint32_t width = choose_width(problem, item, tuning, capacity);
   while (pitch_for(width, problem, item) > capacity) width /= 2;
   while (is_too_wide(width, problem, item, tuning, capacity)) width = std::bit_floor(width - 1);
@@ -203,7 +227,7 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
                                 : device::Runs::kNone;
   const uint32_t pitch =
       runs == device::Runs::kNone ? pitch_for(width, problem, item) : pitch_of_runs(width, problem);
-  const uint32_t lines = capacity / pitch;
+  const uint32_t lines = lines_within(capacity, pitch, problem, item);
   const uint32_t pieces = at_most(divide_up(length, 4), std::min(kThreads / width, lines));
 
   // Thread t starts at column t % width of piece t / width. A piece of 1 modulo this puts it in the
@@ -215,9 +239,9 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
       static_cast<uint32_t>(divide_up(length, divide_up(length, uint64_t{pieces} * most) * pieces));
   const uint32_t piece = round_up(even - 1, modulus) + 1;
   const uint32_t stages = checked_blocks(divide_up(length, uint64_t{pieces} * piece));
-  const uint32_t strips = checked_blocks(divide_up(problem.rows.count, width));
+  const uint32_t strips = checked_blocks(divide_up(problem.column_count(), width));
   const uint32_t most_rounds =
-      problem.operation.is_scan()
+      problem.operation.is_scan() || is_segmented(problem)
           ? 1
           : at_most(uint64_t{stages} * strips / tuning.least_column_tiles,
                     std::min(tuning.column_rounds, width / kColumnsForARound));
@@ -227,7 +251,8 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   // Tiles side by side do so anyway, and turns would cost them 1%.
   const bool takes_turns = problem.op->source.commutative && strips == 1;
 
-  const uint32_t levels = levels_of(tiles);
+  const bool looks_back = tiles > 1 || is_segmented(problem);
+  const uint32_t levels = std::max(levels_of(tiles), looks_back ? 1U : 0U);
   schedule.arguments.piece = piece;
   schedule.arguments.tiles_per_row = tiles;
   schedule.arguments.columns = {width,
@@ -242,8 +267,24 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   schedule.arguments.columns.runs = runs_to_copy(problem, schedule, runs);
   schedule.blocks = checked_blocks(uint64_t{tiles} * strips);
   schedule.spec.row_class = RowClass::kBlock;
-  if (tiles > 1) plan_look_back(schedule, problem, problem.rows.count, tiles);
+  if (looks_back) plan_look_back(schedule, problem, problem.column_count(), tiles);
   finish_tile(schedule, problem, item, header, pieces * piece);
+}
+
+// The list of a tile's segments follows its areas.
+void plan_cuts(Schedule& schedule, const Problem& problem) {
+  device::Arguments& arguments = schedule.arguments;
+  const Rows& rows = problem.rows;
+  arguments.rows = problem.column_count();
+  arguments.row_length = problem.column_length();
+  arguments.segmented = {.search_shift = search_shift(boundaries_of(problem)),
+                         .count = boundaries_of(problem) - 1,
+                         .per_line = rows.segments,
+                         .line_length = rows.line_length,
+                         .block_size = rows.length,
+                         .cuts_offset = schedule.shared_bytes,
+                         .indexes_lines = problem.indexes_lines ? 1U : 0U};
+  schedule.shared_bytes += (arguments.columns.pieces * arguments.piece + 1) * device::kCutBytes;
 }
 
 }  // namespace
@@ -260,8 +301,10 @@ void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& i
   const uint32_t bytes = std::min({tile_bytes(problem, item, tuning, tuning.column_tile_bytes),
                                    kColumnBlockBytes - header, item.room(header, 1)});
   const uint32_t capacity = std::clamp(bytes / item.staged(), 1U, device::kMaxDistance);
-  if (plan_short_columns(schedule, problem, item, tuning, capacity)) return;
+  if (!is_segmented(problem) && plan_short_columns(schedule, problem, item, tuning, capacity))
+    return;
   plan_long_columns(schedule, problem, item, tuning, header, capacity);
+  if (is_segmented(problem)) plan_cuts(schedule, problem);
 }
 
 }  // namespace warpfold::detail

@@ -19,7 +19,8 @@ std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
   const int dims = operation.item_dims + operation.column_dims + operation.row_dims;
   if (state > 16 || pack > 64 || dims > 5 || item.moved > 32) return 2;
   const bool has_shortcut = problem.op->algebra > Algebra::kSum;
-  const bool is_light = state <= 8 && !has_shortcut && pack <= 32 && dims == 2 &&
+  const bool is_light = state <= 8 && problem.tables.empty() && problem.rejected.empty() &&
+                        !has_shortcut && pack <= 32 && dims == 2 &&
                         problem.op->source.parameters.empty();
   return is_light && operation.arrangement == Arrangement::kRows ? 8 : 5;
 }
@@ -27,11 +28,13 @@ std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
 // Only short rows may take a shorter one, which divides their length.
 std::uint8_t longest_pack(const Problem& problem, const ItemBytes& item) {
   const Arrangement arrangement = problem.operation.arrangement;
-  if (arrangement == Arrangement::kRows) return static_cast<std::uint8_t>(item.full_pack);
-  if (arrangement == Arrangement::kSegments)
+  if (arrangement == Arrangement::kSegments || problem.operation.finds_runs())
     return static_cast<std::uint8_t>(std::min(4U, item.full_pack));
+  if (arrangement == Arrangement::kRows) return static_cast<std::uint8_t>(item.full_pack);
   // A sum that nests has a long chain for each item, and a longer pack runs more side by side.
-  const bool is_nested_sum = problem.nests() && problem.op->algebra == Algebra::kSum;
+  // Segments are often too short for it.
+  const bool is_nested_sum = problem.nests() && problem.op->algebra == Algebra::kSum &&
+                             arrangement == Arrangement::kColumns;
   return static_cast<std::uint8_t>(std::min(is_nested_sum ? 8U : 4U, 2 * item.full_pack));
 }
 
@@ -48,8 +51,8 @@ void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& 
   // All the tiles of a smaller input start at once.
   if (problem.rows.size <= 2 * uint64_t{items}) return;
   // Tiles side by side fetch ahead for those below them, which must not be far off.
-  if (arrangement == Arrangement::kColumns &&
-      2 * problem.rows.count * arguments.columns.pieces * arguments.piece > items) {
+  if (problem.operation.has_columns() &&
+      2 * arguments.rows * arguments.columns.pieces * arguments.piece > items) {
     return;
   }
   arguments.prefetch_distance = items;
@@ -108,13 +111,16 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
   schedule.arguments.size = problem.rows.size;
   schedule.arguments.rows = problem.rows.count;
   schedule.arguments.row_length = problem.rows.length;
+  if (problem.operation.finds_runs()) schedule.arguments.rows = 1;
+  schedule.arguments.zeroes_gaps = problem.zero_gaps ? 1 : 0;
   schedule.arguments.first_index = problem.first_index;
   schedule.arguments.seeded = problem.seeded ? 1 : 0;
   schedule.arguments.outgrows_l2 = problem.rows.size * item.moved > 2 * device.l2_bytes ? 1 : 0;
 
   switch (problem.operation.arrangement) {
     case Arrangement::kRows: plan_rows(schedule, problem, item, tuning); break;
-    case Arrangement::kColumns: plan_columns(schedule, problem, item, tuning); break;
+    case Arrangement::kColumns:
+    case Arrangement::kSegmentedColumns: plan_columns(schedule, problem, item, tuning); break;
     case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
   }
   plan_opening(schedule, problem, item, device, tuning);
@@ -138,7 +144,7 @@ std::vector<KernelSpec> possible_kernels(const Problem& problem) {
   if (has_short_rows(operation)) {
     for (uint32_t pack = 1; pack <= longest; pack *= 2) add(RowClass::kLanes, pack);
   }
-  if (operation.arrangement != Arrangement::kSegments) add(RowClass::kBlock, longest);
+  if (operation.arrangement < Arrangement::kSegments) add(RowClass::kBlock, longest);
   if (has_short_rows(operation)) add(RowClass::kFewTiles, longest);
   add(RowClass::kLookBack, longest);
   return all;

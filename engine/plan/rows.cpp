@@ -1,4 +1,4 @@
-// Plans templates/kernels/short_rows.cuh, long_rows.cuh and select.cuh.
+// Plans templates/kernels/short_rows.cuh, long_rows.cuh, select.cuh and runs.cuh.
 #include <bit>
 #include <utility>
 
@@ -108,7 +108,7 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
                     const Tuning& tuning) {
   device::Arguments& arguments = schedule.arguments;
   const uint32_t pack = item.full_pack;
-  // Only a select comes here with no items, and it needs one tile to write its count.
+  // Only a compaction comes here with no items, and it needs one tile to write its count.
   const uint64_t length = std::max<uint64_t>(arguments.row_length, 1);
   const uint64_t row_packs = divide_up(length, uint64_t{kThreads} * pack);
   const uint32_t header = device::header_bytes(problem.state_bytes, device::kTileHeaderStates);
@@ -138,7 +138,7 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
   const uint64_t fewest_tiles = divide_up(row_packs, uint64_t{most_packs} * most_rounds);
   const auto tile_packs = static_cast<uint32_t>(divide_up(row_packs, fewest_tiles));
   const uint32_t rounds = divide_up(tile_packs, most_packs);
-  arguments.long_rows = {problem.capacity, rounds, 0, 0};
+  arguments.long_rows = {problem.capacity, rounds, 0, 0, 0};
   arguments.piece = (divide_up(tile_packs, rounds) | 1) * pack;
   const uint64_t tile_items = uint64_t{kThreads} * arguments.piece * rounds;
   const uint64_t full_rows = arguments.rows - 1;

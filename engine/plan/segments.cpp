@@ -20,10 +20,7 @@ void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& 
   schedule.blocks = checked_blocks(divide_up(places, std::uint64_t{kWarps} * most));
   const auto span =
       static_cast<std::uint32_t>(divide_up(places, std::uint64_t{kWarps} * schedule.blocks));
-  std::uint32_t shift = 0;
-  while (std::uint64_t{device::kWarpSize} << shift < boundaries) shift += device::kRadixBits;
-
-  arguments.segments = {nullptr, span, shift, 0, 0};
+  arguments.segments = {nullptr, span, search_shift(boundaries), 0, 0};
   const std::uint32_t staged = span + kSpanAlignment;
   arguments.warp_bytes = lay_out_areas(schedule, problem, item, staged, staged);
   schedule.shared_bytes = header + kWarps * arguments.warp_bytes;

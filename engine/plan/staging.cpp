@@ -14,7 +14,7 @@ using device::kVectorBytes;
 using std::uint32_t;
 
 constexpr uint32_t kBarrierBytes = 8;
-constexpr uint32_t kPlaceBytes = 2;  // what a select stages for an index
+constexpr uint32_t kPlaceBytes = 2;  // for each item of a warp that lists some
 
 // More than this in a pack of every array would not stay in registers.
 constexpr uint32_t kMostPackBytes = 128;
@@ -54,6 +54,13 @@ std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation) {
   return pairs;
 }
 
+bool lists_places(const Operation& operation) {
+  const auto is_present = [](const OperandForm& array) { return array.form != Form::kAbsent; };
+  return operation.finds_runs() || std::ranges::any_of(operation.rejected, is_present) ||
+         (operation.compacts() &&
+          std::ranges::count(pair_outputs(operation), device::kOwnArea) != 0);
+}
+
 ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operation)) {
   const auto add = [&](const Place& array, uint32_t* area) {
     const uint32_t bytes = array.item_bytes();
@@ -68,7 +75,7 @@ ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operat
   for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
     add(problem.outputs[i], pairs[i] == device::kOwnArea ? &own : nullptr);
   }
-  if (!problem.operation.is_scan() && std::ranges::count(pairs, device::kOwnArea) != 0) {
+  if (lists_places(problem.operation)) {
     own = kPlaceBytes;
     ++areas;
   }
@@ -98,12 +105,13 @@ uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemByt
     schedule.inputs[i] = {place(problem.inputs[i].item_bytes(), input_items),
                           {.by_vectors = lies_in_vectors(problem, problem.inputs[i])}};
   }
-  for (std::size_t i = 0; i < problem.outputs.size(); ++i) {
-    const uint32_t item_bytes =
-        problem.operation.is_scan() ? problem.outputs[i].item_bytes() : kPlaceBytes;
+  if (lists_places(problem.operation)) {
+    schedule.arguments.long_rows.places_offset = place(kPlaceBytes, own_items);
+  }
+  for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
     schedule.outputs[i].pattern.by_vectors = lies_in_vectors(problem, problem.outputs[i]);
     schedule.outputs[i].offset = item.pairs[i] == device::kOwnArea
-                                     ? place(item_bytes, own_items)
+                                     ? place(problem.outputs[i].item_bytes(), own_items)
                                      : schedule.inputs[item.pairs[i]].offset;
   }
   return round_up(bytes + kBarrierBytes * static_cast<uint32_t>(problem.inputs.size()),
@@ -112,7 +120,9 @@ uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemByt
 
 uint32_t tile_bytes(const Problem& problem, const ItemBytes& item, const Tuning& tuning,
                     uint32_t most) {
-  const std::uint64_t even = problem.rows.size * item.staged() / tuning.least_tiles;
+  const bool has_boundaries = problem.operation.arrangement == Arrangement::kSegmentedColumns;
+  const std::uint64_t places = problem.rows.size + (has_boundaries ? problem.rows.count : 0);
+  const std::uint64_t even = places * item.staged() / tuning.least_tiles;
   const std::uint64_t least =
       std::max(tuning.least_tile_bytes, device::kThreads * 4 * item.staged());
   return static_cast<uint32_t>(std::min<std::uint64_t>(most, std::max(even, least)));
@@ -126,12 +136,18 @@ uint32_t checked_blocks(std::uint64_t blocks) {
   return static_cast<uint32_t>(blocks);
 }
 
+uint32_t search_shift(std::uint64_t boundaries) {
+  uint32_t shift = 0;
+  while (std::uint64_t{device::kWarpSize} << shift < boundaries) shift += device::kRadixBits;
+  return shift;
+}
+
 void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t rows,
                     uint32_t tiles) {
   device::Arguments& arguments = schedule.arguments;
   arguments.tiles_per_row = tiles;
   arguments.slots_per_row = tiles - 1;
-  if (problem.operation.arrangement != Arrangement::kColumns) {
+  if (!problem.operation.has_columns()) {
     for (uint32_t level = 1; level < device::kMaxLevels; ++level) {
       arguments.slots_per_row += (tiles - 1) >> (device::kRadixBits * level);
     }

@@ -27,6 +27,9 @@ constexpr std::uint32_t round_up(std::uint32_t value, std::uint32_t power_of_two
 // device::kOwnArea. In a scan that is the first free one of its size.
 std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation);
 
+// Whether each warp lists the places of some of its items.
+bool lists_places(const Operation& operation);
+
 // The bytes of shared memory that one item takes.
 struct ItemBytes {
   explicit ItemBytes(const Problem& problem);
@@ -58,7 +61,7 @@ std::uint32_t checked_blocks(std::uint64_t blocks);
 
 // Whether it has kernels of kLanes and of kFewTiles.
 inline bool has_short_rows(const Operation& operation) {
-  return operation.arrangement == Arrangement::kRows && operation.function != Function::kSelect;
+  return operation.arrangement == Arrangement::kRows && !operation.compacts();
 }
 
 // Whether the next step along the axis is nearer than the next column, as in the transpose of the
@@ -74,6 +77,9 @@ std::vector<KernelSpec> direct_kernels(const Problem& problem);
 inline std::size_t scratch_for(const Problem& problem, std::uint64_t slots) {
   return sizeof(std::uint64_t) * device::kCounterWords + slots * problem.slot_bytes();
 }
+
+// The first round of a search among that many boundaries probes 2^this of them apart.
+std::uint32_t search_shift(std::uint64_t boundaries);
 
 // Sets the class, and the scratch for `rows` rows of `tiles` tiles each.
 void plan_look_back(Schedule& schedule, const Problem& problem, std::uint64_t rows,

@@ -54,19 +54,31 @@ void make_shards(Shards* place, int rank, int size, bool on_host, const nb::obje
   new (place) Shards{{rank, size, all_gather, on_host}, std::move(lengths)};
 }
 
+std::optional<Dims> to_shape(nb::handle shape) {
+  return shape.is_none() ? std::nullopt : std::optional(to_dims(shape));
+}
+
 // With the three lists of `gradients` it is that call's vector-Jacobian product.
 template <bool Reduces>
 void fold(const Engine& engine, nb::handle inputs, nb::handle outputs, const Op& op,
           const Partition& over, Address stream, nb::handle accumulator, nb::handle init,
           bool exclusive, bool reverse, nb::handle totals, nb::handle parameters,
-          const Shards* shards, nb::handle gradients) {
+          const Shards* shards, nb::handle gradients, nb::handle tables, nb::handle shape,
+          nb::handle length, bool zero_gaps, nb::handle unique_keys, nb::handle count) {
   std::conditional_t<Reduces, ReduceOptions, ScanOptions> options{
       .over = over,
       .init = to_seed(init),
       .accumulator = to_type(accumulator),
       .parameters = to_parameters(parameters),
+      .tables = to_views(tables),
+      .shape = to_shape(shape),
+      .length = to_view(length),
       .stream = to_stream(stream)};
-  if constexpr (!Reduces) {
+  if constexpr (Reduces) {
+    options.unique_keys = to_view(unique_keys);
+    options.count = to_view(count);
+  } else {
+    options.zero_gaps = zero_gaps;
     options.exclusive = exclusive;
     options.reverse = reverse;
     options.total = to_views(totals);
@@ -91,12 +103,20 @@ void fold(const Engine& engine, nb::handle inputs, nb::handle outputs, const Op&
 
 void select(const Engine& engine, const nb::tuple& inputs, const nb::tuple& outputs,
             nb::handle count, const Predicate& keep, nb::handle indices, nb::handle parameters,
+            nb::handle tables, nb::handle shape, nb::handle length, nb::handle rejected,
             Address stream) {
   const Views from = to_views(inputs);
   const Views to = to_views(outputs);
   const View counted = to_view(count);
-  const SelectOptions options{to_view(indices), to_parameters(parameters), to_stream(stream)};
+  const SelectOptions options{to_view(indices), to_parameters(parameters), to_views(tables), to_shape(shape), to_view(length), to_views(rejected), to_stream(stream)};
   run([&] { engine.select(from, to, counted, keep, options); });
+}
+
+void offsets_from_ids(const Engine& engine, const nb::tuple& ids, const nb::tuple& offsets,
+                      bool check, Address stream) {
+  const View from = to_view(ids);
+  const View to = to_view(offsets);
+  run([&] { engine.offsets_from_ids(from, to, to_stream(stream), {.check = check}); });
 }
 
 void iterate_until(const Engine& engine, const Loop& loop, const nb::dict& given,
@@ -143,11 +163,12 @@ void bind_engine(nb::module_& module) {
   for (const auto& [name, function] : {std::pair{"scan", &fold<false>}, {"reduce", &fold<true>}}) {
     bound.def(name, function, "inputs"_a, "outputs"_a, "op"_a, "over"_a, "stream"_a,
               "accumulator"_a = none, "init"_a = empty, "exclusive"_a = false, "reverse"_a = false,
-              "totals"_a = empty, "parameters"_a = none, "shards"_a = none, "gradients"_a = none);
+              "totals"_a = empty, "parameters"_a = none, "shards"_a = none, "gradients"_a = none, "tables"_a = empty, "shape"_a = none, "length"_a = none, "zero_gaps"_a = false, "unique_keys"_a = none, "count"_a = none);
   }
   bound.def("__init__", &make_engine, "device"_a, "cache"_a, "portable"_a, "pool"_a.none())
       .def("select", &select, "inputs"_a, "outputs"_a, "count"_a, "keep"_a, "indices"_a.none(),
-           "parameters"_a.none(), "stream"_a)
+           "parameters"_a.none(), "tables"_a, "shape"_a.none(), "length"_a.none(), "rejected"_a, "stream"_a)
+      .def("offsets_from_ids", &offsets_from_ids)
       .def("iterate_until", &iterate_until, "loop"_a, "arguments"_a, "status"_a, "max_rounds"_a,
            "blocks"_a.none(), "threads"_a, "shared_bytes"_a, "sync"_a, "stream"_a)
       .def("fetch_status", &fetch_status)

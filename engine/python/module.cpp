@@ -36,13 +36,16 @@ nb::tuple read_capsule(const nb::capsule& capsule) {
 }
 
 void bind_partitions(nb::module_& module) {
-  nb::class_<Partition>(module, "Partition").def(nb::init<>());
+  nb::class_<Partition>(module, "Partition").def(nb::init<>()).def("along", &Partition::along<std::int64_t>);
   module.def("axes", [](const nb::tuple& indices) { return axes(to_dims(indices)); });
   module.def("blocks", &blocks<std::int64_t>);
-  module.def("segments", [](const nb::tuple& offsets, bool check) {
-    return segments(to_view(offsets), {.check = check});
+  module.def("segments", [](const nb::tuple& marks, bool check) {
+    const Views views = to_views(marks);
+    return views.size() == 1 ? segments(views[0], {.check = check})
+                             : segments(views[0], views[1], {.check = check});
   });
   module.def("head_flags", [](const nb::tuple& flags) { return head_flags(to_view(flags)); });
+  module.def("by_key", [](const nb::tuple& keys) { return by_key(to_view(keys)); });
   module.def("reduced_shape", [](const nb::tuple& shape, const Partition& over) {
     return listed(reduced_shape(to_dims(shape), over));
   });

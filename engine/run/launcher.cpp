@@ -1,4 +1,5 @@
 // From a plan and its Bindings to the launches.
+#include "engine/call/offset_checks.h"
 #include "engine/run/engine_state.h"
 #include "groups/grid_layout.cuh"
 #include "runtime/trace.h"
@@ -79,18 +80,15 @@ class EngineState::Launcher {
   void launch_grid(const Stage& stage, const GridOptions& options) {
     auto [launch, blocks] = engine_.grid_of(stage, options, kernel_, queue_);
     check_scratch(launch.scratch_bytes);
-    if (!stage.kernel.program->is_loop) {
-      void* scratch = nullptr;
-      return queue_launch(launch, static_cast<void*>(&scratch), &scratch);
-    }
-    device::LoopArguments first{.scratch = nullptr,
-                                .port = {nullptr, call_.name(), 0},
-                                .status = static_cast<device::i64*>(address_for(stage)),
-                                .max_rounds = options.max_rounds,
-                                .blocks = blocks,
-                                .enrols = launch.cooperative ? 0U : 1U};
-    launch.port = &first.port;
-    launch.checks_input = true;
+    const Program& program = *stage.kernel.program;
+    device::ProgramArguments first{.scratch = nullptr,
+                                   .port = {nullptr, call_.name(), 0},
+                                   .status = static_cast<device::i64*>(address_for(stage)),
+                                   .max_rounds = options.max_rounds,
+                                   .blocks = blocks,
+                                   .enrols = launch.cooperative ? 0U : 1U};
+    launch.checks_input = program.is_loop || program.reports;
+    if (launch.checks_input) launch.port = &first.port;
     queue_launch(launch, &first, &first.scratch);
   }
 

@@ -19,6 +19,7 @@ WF_DEVICE State from_words(Word... words) {
 template <class Inner>
 struct GivingWords : Inner {
   static WF_CONSTANT bool kHasEmpty = false;
+  static WF_CONSTANT bool kNeedsItems = false;
 
   template <class... Word>
   WF_DEVICE void finish(const typename Inner::State& state, Word&... words) const {

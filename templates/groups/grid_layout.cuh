@@ -31,8 +31,8 @@ constexpr u32 padded_bytes(u32 bytes) {
   return (bytes + kVectorBytes - 1) / kVectorBytes * kVectorBytes;
 }
 
-// What a launch tells a loop's kernel, beside its operands.
-struct LoopArguments {
+// What a launch tells a user's kernel or loop, beside its operands. The last four are a loop's.
+struct ProgramArguments {
   void* scratch;
   FaultPort port;
   i64* status;  // or null

@@ -17,8 +17,9 @@ inline WF_CONSTANT u32 kDirectHeaderBytes = 16;  // for its ticket
 inline WF_CONSTANT u32 kValueWords = 2;
 
 // Shared memory starts with a header: a ticket and some words, and `states` states.
+inline WF_CONSTANT u32 kHeaderWordBytes = 64;
 constexpr u32 header_bytes(u32 state_bytes, u32 states) {
-  return (64 + states * state_bytes + 127) / 128 * 128;
+  return (kHeaderWordBytes + states * state_bytes + 127) / 128 * 128;
 }
 
 inline WF_CONSTANT u32 kTileHeaderStates = kWarps + kMaxLevels;
@@ -43,7 +44,8 @@ inline WF_CONSTANT u32 kSpanAlignment = 16;
 enum class Runs : u32 { kNone, kLines, kWhole };
 
 // The items are `rows` rows of `row_length`, of which the last may be short. A segment or a column
-// counts as a row.
+// counts as a row. For segmented columns these describe the whole columns, and `segmented` the
+// cuts.
 struct Arguments {
   void* scratch;
   FaultPort port;
@@ -70,11 +72,12 @@ struct Arguments {
       u32 rows_per_warp;
     } short_rows;
     struct {
-      u64 capacity;  // of a select's outputs
+      u64 capacity;  // of the outputs of a select, or of a reduce by key
       u32 rounds;    // a warp's part of a tile is this many times 32 pieces
       // Each of the first `paced_tiles` loads only once the tile `pace` before it has its total.
       u32 paced_tiles;
       u32 pace;
+      u32 places_offset;  // in bytes, of the area in which a warp lists some of its items
     } long_rows;
     struct {
       u32 width;   // columns in a tile
@@ -105,7 +108,22 @@ struct Arguments {
   };
 
   i64 first_index;  // of a row's first item, which in a shard follows those of others
+  u32 zeroes_gaps;  // a scan writes zeros for the items that are in no segment
+
+  // A column is one or more lines, end to end.
+  struct {
+    u32 search_shift;  // as for `segments`
+    u64 count;         // of segments in a column
+    u64 per_line;
+    u64 line_length;
+    u64 block_size;     // where no array says where the segments lie
+    u32 cuts_offset;    // in bytes, of the list of a tile's segments in shared memory
+    u32 indexes_lines;  // `index` counts from the start of the line, not of the segment
+  } segmented;
 };
+
+// Of the entry for each segment in a tile of segmented columns.
+inline WF_CONSTANT u32 kCutBytes = 4;
 
 // How a tile of columns is copied. `across` neighbouring threads take neighbouring columns, and
 // `down` such groups take neighbouring steps along the axis.
@@ -118,7 +136,8 @@ struct CopyPattern {
 // Said of an output that is not staged in place of an input.
 inline WF_CONSTANT u32 kOwnArea = 255;
 
-// What is staged for each item of an input. The operators of gradients need the last two.
+// What is staged for each item of an input. Gradients, keys and calls with no input need
+// the last two.
 enum class Fetch : u8 {
   kOwn,
   kNext,     // the item after it in the order of the scan; for the last of a row, any bits

@@ -2,8 +2,9 @@
 //
 // `Spec` is the stub's struct. It holds the kernel's constants, names the Op, and lists the arrays:
 // Inputs and Outputs have an item for each item of the problem, and Seeds and Totals one for each
-// row. engine/codegen/operator_text.cpp shows all that an Op has. The operands start with the
-// extents of the items' dimensions, the columns' and the rows'.
+// row. Begins, Ends, SegmentCount, Length and Count are each a RowArray of integers, or void.
+// engine/codegen/operator_text.cpp shows all that an Op has. The operands start with the extents of
+// the items' dimensions, the columns' and the rows'.
 #pragma once
 
 #include "kernels/arguments.cuh"
@@ -49,9 +50,10 @@ WF_DEVICE Fetched next_items(u64 first, u32 count, u64 size) {
 template <class T, u32 Word>
 struct RowArray {
   using Item = T;
+  static WF_CONSTANT u32 kWord = Word;
 
-  template <u32 Count, u32 Dims>
-  WF_DEVICE static T& at(const Operands<Count>& operands, const Origin<Dims>& origin, u32 row) {
+  template <u32 Count, class Rows>
+  WF_DEVICE static T& at(const Operands<Count>& operands, const Rows& origin, u32 row) {
     return *operands.template address<T, Word>(origin.cursor(operands.word + Word + 1)(row));
   }
 };
@@ -59,12 +61,21 @@ struct RowArray {
 // The same for every row.
 template <class T, u32 Word>
 struct RowValue {
-  template <u32 Count, u32 Dims>
-  WF_DEVICE static T at(const Operands<Count>& operands, const Origin<Dims>& /*origin*/,
-                        u32 /*row*/) {
+  template <u32 Count, class Rows>
+  WF_DEVICE static T at(const Operands<Count>& operands, const Rows& /*origin*/, u32 /*row*/) {
     return operands.template value<T, Word>();
   }
 };
+
+template <class Array>
+inline WF_CONSTANT bool kIsGiven = !kIsSame<Array, void>;
+
+// A u64 past the highest i64 becomes that, which is out of every range.
+template <class Integer>
+WF_DEVICE i64 as_index(Integer value) {
+  if constexpr (kIsSame<Integer, u64>) value = smaller(value, ~u64{0} >> 1);
+  return static_cast<i64>(value);
+}
 
 template <class Spec, class Seeds = typename Spec::Seeds, class Totals = typename Spec::Totals>
 struct Call;
@@ -77,7 +88,7 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
   static WF_CONSTANT bool kHasTotals = sizeof...(Totals) != 0;
 
   WF_DEVICE Call(const Arguments& given, const Operands<Spec::kWords>& words)
-      : arguments(given), operands(words), op{words} {
+      : arguments(given), operands(words), op{words, &given.port} {
     // A prefetch changes nothing that a kernel can see, so it need not wait for earlier ones.
     if (warp_index() == 0 && block_index() < given.opening_blocks) {
       prefetch_inputs(
@@ -133,10 +144,18 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
     return {operands.word + Spec::kItemDims + Spec::kColumnDims, row};
   }
 
+  // The number in the array, cut down to `most`, or if there is no array `most` itself.
+  template <class Array>
+  [[nodiscard]] WF_DEVICE u64 count_in(u64 most) const {
+    if constexpr (kIsGiven<Array>) return clamped<i64>(as_index(*data<Array>()), 0, most);
+    return most;
+  }
+
   [[nodiscard]] WF_DEVICE bool seeded() const { return arguments.seeded != 0; }
 
   // What comes before the row's first item.
-  [[nodiscard]] WF_DEVICE State seed([[maybe_unused]] const Rows& rows,
+  template <class AnyRows>
+  [[nodiscard]] WF_DEVICE State seed([[maybe_unused]] const AnyRows& rows,
                                      [[maybe_unused]] u32 row) const {
     if constexpr (Spec::kFlagged) {
       return op.start;
@@ -145,7 +164,8 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
     }
   }
 
-  [[nodiscard]] WF_DEVICE State given_seed([[maybe_unused]] const Rows& rows,
+  template <class AnyRows>
+  [[nodiscard]] WF_DEVICE State given_seed([[maybe_unused]] const AnyRows& rows,
                                            [[maybe_unused]] u32 row) const {
     if constexpr (sizeof...(Seeds) != 0) {
       if (seeded()) return op.seed(Seeds::at(operands, rows, row)...);
@@ -154,12 +174,15 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
   }
 
   // `total` includes the seed.
-  WF_DEVICE void finish([[maybe_unused]] const Rows& rows, [[maybe_unused]] u32 row,
+  template <class AnyRows>
+  WF_DEVICE void finish([[maybe_unused]] const AnyRows& rows, [[maybe_unused]] u32 row,
                         [[maybe_unused]] const State& total,
                         [[maybe_unused]] bool is_empty = false) const {
     if constexpr (kHasTotals) {
       if constexpr (Op::kHasEmpty) {
         if (is_empty && !seeded()) return op.finish_empty(Totals::at(operands, rows, row)...);
+      } else if constexpr (requires { requires Op::kNeedsItems; }) {
+        if (is_empty && !seeded()) return report(arguments.port, Fault::kNoItems);
       }
       op.finish(total, Totals::at(operands, rows, row)...);
     }

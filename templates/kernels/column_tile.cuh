@@ -9,9 +9,9 @@ namespace warpfold::device {
 template <class Spec>
 class ColumnTile : public Staged<Spec, false> {
  public:
-  // Starts to load. wait() must follow.
+  // Starts to load, unless no item will be read. wait() must follow.
   WF_DEVICE ColumnTile(const Call<Spec>& call, u32 header_bytes, u64 first_column, u32 columns,
-                       u64 first_step, u32 steps)
+                       u64 first_step, u32 steps, bool loads = true)
       : Staged<Spec, false>(call, shared_memory() + header_bytes),
         first_column_(call.operands.word + Spec::kItemDims, first_column),
         first_step_(call.items_from(first_step)),
@@ -19,7 +19,7 @@ class ColumnTile : public Staged<Spec, false> {
         columns_(columns),
         steps_(steps) {
     if constexpr (kMayHaveRuns) find_runs(typename Spec::Inputs{});
-    copy_all<true>(typename Spec::Inputs{});
+    if (loads) copy_all<true>(typename Spec::Inputs{});
   }
 
   WF_DEVICE void wait() const {
@@ -34,6 +34,12 @@ class ColumnTile : public Staged<Spec, false> {
     }
     sync_block();
     copy_all<false>(typename Spec::Outputs{});
+  }
+
+  // In place of store(): one thread stores its own results, for `count` steps from the `first`.
+  template <class... Out>
+  WF_DEVICE void store_alone(u32 column, u32 first, u32 count, List<Out...> /*outputs*/) const {
+    (store_column<Out>(column, first, count), ...);
   }
 
  private:
@@ -59,6 +65,18 @@ class ColumnTile : public Staged<Spec, false> {
   [[nodiscard]] WF_DEVICE typename Array::Item* corner() const {
     const u64 line = first_step_.cursor(this->call_.template strides<Array>())(0);
     return this->call_.template data<Array>(line + column_cursor<Array>()(0));
+  }
+
+  template <class Array>
+  WF_DEVICE void store_column(u32 column, u32 first, u32 count) const {
+    const auto step_at = first_step_.cursor(this->call_.template strides<Array>());
+    const u64 offset = column_cursor<Array>()(column);
+    const auto* staged = this->template area<Array>() + column;
+    WF_UNROLL(1)
+    for (u32 step = first; step < first + count; ++step) {
+      write_pack(this->call_.template data<Array>(offset + step_at(step)),
+                 read_pack<1>(staged + step * this->call_.arguments.columns.pitch));
+    }
   }
 
   template <bool Loads, class... Arrays>

@@ -22,10 +22,10 @@ struct Span {
   u64 rest;  // items from `first` to the end of the row, if `count` is not 0
 };
 
-template <class Spec>
-WF_DEVICE LookBack<typename Spec::Op> look_back_of(const Call<Spec>& call, const Span& span) {
-  return {call.op,  call.arguments, static_cast<u64>(span.row) * call.arguments.slots_per_row,
-          span.tag, span.position,  span.tiles};
+template <class Op>
+WF_DEVICE LookBack<Op> look_back_of(const Op& op, const Arguments& arguments, const Span& span) {
+  return {op,       arguments,     static_cast<u64>(span.row) * arguments.slots_per_row,
+          span.tag, span.position, span.tiles};
 }
 
 // In a reduce of one row of few tiles, only the block with the last ticket waits for others, and
@@ -40,8 +40,9 @@ template <class Spec>
 WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
   const Arguments& arguments = call.arguments;
   Ticket ticket{block_index(), 0};
+  constexpr bool kWaitsFirst = Spec::kLooksBack || kIsGiven<typename Spec::Length>;
+  if constexpr (kWaitsFirst) call.await_memory();
   if constexpr (Spec::kLooksBack) {
-    call.await_memory();
     if (!loads_before_ticket(call)) {
       ticket = share_ticket(arguments.scratch, TileHeader<typename Spec::Op::State>::get().ticket);
     }
@@ -52,7 +53,8 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
   const u32 in_row = tile % tiles_per_row;
   const u32 tiles = smaller(tiles_per_row, block_count() - row * tiles_per_row);
   const u64 row_first = row * arguments.row_length;
-  const u64 row_end = smaller(row_first + arguments.row_length, arguments.size);
+  const u64 row_end = smaller(row_first + arguments.row_length,
+                              call.template count_in<typename Spec::Length>(arguments.size));
   const u64 index =
       (static_cast<u64>(in_row) * kWarps + in_scan_order<Spec>(warp_index(), kWarps)) * capacity;
   const u64 first = row_first + index;
@@ -66,10 +68,10 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
                   row_end - first};
   if constexpr (Spec::kPrefetches && !Spec::kHasFewTiles) {
     if (ticket.tile < arguments.long_rows.paced_tiles) {
-      look_back_of(call, span).pace_behind(arguments.long_rows.pace);
+      look_back_of(call.op, arguments, span).pace_behind(arguments.long_rows.pace);
     }
   }
-  if constexpr (!Spec::kLooksBack) call.await_memory();
+  if constexpr (!kWaitsFirst) call.await_memory();
   return span;
 }
 
@@ -96,17 +98,18 @@ WF_DEVICE State total_of_tile(const Op& op, State& before, u32 last = kWarps - 1
 }
 
 // The seed and the row's items before this warp's span. Every thread calls it.
-template <class Spec, class State = typename Spec::Op::State>
-WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Span& span, const State& seed) {
-  const auto& op = call.op;
+template <class Spec, class Op, class State>
+WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Op& op, const Span& span,
+                              const State& seed) {
+  [[maybe_unused]] const auto look_back = look_back_of(op, call.arguments, span);
   State warps;
   // Only the last warp needs the whole.
   [[maybe_unused]] const State whole =
-      total_of_tile(op, warps, kHasShortcut<typename Spec::Op> ? warp_index() : kWarps - 1);
+      total_of_tile(op, warps, kHasShortcut<Op> ? warp_index() : kWarps - 1);
   if constexpr (Spec::kHasFewTiles) {
-    return extended(op, prefix_among_few_tiles(op, look_back_of(call, span), seed, whole), warps);
+    return extended(op, prefix_among_few_tiles(op, look_back, seed, whole), warps);
   } else if constexpr (Spec::kLooksBack) {
-    const LevelTable<State> tiles = earlier_tiles(look_back_of(call, span), true, whole);
+    const LevelTable<State> tiles = earlier_tiles(look_back, true, whole);
     return extended(op, prefix_of_tile<kMaxLevels, false>(op, seed, tiles), warps);
   } else {
     return extended(op, Prefix<State>{seed}, warps);
@@ -200,7 +203,7 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
   sync_block();
 
   if constexpr (Spec::kScan) {
-    const auto before_span = prefix_of_span(call, span, seed);
+    const auto before_span = prefix_of_span(call, op, span, seed);
     State earlier_rounds = op.identity();
     const auto before_round = [&] {
       if constexpr (kHasRounds) {
@@ -231,7 +234,7 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
   } else if constexpr (Spec::kHasFewTiles) {
     gather_few_tiles(call, span, seed);
   } else if (warp_index() == 0) {
-    const auto look_back = look_back_of(call, span);
+    const auto look_back = look_back_of(op, call.arguments, span);
     State unused;
     State total = total_of_tile(op, unused);
     if constexpr (Spec::kLooksBack) {

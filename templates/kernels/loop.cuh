@@ -49,7 +49,7 @@ class LoopRunner {
  public:
   using Words = typename Spec::Words;
 
-  WF_DEVICE static void run(const LoopArguments& arguments, const Words& operands) {
+  WF_DEVICE static void run(const ProgramArguments& arguments, const Words& operands) {
     Board& board = Board::get();
     if (thread_index() == 0) {
       board.enrolment = enter_grid(arguments.scratch, arguments.enrols != 0);
@@ -112,7 +112,7 @@ class LoopRunner {
   static constexpr bool kKeeps = Spec::kKeptBytes != 0;
   static_assert(!kKeeps || sizeof(Kept) <= Spec::kKeptBytes);
 
-  WF_DEVICE LoopRunner(const LoopArguments& arguments, const Words& words, Enrolment enrolment)
+  WF_DEVICE LoopRunner(const ProgramArguments& arguments, const Words& words, Enrolment enrolment)
       : operands(words),
         arguments_(arguments),
         enrolment_(enrolment),
@@ -293,7 +293,7 @@ class LoopRunner {
     return reinterpret_cast<Kept*>(first)[block * kBlockThreads + thread_index()];
   }
 
-  const LoopArguments& arguments_;
+  const ProgramArguments& arguments_;
   Enrolment enrolment_;
   GridBarrier barrier_;
   Board& board_ = keep_address(Board::get());

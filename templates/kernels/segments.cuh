@@ -7,26 +7,18 @@
 // look-back.
 #pragma once
 
-#include "kernels/merge_path.cuh"
+#include "kernels/offsets.cuh"
+#include "kernels/segment_buffer.cuh"
 #include "kernels/tile_header.cuh"
-#include "kernels/warp_buffer.cuh"
 
 namespace warpfold::device {
-
-// What a span holds of one segment: the staged items [begin, end).
-struct SegmentPart {
-  u32 begin;
-  u32 end;
-  i64 index;  // of the first of them, in the segment
-};
 
 template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
 class SegmentSpan {
  public:
-  using Offsets = Boundaries<typename Spec::Offset>;
+  using Boundaries = Offsets<typename Spec::Offset>;
 
-  WF_DEVICE SegmentSpan(const Call<Spec>& call, const Offsets& offsets,
-                        const typename Offsets::Span& span)
+  WF_DEVICE SegmentSpan(const Call<Spec>& call, const Boundaries& offsets, const MergeSpan& span)
       : call_(call),
         offsets_(offsets),
         span_(span),
@@ -35,7 +27,7 @@ class SegmentSpan {
         end_(begin_ + span.items),
         buffer_(call, TileHeader<State>::kBytes, base_, end_) {}
 
-  [[nodiscard]] WF_DEVICE const WarpBuffer<Spec>& buffer() const { return buffer_; }
+  [[nodiscard]] WF_DEVICE const SegmentBuffer<Spec>& buffer() const { return buffer_; }
 
   // The items before the first boundary and after the last belong to no segment.
   [[nodiscard]] WF_DEVICE bool exists(u64 segment) const { return segment < call_.arguments.rows; }
@@ -46,45 +38,12 @@ class SegmentSpan {
     return {begin, larger(begin, staged_place(end)), static_cast<i64>(base_ + begin - first)};
   }
 
-  // This lane's piece, when the whole warp takes a part.
-  [[nodiscard]] WF_DEVICE static Stretch<false> share_of(const SegmentPart& part) {
-    const u32 length = share_length(part);
-    const u32 from = aligned_begin(part) + in_scan_order<Spec>(lane_index(), kWarpSize) * length;
-    const u32 first = clamped(from, part.begin, part.end);
-    return {first, smaller(from + length, part.end) - first, part.index + (first - part.begin)};
-  }
-
-  // The total of the lanes' pieces up to and including this lane's.
-  [[nodiscard]] WF_DEVICE State fold_shares(const SegmentPart& part) const {
-    const Stretch<false> piece = share_of(part);
-    Ranks used{0, kWarpSize};
-    if constexpr (Op::kNests) {
-      const u32 lanes = count_ones(ballot(piece.count != 0));
-      used = Spec::kReverse ? Ranks{kWarpSize - lanes, kWarpSize} : Ranks{0, lanes};
-    }
-    return scan_lanes(call_.op, buffer_.fold(piece), kWarpSize, used);
-  }
-
-  // `through` is from fold_shares. Gives every lane the state after the part.
-  template <class Before>
-  WF_DEVICE State complete(const SegmentPart& part, const State& through, const Before& prefix,
-                           bool from_nothing) const {
-    if constexpr (Spec::kScan) {
-      const Stretch<false> piece = share_of(part);
-      const bool opens =
-          Spec::kReverse ? piece.first + piece.count == part.end : piece.first == part.begin;
-      buffer_.scan(piece, extended(call_.op, prefix, warp_shift_scan(call_.op, through)),
-                   from_nothing && opens);
-    }
-    return total_through(call_.op, prefix, shuffle(through, kWarpSize - 1));
-  }
-
   // The segments that start in this span, in the order of the scan, 32 at a time. A reduce leaves
   // out the one that does not end here too.
   WF_DEVICE void run_own_segments() const {
     constexpr i32 kFirst = Spec::kReverse ? -1 : 0;
     constexpr i32 kBatch = kWarpSize;
-    const typename Offsets::Nearby nearby(offsets_, span_);
+    const typename Boundaries::Nearby nearby(offsets_, span_);
     const i32 last = kFirst + static_cast<i32>(span_.boundaries) - 1;
     const i32 end = Spec::kScan ? last + 1 : last;
     const i32 lane = static_cast<i32>(lane_index());
@@ -106,7 +65,7 @@ class SegmentSpan {
       const auto row = call_.rows_from(span_.first_boundary + segment);
       const bool leaves = segment == (Spec::kReverse ? kFirst : last);
       const State total =
-          run_batch(mine, is_mine ? call_.seed(row, 0) : call_.op.identity(), leaves);
+          buffer_.run_batch(mine, is_mine ? call_.seed(row, 0) : call_.op.identity(), leaves);
       if (is_mine && !leaves) call_.finish(row, 0, total, from == to);
     }
     offsets_.require(fall < 0, span_.first_boundary + fall);
@@ -115,68 +74,30 @@ class SegmentSpan {
   // Stores the results from the first segment's start to the last one's end. Whatever the offsets,
   // the parts form a chain over that range, so nothing unwritten is stored.
   WF_DEVICE void store() const {
-    const u32 from = staged_place(offsets_.item(larger<u64>(span_.first_boundary, 1) - 1));
-    const u32 end = staged_place(offsets_.item(span_.first_boundary + span_.boundaries));
-    buffer_.template store<false>(from, larger(from, end));
+    u32 from = staged_place(offsets_.item(larger<u64>(span_.first_boundary, 1) - 1));
+    u32 end = larger(from, staged_place(offsets_.item(span_.first_boundary + span_.boundaries)));
+    if (call_.arguments.zeroes_gaps != 0) {
+      buffer_.clear(Stretch<false>{begin_, from - begin_, 0}, lane_index(), kWarpSize);
+      buffer_.clear(Stretch<false>{end, end_ - end, 0}, lane_index(), kWarpSize);
+      from = begin_;
+      end = end_;
+    }
+    buffer_.template store<false>(from, end);
     warp_store_wait();
   }
 
  private:
-  // A turn of the whole warp costs about as much as this many serial steps, and more if the
-  // operator nests.
-  static WF_CONSTANT u32 kTurn = Op::kNests ? 28 : 24;
-
-  WF_DEVICE static u32 aligned_begin(const SegmentPart& part) {
-    return part.begin - part.begin % Spec::kPack;
-  }
-
-  // Lanes start in different banks. In a scan that nests, the part that leaves must be grouped as
-  // its published total was, so there one lane takes all of a short part. Each lane in use costs
-  // such a scan a serial step, so fewer take more.
-  WF_DEVICE static u32 share_length(const SegmentPart& part) {
-    constexpr u32 kRound = kWarpSize * Spec::kPack;
-    const u32 items = part.end - aligned_begin(part);
-    const bool is_serial = Op::kNests && part.end - part.begin <= kTurn;
-    return is_serial
-               ? items
-               : (larger((items + kRound - 1) / kRound, Op::kNests ? 1U : 0U) | 1) * Spec::kPack;
-  }
-
   [[nodiscard]] WF_DEVICE u32 staged_place(u64 item) const {
     return begin_ + items_before(item, span_.first_item, span_.items);
   }
 
-  // Each lane takes its own part if that is short. The whole warp takes the others in turn.
-  WF_DEVICE State run_batch(const SegmentPart& mine, const State& seed, bool leaves) const {
-    const u32 length = mine.end - mine.begin;
-    const u32 longest_short = kTurn + kTurn * count_ones(ballot(length > kTurn));
-    const bool is_long = length > (Op::kNests && leaves ? kTurn : longest_short);
-    const Stretch<false> piece{mine.begin, is_long ? 0 : length, mine.index};
-    State total;
-    if constexpr (Spec::kScan) {
-      total = buffer_.scan(piece, Prefix<State>{seed}, !call_.seeded());
-    } else {
-      total = call_.op.combine(seed, buffer_.fold(piece));
-    }
-    WF_UNROLL(1)
-    for (u32 waiting = ballot(is_long); waiting != 0; waiting &= waiting - 1) {
-      const u32 owner = lowest_one(waiting);
-      const SegmentPart shared{shuffle(mine.begin, owner), shuffle(mine.end, owner),
-                               shuffle(mine.index, owner)};
-      const State after = complete(shared, fold_shares(shared), Prefix<State>{shuffle(seed, owner)},
-                                   !call_.seeded());
-      if (lane_index() == owner) total = after;
-    }
-    return total;
-  }
-
   const Call<Spec>& call_;
-  const Offsets& offsets_;
-  typename Offsets::Span span_;
+  const Boundaries& offsets_;
+  MergeSpan span_;
   u64 base_;  // the first item that is staged
   u32 begin_;
   u32 end_;
-  WarpBuffer<Spec> buffer_;
+  SegmentBuffer<Spec> buffer_;
 };
 
 // A segment at one end of a span.
@@ -207,7 +128,7 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   const Arguments& arguments = call.arguments;
   const Op& op = call.op;
   auto& header = TileHeader<State>::get();
-  const Boundaries<typename Spec::Offset> offsets(arguments);
+  const Offsets<typename Spec::Offset> offsets(arguments);
   if (const u32 share = arguments.segments.opening_offsets; warp_index() == 1 && share != 0) {
     prefetch(offsets.offsets(), offsets.count(), static_cast<u64>(block_index()) * share, share);
   }
@@ -217,7 +138,8 @@ WF_DEVICE void segments(const Call<Spec>& call) {
       static_cast<u64>(in_scan_order<Spec>(ticket.tile, block_count())) * kWarps +
       in_scan_order<Spec>(warp_index(), kWarps);
   const u32 length = arguments.segments.span;
-  const auto span = offsets.span(spans_before * length, length, arguments.segments.search_shift);
+  const auto span =
+      find_span(offsets, spans_before * length, length, arguments.segments.search_shift);
   const SegmentSpan<Spec> work(call, offsets, span);
   if (const u64 ahead = arguments.segments.prefetch_distance; arguments.prefetch_distance != 0) {
     call.prefetch_ahead_of(span.first_item, span.items);
@@ -241,7 +163,7 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   if (ticket.tile == 0) offsets.check_ends();
   work.buffer().wait();
 
-  State through = work.fold_shares(work.part(leaving.first, leaving.end));
+  State through = work.buffer().fold_shares(work.part(leaving.first, leaving.end));
   if (lane_index() == kWarpSize - 1) {
     header.warp_total[warp_index()] = through;
     header.restarts[warp_index()] = restarts ? 1 : 0;
@@ -266,7 +188,7 @@ WF_DEVICE void segments(const Call<Spec>& call) {
   const SegmentPart part = work.part(entering.first, entering.end);
   if (restarts) {
     work.run_own_segments();
-    through = work.fold_shares(part);
+    through = work.buffer().fold_shares(part);
   }
 
   State carry = open_total(op, warp_index(), began_here);
@@ -294,7 +216,7 @@ WF_DEVICE void segments(const Call<Spec>& call) {
         return Prefix<State>{op.combine(seed, carry)};
       }
     }();
-    const State total = work.complete(part, through, prefix, is_whole && !call.seeded());
+    const State total = work.buffer().complete(part, through, prefix, is_whole && !call.seeded());
     if (restarts && lane_index() == 0) call.finish(row, 0, total, entering.first == entering.end);
   }
   if constexpr (Spec::kScan) work.store();

@@ -5,16 +5,18 @@
 // filled.
 #pragma once
 
-#include "kernels/long_rows.cuh"
+#include "kernels/compaction.cuh"
 
 namespace warpfold::device {
 
-template <class Spec, class Inputs = typename Spec::Inputs, class Outputs = typename Spec::Outputs>
+template <class Spec, class Inputs = typename Spec::Inputs, class Outputs = typename Spec::Outputs,
+          class Rejected = typename Spec::Rejected>
 class Compactor;
 
-// An output is staged in its input's area. That of the indices holds each item's place in the span.
-template <class Spec, class... In, class... Out>
-class Compactor<Spec, List<In...>, List<Out...>> {
+// The places of the kept items are listed from the front, if their indices are wanted. A partition
+// leaves its items where they are, and lists the others' places from the back.
+template <class Spec, class... In, class... Out, class... Other>
+class Compactor<Spec, List<In...>, List<Out...>, List<Other...>> {
  public:
   WF_DEVICE Compactor(const Call<Spec>& call, const WarpBuffer<Spec>& buffer, const Span& span)
       : call_(call), buffer_(buffer), span_(span) {}
@@ -30,10 +32,21 @@ class Compactor<Spec, List<In...>, List<Out...>> {
     return kept_;
   }
 
-  WF_DEVICE void write([[maybe_unused]] u64 before) const { (write<Out>(before), ...); }
+  // `before` is how many items the earlier spans kept.
+  WF_DEVICE void write([[maybe_unused]] u64 before) const {
+    [[maybe_unused]] const auto kept = [&](u32 i) -> u32 {
+      return kPartitions ? buffer_.places()[i] : i;
+    };
+    [[maybe_unused]] const auto other = [&](u32 i) -> u32 {
+      return buffer_.places()[span_.count - 1 - i];
+    };
+    (write<Out>(before, kept_, kept), ...);
+    (write<Other>(span_.index - before, span_.count - kept_, other), ...);
+  }
 
  private:
   static WF_CONSTANT u32 kBatch = Spec::kPack < 4 ? Spec::kPack : 8;
+  static WF_CONSTANT bool kPartitions = sizeof...(Other) != 0;
 
   // A lane past the end reads the last item again.
   template <class Array>
@@ -54,10 +67,15 @@ class Compactor<Spec, List<In...>, List<Out...>> {
       const u32 item = first + i * kWarpSize;
       const bool keeps = item < span_.count && call_.op.keeps(span_.index + item, batch.item[i]...);
       const u32 votes = ballot(keeps);
-      const u32 place = kept_ + count_ones(votes & ((1U << lane_index()) - 1));
-      if (keeps) {
+      const u32 place = kept_ + votes_before(votes);
+      if constexpr (kPartitions) {
+        if (item < span_.count) {
+          buffer_.places()[keeps ? place : span_.count - 1 - (item - place)] =
+              static_cast<u16>(item);
+        }
+      } else if (keeps) {
         (keep_value<In>(place, batch.item[i]), ...);
-        (keep_place<Out>(place, item), ...);
+        if constexpr (Spec::kListsPlaces) buffer_.places()[place] = static_cast<u16>(item);
       }
       kept_ += count_ones(votes);
     }
@@ -70,35 +88,23 @@ class Compactor<Spec, List<In...>, List<Out...>> {
       buffer_.template area<Array>()[place] = value;
   }
 
-  template <class Array>
-  WF_DEVICE void keep_place([[maybe_unused]] u32 place, [[maybe_unused]] u32 item) const {
-    if constexpr (Array::kInput == kOwnArea) places<Array>()[place] = static_cast<u16>(item);
+  template <class Array, class PlaceOf>
+  WF_DEVICE void write(u64 first, u32 count, [[maybe_unused]] PlaceOf place_of) const {
+    if constexpr (Array::kInput == kOwnArea) {
+      write_compacted<Array>(call_, first, count,
+                             [&](u32 i) { return span_.index + buffer_.places()[i]; });
+    } else {
+      (write_from<Array, In>(first, count, place_of), ...);
+    }
   }
 
-  template <class Array>
-  [[nodiscard]] WF_DEVICE u16* places() const {
-    return reinterpret_cast<u16*>(buffer_.template area<Array>());
-  }
-
-  template <class Array, class Item = typename Array::Item>
-  WF_DEVICE void write(u64 before) const {
-    const u32 count = items_before(call_.arguments.long_rows.capacity, before, kept_);
-    const u64 stride = *call_.template strides<Array>();
-    const auto global = [&](u32 i) {
-      return call_.template data<Array>(before * stride + i * stride);
-    };
-    // After the head each store starts at a multiple of 32 items, and so fills whole sectors.
-    const u32 head = (0 - static_cast<u32>(before)) % kWarpSize;
-    const auto copy = [&](u32 i) {
-      if constexpr (Array::kInput == kOwnArea) {
-        *global(i) = static_cast<Item>(span_.index + places<Array>()[i]);
-      } else {
-        *global(i) = buffer_.template area<Array>()[i];
-      }
-    };
-    if (lane_index() < smaller(head, count)) copy(lane_index());
-    WF_UNROLL(4)
-    for (u32 i = head + lane_index(); i < count; i += kWarpSize) copy(i);
+  template <class Array, class Input, class PlaceOf>
+  WF_DEVICE void write_from([[maybe_unused]] u64 first, [[maybe_unused]] u32 count,
+                            [[maybe_unused]] PlaceOf place_of) const {
+    if constexpr (Array::kInput == Input::kInput) {
+      write_compacted<Array>(call_, first, count,
+                             [&](u32 i) { return buffer_.template area<Input>()[place_of(i)]; });
+    }
   }
 
   const Call<Spec>& call_;
@@ -120,10 +126,8 @@ WF_DEVICE void select(const Call<Spec>& call) {
 
   // A tile posts its count only once its items are in shared memory. So after this no read of the
   // places that this span writes is in flight, and the output may be the input.
-  const State before = prefix_of_span(call, span, State{0}).outermost;
-  if (span.position == span.tiles - 1 && thread_index() == kThreads - 1) {
-    call.finish(call.rows_from(0), 0, before + kept);
-  }
+  const State before = prefix_of_span(call, call.op, span, State{0}).outermost;
+  write_count(call, span, before + kept);
   compactor.write(before);
 }
 

@@ -82,7 +82,13 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
     const Op& op = call_.op;
     check_operator(piece);
     State through = Op::kNests ? total_through(op, prefix, op.identity()) : prefix.outermost;
-    const Progress<Op, Before> plain{op, prefix};
+    const auto plain = [&] {
+      if constexpr (Spec::kFlagged && Op::kNests) {
+        return typename Op::template NestedProgress<Before>{op, prefix};
+      } else {
+        return Progress<Op, Before>{op, prefix};
+      }
+    }();
     if constexpr (has_scan_shortcut()) {
       // Results may replace the items, so the shortcut is tried before it writes any.
       const typename Op::Shortcut::template Scan<Op, Before> quick(op, prefix);

@@ -14,7 +14,8 @@ template <class Spec, bool Skews, class... In, class... Out>
 class Staged<Spec, Skews, List<In...>, List<Out...>>
     : public SerialWork<Spec, Staged<Spec, Skews>> {
  public:
-  static WF_CONSTANT u32 kOwnAreas = (0 + ... + (Out::kInput == kOwnArea ? 1 : 0));
+  static WF_CONSTANT u32 kOwnAreas =
+      Spec::kScan ? (0 + ... + (Out::kInput == kOwnArea ? 1 : 0)) : Spec::kListsPlaces;
   static WF_CONSTANT bool kHasOwnAreas = kOwnAreas != 0;
   static WF_CONSTANT u32 kSkewRoom = skew_room(sizeof...(In) + kOwnAreas);
 
@@ -28,7 +29,7 @@ class Staged<Spec, Skews, List<In...>, List<Out...>>
     u32 offset = call_.template staging<Array>().offset;
     if constexpr (Array::kInput != kOwnArea) {
       offset += (0 + ... + (In::kInput == Array::kInput ? skew<In>(0) : 0));
-    } else if constexpr (Spec::kScan) {
+    } else {
       offset += skew<Array>(window);
     }
     auto* first = reinterpret_cast<typename Array::Item*>(bytes_ + offset);
@@ -43,6 +44,15 @@ class Staged<Spec, Skews, List<In...>, List<Out...>>
   template <class Array, class Piece, class Results>
   WF_DEVICE void write(const Piece& piece, u32 item, const Results& results, u32 window) const {
     piece.write(area<Array>(window), item, results);
+  }
+
+  // Gives results of 0 to every `step`th item of the piece, from the `first` on.
+  template <class Piece>
+  WF_DEVICE void clear(const Piece& piece, u32 first = 0, u32 step = 1) const {
+    WF_UNROLL(1)
+    for (u32 item = first; item < piece.count; item += step) {
+      (write<Out>(piece, item, Pack<typename Out::Item, 1>{}, 0), ...);
+    }
   }
 
  protected:

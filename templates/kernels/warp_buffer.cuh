@@ -36,6 +36,11 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
     (store<Out, Aligned>(this->template area<Out>(window), from, end), ...);
   }
 
+  // Room for the place of each item in the span, and for a few more.
+  [[nodiscard]] WF_DEVICE u16* places() const {
+    return reinterpret_cast<u16*>(this->bytes_ + this->call_.arguments.long_rows.places_offset);
+  }
+
  private:
   using Staged<Spec, true>::first_;
 

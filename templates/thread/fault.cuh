@@ -11,6 +11,10 @@ enum class Fault : u32 {
   kBadOffset,      // with its index, or kUnknownIndex
   kLostScratch,    // another launch overwrote it
   kMissedBarrier,  // not all of a group's threads came to a call that needs them
+  kBadSegment,     // its begin or its end; with its number, or kUnknownIndex
+  kBadId,          // with its index
+  kBadTableIndex,  // with the table's number
+  kNoItems,        // for an operator that has no result then
 };
 
 inline WF_CONSTANT u32 kFaultKindBits = 8;

@@ -141,11 +141,11 @@ class LookBack {
   }
 
   // What climb gives at one level. Lanes that ask for different levels wait side by side.
-  [[nodiscard]] WF_DEVICE State total_at(u32 level) const {
+  [[nodiscard]] WF_DEVICE State total_at(u32 level, u32 since = 0) const {
     Level at = lowest_level();
     WF_UNROLL(1)
-    for (; level != 0; --level) at.rise();
-    return total_from(at.node & ~kLastDigit, at);
+    for (; level != 0; --level, since >>= Reader::kBits) at.rise();
+    return total_from(larger(at.node & ~kLastDigit, since), at);
   }
 
  private:

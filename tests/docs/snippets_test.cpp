@@ -112,9 +112,12 @@ TEST_CASE_FIXTURE(Page, "the API: totals and select") {
   const View kept = r;
   const View count = number.view();
   const View places = found.view();
+  Array rest = blank(f32, {2});
+  const View others = rest.view();
 #include "snippets/api-3.inc"
   check_values(of_rows, {2, 5});
   check_values(found, {1, 4});
+  check_values(rest, {1, 3});
   check_values(number, {2});
 }
 
@@ -154,50 +157,62 @@ TEST_CASE_FIXTURE(Page, "operators") {
   }
   check_values(of_rows, {3, 7});
 
+  {
+    Array picks = array_of(i32, {1, 0, 1});
+    Array starts = array_of(i32, {0, 1, 3});
+    const View ids{picks.view().data(), i32, {3, 1}};
+    Array numbers = array_of(i32, {0, 1, 2});
+    const View columns = numbers.view();
+    const View embeddings = x;
+    const View bags = y;
+    const View offsets = starts.view();
+#include "snippets/operators-4.inc"
+  }
+  check_values(results, {4, 5, 6, 5, 7, 9});
+
   Array outliers = blank(f32, {4});
   Array number = blank(i64, {});
   const View kept = outliers.view();
   const View count = number.view();
-#include "snippets/operators-4.inc"
+#include "snippets/operators-5.inc"
   check_values(outliers, {3, 4, 5, 6});
 }
 
-TEST_CASE_FIXTURE(Page, "CUB: calls by key") {
-  const std::int64_t n = 6;
-  Array labels = array_of(i32, {7, 7, 2, 7, 7, 7});
-  Array flags = blank(boolean, {n});
-  Array bounds = blank(i64, {n + 1});
-  Array firsts = blank(i32, {n});
+TEST_CASE_FIXTURE(Page, "ragged data") {
+  Array ids = array_of(i32, {1, 1});
+  Array totals = blank(f32, {2, 3});
+  {
+    const View targets = ids.view();
+    const View sums = totals.view();
+#include "snippets/ragged-1.inc"
+  }
+  check_values(totals, {0, 0, 0, 5, 7, 9});
+
+  Array labels = matrix({7, 7, 2, 7, 7, 7});
+  Array firsts = blank(f32, {3});
+  Array of_runs = blank(f32, {3});
+  Array sizes = blank(i32, {3});
   Array number = blank(i64, {});
-  Array totals = blank(f32, {n});
-  const View x{data_of(items), f32, {n}};
-  const View y{data_of(results), f32, {n}};
   const View keys = labels.view();
-  const View heads = flags.view();
-  const View offsets = bounds.view();
-  const View starts{data_of(bounds), i64, {n}};
   const View unique = firsts.view();
+  const View sums = of_runs.view();
+  const View lengths = sizes.view();
   const View count = number.view();
-  const View sums = totals.view();
-#include "snippets/cub-1.inc"
+#include "snippets/ragged-2.inc"
   check_values(results, {1, 3, 3, 4, 9, 15});
-  check_values(number, {3});
-  check_values(firsts, {7, 2, 7, unwritten(i32), unwritten(i32), unwritten(i32)});
-  check_values(bounds, {0, 2, 3, 6, 6, 6, 6});
-  check_values(totals, {3, 3, 15, 0, 0, 0});
+  check_values(firsts, {7, 2, 7});
+  check_values(of_runs, {3, 3, 15});
+  check_values(sizes, {2, 1, 3});
+
+  items.assign({0, 1, 0, 0, 5, 0});
+  Array average = blank(f32, {});
+  const View kept = sums;
+  const View mean = average.view();
+#include "snippets/ragged-3.inc"
+  check_values(average, {3});
 }
 
 #pragma GCC diagnostic pop
-
-TEST_CASE_FIXTURE(Page, "CUB: a partition is two selects") {
-  Array wanted = blank(i32, {2, 3});
-  wanted.assign({0, 5, 0, 0, 1, 0});
-  auto* parts = static_cast<float*>(data_of(results));
-  const Predicate rejected({.inputs = {{"x"}, {"flag"}}, .keep = "return flag == 0;"});
-  engine.select({x, wanted.view()}, {parts, f32, {6}}, unused, predicates::masked);
-  engine.select({x, wanted.view()}, {parts + 5, f32, {6}, {-1}}, unused, rejected);
-  check_values(results, {2, 5, 6, 4, 3, 1});
-}
 
 std::string text_of_snippet(const char* name) {
   return read_file(std::filesystem::path(WF_BINARY_ROOT) / name);

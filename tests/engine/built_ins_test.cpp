@@ -118,6 +118,38 @@ TEST_CASE("var is accurate far from zero, where a sum of squares is not") {
   check_values(reduced(ops::var, f32, Values(kLong, 0x1p100L), f32, kLong), {0});
 }
 
+TEST_CASE("std, and the statistics that skip NaN") {
+  const Values rows{NAN, 1, 5, NAN, NAN, NAN, NAN, kInf, NAN, 0x1p100L, -0x1p100L, NAN};
+  check_values(reduced(ops::nanmean, f32, rows, f32, 3), {3, NAN, kInf, 0});
+  check_values(reduced(ops::nanvar, f32, rows, f32, 3), {4, NAN, NAN, kInf});
+  check_values(reduced(ops::nanstd, f32, rows, f32, 3), {2, NAN, NAN, 0x1p100L});
+  check_values(reduced(ops::nanvar, f32, rows, f32, 3, {.parameters = {{"correction", 2}}}),
+               Values(4, NAN));
+  check_values(reduced(ops::nanprod, f32, rows, f32, 3), {5, 1, kInf, -kInf});
+  check_values(reduced(ops::nanargmin, f32, rows, i64, 3), {1, -1, 1, 1});
+  check_values(reduced(ops::nanargmax, f32, rows, i64, 3), {2, -1, 1, 0});
+  check_values(reduced(ops::stddev, i16, {1, 5, 7, 7}, f32, 2), {2, 0});
+  check_values(reduced(ops::count, f32, rows, i32, 6), {6, 6});
+  check_error([&] { reduced(ops::nanargmin, f32, rows, u8, 3); }, ErrorCode::kInvalidArgument,
+              "must be signed");
+}
+
+TEST_CASE("mean, var and dot of complex numbers") {
+  using Wide = std::complex<double>;
+  Buffer data = to_device<Wide>({{1e9 + 1, 5}, {1e9 - 1, 1}});
+  Buffer total = engine().allocate(sizeof(Wide));
+  const View x = view_of(data, complex128);
+  engine().reduce(x, view_of(total, complex128), ops::mean, {.over = blocks(2)});
+  CHECK(to_host<Wide>(total)[0] == Wide(1e9, 3));
+  Array spread = blank(f64, {});
+  engine().reduce(x, spread.view(), ops::var);
+  check_values(spread, {5});
+  CHECK(ops::var.output_types(std::array{complex64}) == std::vector{f32});
+  Buffer turn = to_device<Wide>({{0, 1}});
+  engine().reduce({x, view_of(turn, complex128)}, {total.data(), complex128, {}}, ops::dot);
+  CHECK(to_host<Wide>(total)[0] == Wide(-6, 2e9));
+}
+
 TEST_CASE("dot") {
   Array x = array_of(bf16, Values(kLong, 3));
   Array y = array_of(i8, Values(kLong, -2));

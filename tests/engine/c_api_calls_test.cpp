@@ -67,6 +67,61 @@ struct AffineCall {
   wf_kernel_options options = sized<wf_kernel_options>();
 };
 
+TEST_CASE("segments along an axis, keys, partitions and tables from C") {
+  const auto engine = c_engine();
+  const auto sum = named_op("sum");
+  const std::array<std::int64_t, 2> shape{5, 1};
+  const std::array<std::int64_t, 2> rows{2, 1};
+  const std::int64_t axis = 0;
+  Array ids = array_of(i32, {0, 0, 1, 1, 1});
+  Array items = array_of(i32, {1, 0, 3, 0, 5});
+  Array cuts = blank(i32, {3});
+  Array first = blank(i32, {2});
+  Array second = blank(i32, {2});
+  Array number = blank(i64, {});
+  const wf_view keys = line(ids, WF_I32, kFive);
+  const wf_view x = line(items, WF_I32, kFive);
+  const wf_view offsets = line(cuts, WF_I32, kThree);
+  const wf_view y = line(first, WF_I32, kTwo);
+  const wf_view z = line(second, WF_I32, kTwo);
+  const wf_view count = single(number, WF_I64);
+
+  REQUIRE_OK(wf_offsets_from_ids(engine.get(), &keys, &offsets, 1, nullptr));
+  auto options = sized<wf_options>();
+  options.over = WF_OVER_SEGMENTS;
+  options.along = &axis;
+  options.boundaries = line(cuts, WF_I32, kTwo);
+  options.ends = {static_cast<int*>(offsets.data) + 1, WF_I32, 1, &kTwo, nullptr};
+  const wf_view column{x.data, WF_I32, 2, shape.data(), nullptr};
+  const wf_view sums{y.data, WF_I32, 2, rows.data(), nullptr};
+  REQUIRE_OK(wf_reduce(engine.get(), &column, 1, &sums, 1, sum.get(), &options));
+  check_values(first, {1, 8});
+
+  REQUIRE_OK(wf_reduce_by_key(engine.get(), &keys, &x, 1, &y, &z, 1, &count, sum.get(), nullptr));
+  check_values(first, {0, 1});
+  check_values(second, {1, 8});
+  REQUIRE_OK(wf_unique_consecutive(engine.get(), &keys, nullptr, &z, nullptr, nullptr));
+  check_values(second, {2, 3});
+
+  const wf_field item{"x", WF_NO_TYPE, {}};
+  const wf_field table{"ids", WF_NO_TYPE, {}};
+  auto source = sized<wf_predicate_source>();
+  source.inputs = {&item, 1};
+  source.tables = {&table, 1};
+  source.keep = "return ids[index + 2] == x;";
+  auto selecting = sized<wf_select_options>();
+  selecting.tables = &keys;
+  selecting.table_count = 1;
+  selecting.length = count;
+  const auto keep = own(wf_predicate_destroy, wf_predicate_create, &source);
+  REQUIRE_OK(wf_partition(engine.get(), &x, 1, &y, &z, 1, nullptr, keep.get(), &selecting));
+  check_values(first, {1, 1});
+  check_values(second, {0, 3});
+
+  options.count = count;
+  check_refused(wf_scan(engine.get(), &x, 1, &x, 1, sum.get(), &options), "`count` are a reduce's");
+}
+
 TEST_CASE("a scan and a reduce from C take every option") {
   const auto engine = c_engine();
   const auto sum = named_op("sum");

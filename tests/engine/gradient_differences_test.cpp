@@ -15,8 +15,21 @@ namespace {
 using Random = std::mt19937_64;
 using Row = std::vector<std::size_t>;
 
-enum class Over { kFlat, kShortRows, kLongRows, kColumns, kBlocks, kSegments, kFlags };
-constexpr int kOvers = 7;
+enum class Over {
+  kFlat,
+  kShortRows,
+  kLongRows,
+  kColumns,
+  kBlocks,
+  kSegments,
+  kFlags,
+  kPacked,
+  kKeys
+};
+constexpr int kOvers = 9;
+
+bool has_heads(Over over) { return over == Over::kFlags || over == Over::kKeys; }
+
 enum class Init { kNone, kNumber, kEachRow };
 
 struct GradientCase {
@@ -36,6 +49,7 @@ struct Cutting {
 };
 
 constexpr std::int64_t kBlockItems = 700;
+constexpr std::int64_t kPackedColumns = 3;
 
 Row run_of(std::size_t first, std::size_t count, std::size_t step = 1) {
   Row row(count);
@@ -55,22 +69,33 @@ Cutting cut(Over over, Random& random) {
   const std::size_t length = over == Over::kBlocks ? kBlockItems : made.shape.back();
   if (over == Over::kColumns) {
     for (std::size_t i = 0; i < length; ++i) made.rows.push_back(run_of(i, size / length, length));
-  } else if (over != Over::kSegments && over != Over::kFlags) {
+  } else if (over < Over::kSegments) {
     for (std::size_t at = 0; at < size; at += length) {
       made.rows.push_back(run_of(at, std::min(length, size - at)));
     }
   } else {
     // Some items at each end are in no segment.
-    const bool has_flags = over == Over::kFlags;
+    const bool has_flags = has_heads(over);
     const std::size_t end = has_flags ? size : size - 5;
     std::size_t at = has_flags ? 0 : 3;
     made.boundaries = has_flags ? Values(size) : Values{3};
     while (at < end) {
       const std::size_t most = random() % 8 == 0 ? 900 : 4;
       made.rows.push_back(run_of(at, std::min(end - at, random() % most + (has_flags ? 1 : 0))));
-      if (has_flags) made.boundaries[at] = 1;
+      if (over == Over::kFlags) made.boundaries[at] = 1;
+      for (const std::size_t item : over == Over::kKeys ? made.rows.back() : Row{}) {
+        made.boundaries[item] = static_cast<Value>(at);
+      }
       at += made.rows.back().size();
       if (!has_flags) made.boundaries.push_back(static_cast<Value>(at));
+    }
+  }
+  if (over != Over::kPacked) return made;
+  made.shape.push_back(kPackedColumns);
+  for (const Row& steps : std::exchange(made.rows, {})) {
+    for (std::size_t column = 0; column < kPackedColumns; ++column) {
+      const std::size_t first = steps.empty() ? 0 : steps[0] * kPackedColumns + column;
+      made.rows.push_back(run_of(first, steps.size(), kPackedColumns));
     }
   }
   return made;
@@ -169,6 +194,8 @@ Partition partition_of(Over over, Array& boundaries) {
   if (over == Over::kFlat) return {};
   if (over == Over::kBlocks) return blocks(kBlockItems);
   if (over == Over::kSegments) return segments(boundaries.view());
+  if (over == Over::kPacked) return segments(boundaries.view()).along(0);
+  if (over == Over::kKeys) return by_key(boundaries.view());
   if (over == Over::kFlags) return head_flags(boundaries.view());
   return axis(over == Over::kColumns ? 0 : 1);
 }
@@ -186,7 +213,8 @@ void check(const Engine& on, const GradientCase& given, std::uint64_t seed) {
     if (!values.empty()) made.assign(values);
     return made;
   };
-  const Shape row_shape = given.over == Over::kFlat ? Shape{} : Shape{std::ssize(cutting.rows)};
+  Shape row_shape = given.over == Over::kFlat ? Shape{} : Shape{std::ssize(cutting.rows)};
+  if (given.over == Over::kPacked) row_shape = {row_shape[0] / kPackedColumns, kPackedColumns};
   const Shape& output_shape = given.is_scan ? cutting.shape : row_shape;
   Array a = array(cutting.shape, at.a);
   Array b = array(cutting.shape, at.b);
@@ -203,7 +231,7 @@ void check(const Engine& on, const GradientCase& given, std::uint64_t seed) {
     arrays.inputs.push_back(b.view());
     arrays.input_gradients.push_back(db.view());
   }
-  const bool wants_init = given.init != Init::kNone && given.over != Over::kFlags;
+  const bool wants_init = given.init != Init::kNone && !has_heads(given.over);
   if (wants_init) arrays.init_gradients = d_init.view();
   Seed first;
   if (given.init != Init::kNone) first = given.init == Init::kNumber ? Seed(0.75) : init.view();
@@ -253,8 +281,8 @@ std::vector<GradientCase> cases_of(std::initializer_list<std::string_view> ops, 
   for (const std::string_view op : ops) {
     for (int number = 0; number < kOvers * (is_scan ? 4 : 1); ++number) {
       const auto over = static_cast<Over>(number % kOvers);
-      if (over == Over::kFlags && !is_scan) continue;
-      const int inits = over == Over::kFlags ? 2 : 3;
+      if (has_heads(over) && !is_scan) continue;
+      const int inits = has_heads(over) ? 2 : 3;
       cases.push_back(
           {.op = op,
            .is_scan = is_scan,
@@ -273,7 +301,7 @@ TEST_CASE("gradients of the recurrence match finite differences") {
 }
 
 TEST_CASE("gradients of the other scans match finite differences") {
-  check_all(cases_of({"sum", "prod", "min", "max", "logsumexp"}, true), 4);
+  check_all(cases_of({"sum", "prod", "min", "max", "logsumexp"}, true), 5);
 }
 
 TEST_CASE("gradients of reduces match finite differences") {

@@ -37,6 +37,8 @@ GPU_TEST_CASE("one captured scan that runs twice at once ends, in any kind of sc
   for (const auto scratch : {std::optional<Scratch>(), {{lent.data(), lent.size_bytes()}}}) {
     for (const auto& test : {std::pair{Partition{}, kOnes},
                              {axis(0), kOnes / 64},
+                             {blocks(100'000).along(0), std::int64_t{50'000}},
+                             {by_key(x), kOnes},
                              {segments(view_of(offsets, i32)), kOnes - 5}}) {
       race(
           [&](Stream stream) {

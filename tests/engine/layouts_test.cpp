@@ -90,14 +90,14 @@ std::map<std::string, Branch> choices() {
       {"empty rows",
        [](S s) { return s.blocks != 0 && s.arguments.size == 0 && s.arguments.rows > 1; }},
       {"flags in short rows",
-       [](S s) { return s.spec.operation.flagged && s.spec.row_class < RowClass::kBlock; }},
+       [](S s) { return s.spec.operation.is_flagged() && s.spec.row_class < RowClass::kBlock; }},
       {"flags forwards",
        [=](S s) {
-         return is_long(s) && s.spec.operation.flagged && !s.spec.operation.modes.reverse;
+         return is_long(s) && s.spec.operation.is_flagged() && !s.spec.operation.modes.reverse;
        }},
       {"flags in reverse",
        [=](S s) {
-         return is_long(s) && s.spec.operation.flagged && s.spec.operation.modes.reverse;
+         return is_long(s) && s.spec.operation.is_flagged() && s.spec.operation.modes.reverse;
        }},
       {"two levels of segments",
        [](S s) { return arrangement(s) == Arrangement::kSegments && s.blocks > 64; }},

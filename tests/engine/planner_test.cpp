@@ -117,8 +117,15 @@ TEST_CASE("any item and state fit in shared memory, in every arrangement") {
                            View(nullptr, std::array{u8, u16, u32, u64}[random() % 4], shape));
       };
       const Partition over =
-          std::array{axis(0), axis(1), axis(2), segments({nullptr, i32, {any_size() + 1}}),
-                     head_flags({nullptr, u8, shape})}[random() % 5];
+          std::array{axis(0),
+                     axis(1),
+                     axis(2),
+                     segments({nullptr, i32, {any_size() + 1}}),
+                     head_flags({nullptr, u8, shape}),
+                     by_key({nullptr, complex128, shape}),
+                     by_key({nullptr, complex128, shape}).along(1),
+                     blocks(any_size()).along(2),
+                     segments({nullptr, i32, {any_size() + 1}}).along(random() % 3)}[random() % 9];
       const Schedule schedule =
           schedule_of(Invocation(views(source.inputs.size()), views(source.outputs.size()), op,
                                  ScanOptions{.over = over}));

@@ -164,7 +164,7 @@ TEST_CASE("the checking option names the first bad offset, and launches nothing"
   refused(array_of(i32, {0, 2, 1, 3}).view(), "scan: offsets[2] is 1, less than the 2 before it");
   refused(array_of(i64, {0, 4}).view(), "offsets[1] is 4, outside the 3 items of the input");
   refused(array_of(i32, {-1, 3}).view(), "offsets[0] is -1");
-  refused(array_of(u32, {0, 3}).view(), "offsets are u32, but must be i32 or i64");
+  refused(array_of(boolean, {0, 1}).view(), "offsets are bool, but must be integers");
   refused({nullptr, i32, {0}}, "n segments need (n + 1,)");
   refused({nullptr, i32, {2}}, "offsets pointer is null");
   CHECK(fresh.stats().launches == 0);

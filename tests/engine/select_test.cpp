@@ -99,6 +99,59 @@ TEST_CASE("a small run of select: in place, over many tiles") {
   check_values(x, expected);
 }
 
+TEST_CASE(
+    "a small run of partitions that convert their items, and take their length from a count") {
+  in_parallel(12, [&](std::size_t index) {
+    std::mt19937_64 random(index);
+    const Engine& on = engine_with(index % 2 == 0 ? Tiles::kSmall : Tiles::kUsual);
+    const auto size = static_cast<std::int64_t>(index == 0 ? 0 : random() % 50'000);
+    const std::int64_t length = index % 3 == 0 ? size + 5 : size / 2;
+    const std::int64_t room = size / (index % 4 == 3 ? 5 : 1);
+    const Values items = exact_input({.input = i16}, size, random);
+    const Value limit = std::array{-40'000, 0, 30'000, 40'000}[index / 3];
+    Array x = array_of(i16, items, on);
+    Array used = array_of(u32, {static_cast<Value>(length)}, on);
+    Array kept = blank(f64, {room}, on);
+    Array rejected(on, i16, {room}, {.steps = {-1}});
+    Array indices = blank(i32, {room}, on);
+    Array count = blank(i64, {}, on);
+    on.partition(
+        x.view(), kept.view(), rejected.view(), count.view(),
+        Predicate({.inputs = {{"x"}}, .keep = "return x > limit;", .parameters = {{"limit", i32}}}),
+        {.indices = indices.view(),
+         .parameters = {{"limit", static_cast<int>(limit)}},
+         .length = used.view()});
+
+    std::array<Values, 3> expected;
+    for (std::int64_t i = 0; i < std::min(size, length); ++i) {
+      expected[items[i] > limit ? 0 : 1].push_back(items[i]);
+      if (items[i] > limit) expected[2].push_back(static_cast<Value>(i));
+    }
+    require_same("the count", count.values(), {static_cast<Value>(expected[0].size())});
+    for (std::size_t i = 0;
+         const auto& [array, type] : {std::pair{&kept, f64}, {&rejected, i16}, {&indices, i32}}) {
+      expected[i].resize(room, unwritten(type));
+      require_same("an output", array->values(), expected[i++]);
+    }
+  });
+}
+
+TEST_CASE("a select converts its items, and a later call takes their count") {
+  Array x = array_of(f32, {0, 2.5, 0, -300, 1});
+  Array kept = array_of(i8, Values(5, 9));
+  Array count = blank(i64, {});
+  Array total = blank(i32, {});
+  engine().select(x.view(), kept.view(), count.view(), predicates::nonzero);
+  engine().reduce(kept.view(), total.view(), ops::sum, {.length = count.view()});
+  check_values(kept, {2, -128, 1, 9, 9});
+  check_values(total, {-125});
+  check_error(
+      [&] {
+        engine().select({nullptr, complex64, {5}}, x.view(), unused, predicates::nonzero);
+      },
+      ErrorCode::kInvalidArgument, "lose the imaginary part");
+}
+
 TEST_CASE("a wrong select is refused") {
   Array x = array_of(f32, Values(300));
   Array count = blank(i64, {});
@@ -107,7 +160,9 @@ TEST_CASE("a wrong select is refused") {
     check_error([&] { engine().select(x.view(), outputs, total, predicates::nonzero, options); },
                 ErrorCode::kInvalidArgument, text);
   };
-  refused(blank(f64, {300}).view(), count.view(), {}, "select: output is f64, but must be f32");
+  refused(x.view(), count.view(), {.rejected = blank(f32, {299}).view()},
+          "rejected has shape (299,)");
+  refused(x.view(), count.view(), {.rejected = x.view()}, "overlaps output");
   refused(blank(f32, {3, 100}).view(), count.view(), {}, "must have one dimension and one length");
   refused(x.view(), count.view(), {.indices = blank(i64, {299}).view()},
           "indices has shape (299,)");

@@ -128,7 +128,7 @@ def test_what_is_refused_is_named(device):
         (lambda: wf.scan(x.cfloat().conj()), "x is a lazy view"),
         (lambda: wf.scan(x.to("meta")), "x is a .* tensor on meta"),
         (lambda: wf.scan(x.view(4, *[1] * 8)), "x has 9 dimensions"),
-        (lambda: wf.scan(x, axis=0, block_size=2), "only one of axis and block_size"),
+        (lambda: wf.scan(x, keys=x, block_size=2), "only one of block_size and keys"),
         (lambda: wf.reduce(x, block_size=2, keepdims=True), "not for block_size or offsets"),
         (lambda: wf.scan(x, axis=1), "axis 1 is out of range"),
         (lambda: wf.scan(x, axis=2**70), "not a 64-bit integer"),

@@ -101,5 +101,7 @@ def test_opcheck(name, dtype, device):
             torch.library.opcheck(ops.records, (x, op, dim))
             torch.library.opcheck(ops.records_backward, (x, y.indices, dim))
         else:
-            torch.library.opcheck(ops.scan, (x, op, dim, dtype, False))
-            torch.library.opcheck(ops.scan_backward, (y + 1, x.detach(), y, op, dim))
+            torch.library.opcheck(ops.scan, (x, None, op, dim, dtype, False, False))
+            torch.library.opcheck(
+                ops.scan_backward, (y + 1, x.detach(), y, None, op, dim, False, False)
+            )

@@ -155,16 +155,19 @@ def test_segment_reduce(reduce, device):
 def test_opcheck_of_the_recurrence_and_of_segments(device):
     ops = torch.ops.warpfold
     a, b, initial = randn(2, 5, device=device), randn(2, 5, device=device), randn(2, device=device)
-    offsets = torch.tensor([0, 4, 9], device=device)
+    offsets = torch.tensor([0, 4, 5], device=device)
+    rows = randn(2, 2, device=device)
     for op, arguments in [
-        (ops.recurrence, (a, b, initial, 1, False, a.dtype, a.dtype)),
-        (ops.recurrence, (a, b, None, 1, True, torch.float32, None)),
+        (ops.recurrence, (a, b, initial, None, 1, False, a.dtype, a.dtype)),
+        (ops.recurrence, (a, b, None, offsets, 1, True, torch.float32, a.dtype)),
         (
             ops.recurrence_backward,
-            (*(x.detach() for x in (b, a, b)), None, 1, False, True, b.dtype),
+            (*(x.detach() for x in (b, a, b)), None, None, 1, False, True, b.dtype),
         ),
-        (ops.segments, (a, offsets, "max", None, a.dtype)),
-        (ops.segments_backward, (initial.detach(), a.detach(), offsets, "prod", 2.0)),
+        (ops.segments, (a, offsets, "max", 1, None, a.dtype)),
+        (ops.segments_backward, (rows.detach(), a.detach(), offsets, "prod", 1, 2.0)),
+        (ops.segment_spread, (rows, offsets, 1, 5)),
+        (ops.segment_softmax, (a.T, offsets)),
     ]:
         assert set(torch.library.opcheck(op, arguments).values()) == {"SUCCESS"}
 
@@ -219,9 +222,13 @@ def test_what_is_refused_is_named(device):
             call()
 
 
-def test_the_example_learns():
-    example = Path(__file__).parents[2] / "examples/gated_rnn.py"
-    assert "loss fell" in subprocess.check_output([sys.executable, example], text=True)
+@pytest.mark.parametrize(
+    ("name", "says"),
+    [("gated_rnn", "loss fell"), ("graph_attention", "matches"), ("packed_rays", "matches")],
+)
+def test_the_examples_check_themselves(name, says):
+    example = Path(__file__).parents[2] / f"examples/{name}.py"
+    assert says in subprocess.check_output([sys.executable, example], text=True)
 
 
 @pytest.mark.gpu

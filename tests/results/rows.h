@@ -37,6 +37,7 @@ inline std::vector<Cutting> every_cut() {
           {"long columns", {2500, 5}, 0, Tiles::kFull},
           {"levels of columns", {2, 3000, 12}, 1},
           {"segments", {90'000}, {}, Tiles::kSmall, Cutting::Ragged::kOffsets},
+          {"segmented columns", {9000, 6}, 0, Tiles::kSmall, Cutting::Ragged::kOffsets},
           {"flags", {40'000}, {}, Tiles::kSmall, Cutting::Ragged::kFlags}};
 }
 
@@ -54,9 +55,14 @@ class Rows {
     }
     // Empty, short and long ones, and one of half the items.
     std::mt19937_64 random(size_);
-    for (std::size_t first = 0; first < size_; first += rows_.back().size()) {
-      const std::size_t length = rows_.size() == 40 ? size_ / 2 : random() % (4 << random() % 9);
-      add_row(first, std::min(length, size_ - first), 1);
+    const std::size_t steps = cut.shape[0];
+    const std::size_t columns = size_ / steps;
+    for (std::size_t first = 0; first < steps; first += rows_.back().size()) {
+      const std::size_t length = offsets_.size() == 41 ? steps / 2 : random() % (4 << random() % 9);
+      for (std::size_t column = 0; column < columns; ++column) {
+        add_row(first * columns + column, std::min(length, steps - first), columns);
+      }
+      offsets_.push_back(static_cast<Value>(first + rows_.back().size()));
     }
   }
 
@@ -87,14 +93,13 @@ class Rows {
 
   [[nodiscard]] Partition over() const {
     if (cut_.ragged == Cutting::Ragged::kNo) return cut_.axis ? axis(*cut_.axis) : Partition{};
-    Values offsets{0};
+    if (!has_flags())
+      return segments(held_.emplace_back(array_of(i32, offsets_, engine())).view()).along(0);
     Values flags(size_);
     for (const Places& places : rows_) {
-      offsets.push_back(offsets.back() + places.size());
       if (!places.empty()) flags[places[0]] = 1;
     }
-    return has_flags() ? head_flags(held_.emplace_back(array_of(u8, flags, engine())).view())
-                       : segments(held_.emplace_back(array_of(i32, offsets, engine())).view());
+    return head_flags(held_.emplace_back(array_of(u8, flags, engine())).view());
   }
 
   [[nodiscard]] bool has_flags() const { return cut_.ragged == Cutting::Ragged::kFlags; }
@@ -136,6 +141,7 @@ class Rows {
   Cutting cut_;
   std::size_t size_;
   std::vector<Places> rows_;
+  Values offsets_{0};
   mutable std::list<Array> held_;
 };
 

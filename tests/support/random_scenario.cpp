@@ -126,4 +126,66 @@ Scenario random_scenario(std::uint64_t recipe, std::uint64_t sizes) {
   return scenario;
 }
 
+Scenario random_cut_scenario(std::uint64_t recipe, std::uint64_t sizes) {
+  Random random(recipe);
+  Scenario scenario{.request = random_request(random), .shape = {}, .axes = {1}};
+  const Request& request = scenario.request;
+  scenario.cut =
+      one_of(random, std::array{Cut::kSegments, Cut::kSegments, Cut::kSegments, Cut::kBlocks,
+                                Cut::kAxes, request.is_scan ? Cut::kFlags : Cut::kSegments,
+                                request.is_scan ? Cut::kKeys : Cut::kSegments});
+  const bool has_heads = scenario.cut >= Cut::kFlags;
+  const bool has_offsets = scenario.cut == Cut::kSegments;
+  const bool has_length = scenario.cut == Cut::kAxes || (!has_offsets && one_in(random, 4));
+  const bool has_ends = has_offsets && one_in(random, 3);
+  scenario.is_batched = (has_offsets || has_heads) && one_in(random, 3);
+  scenario.offset_type = one_of(random, std::array{i32, i64, u32, u64, u16, i16, u8});
+  scenario.seed = static_cast<SeedKind>(one_in(random, 3) ? 0 : random() % (has_heads ? 3 : 4));
+  scenario.gives_total = request.is_scan && !has_heads && one_in(random, 2);
+  scenario.in_place = request.is_scan && request.input == request.output && one_in(random, 4);
+  scenario.zero_gaps = request.is_scan && one_in(random, 3);
+  scenario.scatters_rows = one_in(random, 4);
+  scenario.tiles =
+      one_of(random, std::array{Tiles::kUsual, Tiles::kSmall, Tiles::kSmall, Tiles::kFull});
+  scenario.portable = one_in(random, 4);
+  for (std::size_t i = 0; i < 4 && one_in(random, 3); ++i)
+    scenario.layouts[i] = random_layout(3, false, random);
+  const bool has_batches = one_in(random, 2);
+  const bool has_columns = !one_in(random, 5);
+
+  random.seed(recipe * 1000 + sizes + 1);
+  const std::int64_t batches = has_batches ? 1 + any_size(random, 6) : 1;
+  const std::int64_t columns = has_columns ? 1 + any_size(random, 299) : 1;
+  const double most_steps = std::min(6e4 / static_cast<double>(batches * columns),
+                                     static_cast<double>(highest_of(scenario.offset_type)));
+  const std::int64_t steps = std::max(any_size(random, most_steps), any_size(random, most_steps));
+  // An index of nothing is an error, which has a test of its own.
+  scenario.shape = {batches, request.op != kMaxWithIndex && one_in(random, 15) ? 0 : steps,
+                    columns};
+  scenario.request.block =
+      scenario.cut == Cut::kBlocks ? any_size(random, static_cast<double>(steps)) : 0;
+  if (has_length)
+    scenario.length = std::min<std::int64_t>(random() % (steps + 2), steps + (steps < 100));
+  if (!has_offsets && !has_heads) return scenario;
+
+  // Each line has as many offsets as the first, which has too few to outweigh its items.
+  std::size_t count = 0;
+  for (std::int64_t line = 0; line < (scenario.is_batched ? batches : 1); ++line) {
+    Shape offsets = random_offsets(scenario.shape[1], random);
+    if (line == 0) count = std::min<std::size_t>(offsets.size(), 3 + 40'000 / (batches * columns));
+    Shape chosen;
+    std::ranges::sample(offsets, std::back_inserter(chosen), static_cast<std::int64_t>(count),
+                        random);
+    chosen.resize(count, chosen.back());
+    for (std::size_t i = 0; has_ends && i < count; ++i) {
+      const std::int64_t room = (i + 1 < count ? chosen[i + 1] : scenario.shape[1]) - chosen[i];
+      scenario.ends.push_back(chosen[i] + (one_in(random, 3)
+                                               ? any_size(random, static_cast<double>(room) + 1) - 1
+                                               : room));
+    }
+    scenario.offsets.insert(scenario.offsets.end(), chosen.begin(), chosen.end());
+  }
+  return scenario;
+}
+
 }  // namespace warpfold::test

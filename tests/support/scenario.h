@@ -7,15 +7,15 @@
 
 namespace warpfold::test {
 
-enum class Cut { kFlat, kAxes, kBlocks, kSegments, kFlags };
+enum class Cut { kFlat, kAxes, kBlocks, kSegments, kFlags, kKeys };
 enum class SeedKind { kNone, kHost, kOneOnDevice, kEachRowOnDevice };
 
 struct Scenario {
   Request request;  // its `init` is not used
   Shape shape;
   Cut cut = Cut::kFlat;
-  Shape axes = {};
-  Shape offsets = {};  // which also place the flags
+  Shape axes = {};     // for the cuts after kAxes: one, or none
+  Shape offsets = {};  // which also place the flags, and the changes of key
   DType offset_type = i32;
   SeedKind seed = SeedKind::kNone;
   bool gives_total = false;
@@ -26,6 +26,11 @@ struct Scenario {
   bool scatters_rows = false;  // the totals and the seeds are strided too
   Tiles tiles = Tiles::kUsual;
   bool portable = false;
+  // `offsets` has those of each index into the axes before the one that is cut, end to end.
+  bool is_batched = false;
+  Shape ends = {};  // with them, `offsets` are begins
+  std::optional<std::int64_t> length = {};
+  bool zero_gaps = false;
 
   [[nodiscard]] std::string text() const;
 };
@@ -39,5 +44,9 @@ void run_scenario(const Scenario& scenario, std::uint64_t seed);
 // The extents, offsets and block size vary with `sizes`, and all else with `recipe`. So scenarios
 // of one recipe tend to share a kernel.
 Scenario random_scenario(std::uint64_t recipe, std::uint64_t sizes);
+
+// Cuts the middle axis of (batches, steps, columns), where the extents and offsets vary with
+// `sizes`.
+Scenario random_cut_scenario(std::uint64_t recipe, std::uint64_t sizes);
 
 }  // namespace warpfold::test

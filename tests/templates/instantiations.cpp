@@ -3,9 +3,12 @@
 #include "adaptors/adjoints.cuh"
 #include "adaptors/carrying.cuh"
 #include "adaptors/flagged.cuh"
+#include "adaptors/optional.cuh"
 #include "adaptors/words.cuh"
 #include "kernels/columns.cuh"
 #include "kernels/direct_columns.cuh"
+#include "kernels/runs.cuh"
+#include "kernels/segmented_columns.cuh"
 #include "kernels/segments.cuh"
 #include "kernels/select.cuh"
 #include "kernels/serial.cuh"
@@ -15,6 +18,7 @@
 #include "shortcuts/moments.cuh"
 #include "shortcuts/product.cuh"
 #include "standard_names.cuh"
+#include "table.cuh"
 
 namespace warpfold::device {
 
@@ -39,6 +43,7 @@ struct Sum {
   void finish_empty(Out& result) const { result = {}; }
 
   const Operands<kSampleWords>& operands;
+  const FaultPort* port;
 };
 
 template <class In, class State, class Out, bool Scan, bool Dense = true, bool SharesRows = true>
@@ -48,7 +53,15 @@ struct Sample {
   using Outputs = List<ItemArray<Out, 12, Dense, Dense, sizeof(In) == sizeof(Out) ? 0 : kOwnArea>>;
   using Totals = List<RowArray<Out, 18>>;
   using Seeds = List<RowValue<State, 21>>;
+  using Rejected = List<>;
+  using Begins = void;
+  using Ends = void;
+  using SegmentCount = void;
+  using Length = void;
+  using Count = void;
   using Offset = i32;
+  static constexpr bool kListsPlaces = false;
+  static constexpr bool kJoinsLines = Scan;
   static constexpr bool kScan = Scan;
   static constexpr bool kExclusive = Scan;
   static constexpr bool kReverse = Scan;
@@ -72,6 +85,37 @@ struct FlaggedSample : Sample<f32, f32, f32, true> {
   using Inputs = List<ItemArray<bool8, 24, true, true, 0>, ItemArray<f32, 6, true, true, 1>>;
   using Totals = List<>;
   static constexpr bool kFlagged = true;
+};
+
+struct KeyedSample : FlaggedSample {
+  using Op = Keyed<Sum<f32, f32, f32>, true, f32>;
+  using Inputs =
+      List<ItemArray<bf16, 24, true, true, 0>, ItemArray<bf16, 27, true, true, 1, Fetch::kNext>,
+           ItemArray<f32, 6, true, true, 2>>;
+};
+
+template <bool Scan>
+struct SegmentedSample : Sample<f32, f32, f32, Scan> {
+  using Begins = RowArray<u64, 24>;
+  using Ends = RowArray<i8, 27>;
+  using SegmentCount = RowArray<i32, 30>;
+};
+
+struct BlocksSample : Sample<f32, f64, f32, true> {
+  using Op = Optional<Sum<f32, f64, f32>>;
+  using Length = RowArray<u32, 30>;
+};
+
+struct PartitionSample : Sample<f32, u64, i64, false> {
+  using Rejected = List<ItemArray<f16, 24, false, false, 0>>;
+  using Count = RowArray<i32, 30>;
+  static constexpr bool kListsPlaces = true;
+};
+
+struct RunsSample : PartitionSample {
+  using Op = BesideKeys<Sum<f32, f32, i64>>;
+  using Inputs = List<ItemArray<u8, 24, false, false, 0>, ItemArray<f32, 6, true, true, 1>>;
+  using Seeds = List<>;
 };
 
 template <class T>
@@ -124,6 +168,7 @@ struct WithShortcut : Sample<f32, f32, f32, true> {
     void finish(State state, f32& y) const { y = bit_cast<f32>(state); }
 
     const Operands<kSampleWords>& operands;
+    const FaultPort* port;
     f32 parameter0 = 0;
     i64 parameter1 = 0;
   };
@@ -166,7 +211,15 @@ WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWor
   short_rows(Call<AdjointSample>(arguments, operands));
   serial(Call<JoiningSample>(arguments, operands));
   short_rows(Call<WithShortcut<MomentsShortcut, MomentFields, false>>(arguments, operands));
-  select(Call<Sample<f32, u64, i64, false>>(arguments, operands));
+  select(Call<Sample<f32, u64, f32, false>>(arguments, operands));
+  select(Call<PartitionSample>(arguments, operands));
+  runs(Call<RunsSample>(arguments, operands));
+  long_rows(Call<KeyedSample>(arguments, operands));
+  segmented_columns(Call<SegmentedSample<true>>(arguments, operands));
+  segmented_columns(Call<SegmentedSample<false>>(arguments, operands));
+  segmented_columns(Call<BlocksSample>(arguments, operands));
+  const Table<f16, f32, 2, false> table(nullptr, operands.word, &arguments.port, 0);
+  *operands.address<f32, 0>() = table[table.size()] + table(table.extent(0), 1);
 }
 WF_EXPORT_KERNEL(all_kernels)
 

@@ -79,7 +79,7 @@ void use_library(const Array<i32, 2, false>& x,
 
 }  // namespace
 
-WF_KERNEL(kBlockThreads, 1) void library(LoopArguments arguments, SampleWords operands) {
+WF_KERNEL(kBlockThreads, 1) void library(ProgramArguments arguments, SampleWords operands) {
   LoopRunner<SampleLoop>::run(arguments, operands);
   own_kernel(arguments.scratch, [&] {
     use_library({"x", operands.address<i32, 0>(), operands.word + 1},

@@ -89,8 +89,8 @@ class WARPFOLD_API Engine {
   // Each queues one kernel on the stream, or none if there is nothing to write, and does not wait
   // for it. The first use of a kernel compiles it or loads it from the disk cache.
   //
-  // There is a view for each input and each output of the operator. The inputs have one shape. A
-  // scan's outputs have it too; for a reduce's see reduced_shape(). An output may not overlap
+  // There is a view for each input and each output of the operator. The inputs broadcast to one
+  // shape. A scan's outputs have it; for a reduce's see reduced_shape(). An output may not overlap
   // anything else, unless each result takes exactly the bytes of its own item of an input, or
   // in a reduce of its own seed.
   void scan(const Views& inputs, const Views& outputs, const Op& op,
@@ -99,13 +99,38 @@ class WARPFOLD_API Engine {
               const ReduceOptions& options = {}) const;
 
   // Copies the items that `keep` accepts, in row-major order, to the start of `outputs`, and writes
-  // how many it accepted to `count`, a single integer, or `unused`. Output n takes input n and has
-  // its type; the last ones may be left out. The outputs have one dimension, and one length. Items
-  // that they have no room for are counted, but not written.
+  // how many it accepted to `count`, a single integer, or `unused`. Output n takes input n,
+  // converted to its own type; the last ones may be left out. The outputs have one dimension, and
+  // one length. Items that they have no room for are counted, but not written.
   void select(const Views& inputs, const Views& outputs, const View& count, const Predicate& keep,
               const SelectOptions& options = {}) const;
 
-  // These do all that the calls above would, bar the launch. No pointer is followed.
+  // A select that also copies the other items, in order, to the start of `rejected`. Those arrays
+  // are as long as the ones in `kept`, and `count` is of the kept items.
+  void partition(const Views& inputs, const Views& kept, const Views& rejected, const View& count,
+                 const Predicate& keep, SelectOptions options = {}) const;
+
+  // Reduces each run of equal keys. Run n's first key goes to item n of `unique_keys`, its results
+  // to item n of `outputs`, and the number of runs to `count`, a single integer. Any may be
+  // `unused`. Runs that the outputs have no room for are counted, but not written.
+  //
+  // If `options.over` names an axis, the keys have one dimension and serve every line along it.
+  // With several lines that takes two kernels.
+  void reduce_by_key(const View& keys, const Views& inputs, const View& unique_keys,
+                     const Views& outputs, const View& count, const Op& op,
+                     ReduceOptions options = {}) const;
+
+  // The same with ops::count and no input: `lengths` takes the length of each run.
+  void unique_consecutive(const View& keys, const View& unique_keys, const View& lengths,
+                          const View& count, const ReduceOptions& options = {}) const;
+
+  // From each item's segment number to the n + 1 `offsets` of n segments, empty ones included. The
+  // ids are integers from 0 to n - 1 that never decrease. They are checked as offsets are.
+  void offsets_from_ids(const View& ids, const View& offsets, Stream stream = nullptr,
+                        const SegmentOptions& options = {}) const;
+
+  // These do all that scan, reduce and select would, bar the launch. No pointer is followed. Their
+  // options reach a partition and a reduce by key too.
   [[nodiscard]] Plan plan_scan(const Views& inputs, const Views& outputs, const Op& op,
                                const ScanOptions& options = {}) const;
   [[nodiscard]] Plan plan_reduce(const Views& inputs, const Views& outputs, const Op& op,

@@ -55,20 +55,23 @@ enum class Domain {
   kFloat,    // f32 or f64; integer arrays are computed in f64
 };
 
-// The text is C++. Every part but `helpers` sees the parameters by name, and all see `helpers`.
+// The text is C++. Every part but `helpers` sees the parameters and tables by name, and all see
+// `helpers`.
 //
 // An item's `index` is its place in its row, block or segment, in row-major order, also in a
-// reverse scan. Head flags do not say where a segment began, so with them it is the place in the
-// array.
+// reverse scan. Head flags and keys do not say where a segment began, so with them it is the place
+// in the array, or in its line along the axis.
 struct OpSource {
   std::string name = "user";  // for messages
 
   std::vector<Field> state = {};
-  std::string identity = {};  // a State that changes nothing, such as "{1, 0}"
-  std::string combine = {};   // a body: from States `l` and `r`, return a State
+  // A State that changes nothing, such as "{1, 0}". Without one, a result for no items needs an
+  // `init` or `empty`.
+  std::string identity = {};
+  std::string combine = {};  // a body: from States `l` and `r`, return a State
 
   // By default the inputs are the state's fields. With no `load` they go there by name, or if their
-  // names are others in order.
+  // names are others in order. If it has a `load` and declares no inputs, a call may give none.
   std::vector<Field> inputs = {};
   std::string load = {};  // a body: from the inputs and the item's `index`, return a State
 
@@ -87,6 +90,9 @@ struct OpSource {
   std::string seed = {};  // a body: from the seeds, return a State
 
   std::vector<Parameter> parameters = {};
+  // Arrays of any shape that the text may read anywhere: `table[i]` in row-major order, or
+  // `table(i, j)`. Their types count as the inputs' do.
+  std::vector<Field> tables = {};
   std::string helpers = {};  // functions and constants
 
   Domain domain = Domain::kAny;
@@ -109,9 +115,9 @@ class WARPFOLD_API Op {
   // Valid while this Op lives.
   [[nodiscard]] std::string_view name() const;
 
-  // The usual type of each output, for inputs of these types: its declared one, or else the widest
-  // of the inputs that have none declared, with f64 for integers if the domain is floats. Throws
-  // if the number of inputs is wrong.
+  // The usual type of each output, for inputs and then tables of these types: its declared one, or
+  // else the widest of those that have none declared, with f64 for integers if the domain is
+  // floats. Throws if their number is wrong.
   [[nodiscard]] std::vector<DType> output_types(std::span<const DType> inputs) const;
 
   // For the library's own use.
@@ -137,22 +143,31 @@ extern WARPFOLD_API const Op bit_or;
 extern WARPFOLD_API const Op bit_xor;
 
 extern WARPFOLD_API const Op nansum;  // these skip NaN
+extern WARPFOLD_API const Op nanprod;
 extern WARPFOLD_API const Op nanmin;  // NaN if every item is
 extern WARPFOLD_API const Op nanmax;
 
 // The first occurrence in the order of the scan, and NaN wins. Seeds: a value, its index.
 extern WARPFOLD_API const Op argmin;
 extern WARPFOLD_API const Op argmax;
+extern WARPFOLD_API const Op nanargmin;  // these two skip NaN, and give -1 if every item is
+extern WARPFOLD_API const Op nanargmax;
 extern WARPFOLD_API const Op min_with_index;  // outputs: the value, its index
 extern WARPFOLD_API const Op max_with_index;
 
 extern WARPFOLD_API const Op any;
 extern WARPFOLD_API const Op all;
 extern WARPFOLD_API const Op count_nonzero;
+extern WARPFOLD_API const Op count;  // of the items, so it needs no input
 
 extern WARPFOLD_API const Op mean;  // no seed
 // No seed. It divides by the count less the parameter "correction", by default 0.
+// For complex numbers its output is real.
 extern WARPFOLD_API const Op var;
+extern WARPFOLD_API const Op stddev;   // the square root of that
+extern WARPFOLD_API const Op nanmean;  // these three skip NaN
+extern WARPFOLD_API const Op nanvar;
+extern WARPFOLD_API const Op nanstd;
 extern WARPFOLD_API const Op dot;  // inputs: x, y
 extern WARPFOLD_API const Op logsumexp;
 
@@ -161,7 +176,8 @@ extern WARPFOLD_API const Op recurrence;
 
 }  // namespace ops
 
-// Takes the names above, with "and", "or" and "xor" for the bit operators. Throws for any other.
+// Takes the names above, with "and", "or" and "xor" for the bit operators, and "std" for stddev.
+// Throws for any other.
 [[nodiscard]] WARPFOLD_API Op parse_op(std::string_view name);
 
 }  // namespace warpfold

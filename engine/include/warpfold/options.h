@@ -25,6 +25,16 @@ struct ScanOptions {
   // Their types have no say in the accumulator's.
   Views total = {};
   Arguments parameters = {};
+  Views tables = {};  // one for each of the operator's
+  // The inputs broadcast to it. By default they broadcast to each other, and with no input it is
+  // the outputs' shape.
+  std::optional<Dims> shape = {};
+  // One integer on the device, such as a select's count. Only that many items of the flattened
+  // array, or of each line along the axes, take part. It is cut down to what there is.
+  View length = unused;
+  // The items that are in no segment, or past `length`, get results of 0. Otherwise their outputs
+  // stay as they are.
+  bool zero_gaps = false;
   Stream stream = nullptr;
   // The caller's own, of at least Plan::scratch_bytes(). A plan that is given any, even
   // `Scratch{}`, reserves none of the engine's.
@@ -36,6 +46,12 @@ struct ReduceOptions {
   Seed init = {};
   std::optional<DType> accumulator = {};
   Arguments parameters = {};
+  Views tables = {};
+  std::optional<Dims> shape = {};
+  View length = unused;
+  // Over by_key(): what Engine::reduce_by_key takes under these names.
+  View unique_keys = unused;
+  View count = unused;
   Stream stream = nullptr;
   std::optional<Scratch> scratch = {};
 };
@@ -44,6 +60,10 @@ struct SelectOptions {
   // If given, one more output, of integers. It takes each kept item's place in row-major order.
   View indices = unused;
   Arguments parameters = {};
+  Views tables = {};
+  std::optional<Dims> shape = {};
+  View length = unused;
+  Views rejected = {};  // what Engine::partition takes under that name
   Stream stream = nullptr;
   std::optional<Scratch> scratch = {};
 };

@@ -20,12 +20,17 @@ struct PlanState;
 // Numbers and a stream that are left out stay as planned. Set the fields by name, in order: later
 // releases will add more.
 struct LaunchOptions {
-  View boundaries = unused;  // the offsets of segments(), or the flags of head_flags()
+  View boundaries = unused;  // the offsets or begins of segments(), the flags, or the keys
+  View ends = unused;
   Seed init = {};
   Views total = {};
   View count = unused;
   View indices = unused;
   Arguments parameters = {};
+  Views tables = {};
+  View length = unused;
+  View unique_keys = unused;
+  Views rejected = {};
   std::optional<Stream> stream = {};
   std::optional<Scratch> scratch = {};  // needed if the plan was made with some
 };

@@ -14,10 +14,11 @@ namespace warpfold {
 // more.
 struct PredicateSource {
   std::string name = "user";       // for messages
-  std::vector<Field> inputs = {};  // with no type, an input has its array's
+  std::vector<Field> inputs = {};  // with no type, an input has its array's; there may be none
   std::string keep =
       {};  // a body: from the inputs and the item's `index`, return whether to keep it
   std::vector<Parameter> parameters = {};  // with no type, a parameter has the first input's, `T`
+  std::vector<Field> tables = {};  // as an operator's, but with no type each has its array's
   std::string helpers = {};
 };
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from warpfold import _native
@@ -50,7 +50,7 @@ class Arrays:
         self.framework = _framework_of(self._first, self._first_name)
         self._held: list[object] = []
         self._written: list[object] = []
-        self._checked: tuple[Any, int] | None = None
+        self._checked: tuple[Sequence[Any], Hashable] | None = None
         self.place = self.framework.place_of(self._first, self._first_name)
         self.engine = (engine or default_engine())._on(
             self.place, self._first_name, self.framework.pool
@@ -111,13 +111,12 @@ class Arrays:
             for name, value in named("init", init)
         )
 
-    def segments(self, offsets: Any, size: int, check: bool) -> _native.Partition:
+    def must_check(self, arrays: Sequence[Any], check: Hashable) -> bool:
         """A capture cannot wait for a check, so there the kernel's own must do."""
-        view = self.read(offsets, "offsets")
-        check = check and not self.framework.has_checked(offsets, size)
-        if check and not self.engine.is_capturing(self.stream):
-            self._checked = offsets, size
-        return _native.segments(view, self._checked is not None)
+        if self.framework.has_checked(arrays, check) or self.engine.is_capturing(self.stream):
+            return False
+        self._checked = arrays, check
+        return True
 
     def finish(self) -> None:
         """To be called once the work is queued."""

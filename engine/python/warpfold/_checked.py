@@ -1,13 +1,14 @@
 """Remembers the PyTorch tensors of offsets that have passed a check, until they change.
 
 A check waits for the stream, and a model's layers share their offsets. The record goes with the
-storage, since PyTorch refuses to swap a tensor that has a weak reference.
+storage, since PyTorch refuses to swap a tensor that has a weak reference. Tensors that are checked
+together, as begins and ends are, each hold the record of all.
 """
 
 from __future__ import annotations
 
 import weakref
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 _MOST_FOR_A_STORAGE = 64
@@ -15,22 +16,27 @@ _MOST_FOR_A_STORAGE = 64
 _passed: dict[int, tuple[weakref.ref[Any], set[Hashable]]] = {}
 
 
-def _mark(tensor: Any, check: Hashable) -> Hashable:
-    return check, tensor._version, tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
+def _mark(tensors: Sequence[Any], check: Hashable) -> Hashable | None:
+    """None for inference tensors, whose changes PyTorch does not count."""
+    if any(x.is_inference() for x in tensors):
+        return None
+    return check, *[(x._version, x.data_ptr(), x.shape, x.stride(), x.dtype) for x in tensors]
 
 
-def has_passed(tensor: Any, check: Hashable) -> bool:
-    found = _passed.get(id(tensor.untyped_storage()))
-    return found is not None and not tensor.is_inference() and _mark(tensor, check) in found[1]
-
-
-def note_passed(tensor: Any, check: Hashable) -> None:
-    # PyTorch does not count the changes of an inference tensor.
-    if tensor.is_inference():
-        return
-    storage = tensor.untyped_storage()
+def _marks_of(storage: Any) -> set[Hashable]:
     key = id(storage)
     found = _passed.get(key)
-    if found is None or len(found[1]) >= _MOST_FOR_A_STORAGE:
+    if found is None or len(found[1]) > _MOST_FOR_A_STORAGE:
         found = _passed[key] = weakref.ref(storage, lambda _: _passed.pop(key, None)), set()
-    found[1].add(_mark(tensor, check))
+    return found[1]
+
+
+def has_passed(tensors: Sequence[Any], check: Hashable) -> bool:
+    mark = _mark(tensors, check)
+    return mark is not None and all(mark in _marks_of(x.untyped_storage()) for x in tensors)
+
+
+def note_passed(tensors: Sequence[Any], check: Hashable) -> None:
+    if (mark := _mark(tensors, check)) is not None:
+        for x in tensors:
+            _marks_of(x.untyped_storage()).add(mark)

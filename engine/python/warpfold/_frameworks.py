@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -67,11 +67,11 @@ class Framework(ABC):
     def note_written(self, array: Any) -> None:  # noqa: B027
         """Called for an array of the caller's that a kernel writes."""
 
-    def has_checked(self, offsets: Any, size: int) -> bool:
-        """Whether the offsets have passed for that many items, and have not changed since."""
+    def has_checked(self, arrays: Sequence[Any], check: Hashable) -> bool:
+        """Whether the arrays have passed that check, and have not changed since."""
         return False
 
-    def note_checked(self, offsets: Any, size: int) -> None:  # noqa: B027
+    def note_checked(self, arrays: Sequence[Any], check: Hashable) -> None:  # noqa: B027
         """Called once they have."""
 
 
@@ -202,11 +202,11 @@ class PyTorch(Framework):
     def note_written(self, array: Any) -> None:
         self.module.autograd.graph.increment_version(array)
 
-    def has_checked(self, offsets: Any, size: int) -> bool:
-        return _checked.has_passed(offsets, size)
+    def has_checked(self, arrays: Sequence[Any], check: Hashable) -> bool:
+        return _checked.has_passed(arrays, check)
 
-    def note_checked(self, offsets: Any, size: int) -> None:
-        _checked.note_passed(offsets, size)
+    def note_checked(self, arrays: Sequence[Any], check: Hashable) -> None:
+        _checked.note_passed(arrays, check)
 
 
 class Jax(Framework):

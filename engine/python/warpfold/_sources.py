@@ -99,8 +99,8 @@ class Op(_Source):
         self,
         *,
         state: Fields,
-        identity: str,
         combine: str,
+        identity: str = "",
         name: str = "user",
         inputs: Fields = (),
         load: str = "",
@@ -111,6 +111,7 @@ class Op(_Source):
         seeds: Fields = (),
         seed: str = "",
         parameters: Fields = (),
+        tables: Fields = (),
         helpers: str = "",
         domain: Literal["any", "real", "integer", "float"] = "any",
         commutative: bool = False,
@@ -118,8 +119,10 @@ class Op(_Source):
     ) -> None:
         self._remember(locals())
         self.name = name
+        self._tables = [field.name for field in _as_fields(tables)]
         self._native = _native.make_op(
             _fields(state=state, inputs=inputs, outputs=outputs, seeds=seeds, parameters=parameters)
+            | _fields(tables=tables)
             | _texts(name=name, identity=identity, combine=combine, load=load, store=store)
             | _texts(store_total=store_total, empty=empty, seed=seed, helpers=helpers)
             | {"domain": choice("domain", domain, _DOMAINS)}
@@ -144,16 +147,18 @@ class Predicate(_Source):
     def __init__(
         self,
         *,
-        inputs: Fields,
         keep: str,
+        inputs: Fields = (),
         name: str = "user",
         parameters: Fields = (),
+        tables: Fields = (),
         helpers: str = "",
     ) -> None:
         self._remember(locals())
         self.name = name
+        self._tables = [field.name for field in _as_fields(tables)]
         self._native = _native.make_predicate(
-            _fields(inputs=inputs, parameters=parameters)
+            _fields(inputs=inputs, parameters=parameters, tables=tables)
             | _texts(name=name, keep=keep, helpers=helpers)
         )
 

@@ -16,11 +16,13 @@ enum {
   WF_OVER_ALL = 0,
   WF_OVER_AXES = 1,     /* `axes` */
   WF_OVER_BLOCKS = 2,   /* `block_size` */
-  WF_OVER_SEGMENTS = 3, /* offsets in `boundaries`, and `check_offsets` */
-  WF_OVER_FLAGS = 4     /* head flags in `boundaries` */
+  WF_OVER_SEGMENTS = 3, /* offsets in `boundaries`, or begins there and `ends` */
+  WF_OVER_FLAGS = 4,    /* head flags in `boundaries` */
+  WF_OVER_KEYS = 5      /* keys in `boundaries` */
 };
 
-/* A reduce refuses `exclusive`, `reverse` and `totals`. */
+/* A reduce refuses `exclusive`, `reverse`, `totals` and `zero_gaps`, and a scan `unique_keys` and
+   `count`. */
 typedef struct wf_options {
   size_t size;
   int32_t over;
@@ -41,6 +43,16 @@ typedef struct wf_options {
   void* stream;
   void* scratch; /* with no bytes too, the engine's is used */
   size_t scratch_bytes;
+  const int64_t* along; /* the axis that blocks, segments, flags or keys cut; null for none */
+  wf_view ends;
+  const wf_view* tables;
+  size_t table_count;
+  const int64_t* shape; /* null unless it is given */
+  size_t rank;
+  wf_view length;
+  wf_view unique_keys;
+  wf_view count;
+  int64_t zero_gaps;
 } wf_options;
 
 WARPFOLD_API wf_status wf_scan(const wf_engine* engine, const wf_view* inputs, size_t input_count,
@@ -55,6 +67,20 @@ WARPFOLD_API wf_status wf_reduced_shape(const int64_t* shape, int32_t rank,
                                         const wf_options* options, int64_t* reduced,
                                         int32_t* reduced_rank);
 
+/* `unique_keys`, `lengths` and `count` may be null. The options may name an axis in `along`. */
+WARPFOLD_API wf_status wf_reduce_by_key(const wf_engine* engine, const wf_view* keys,
+                                        const wf_view* inputs, size_t input_count,
+                                        const wf_view* unique_keys, const wf_view* outputs,
+                                        size_t output_count, const wf_view* count, const wf_op* op,
+                                        const wf_options* options);
+WARPFOLD_API wf_status wf_unique_consecutive(const wf_engine* engine, const wf_view* keys,
+                                             const wf_view* unique_keys, const wf_view* lengths,
+                                             const wf_view* count, const wf_options* options);
+
+/* With `check` set it waits for the stream, and refuses bad ids before it writes. */
+WARPFOLD_API wf_status wf_offsets_from_ids(const wf_engine* engine, const wf_view* ids,
+                                           const wf_view* offsets, int32_t check, void* stream);
+
 /* ---- Select ---- */
 
 typedef struct wf_select_options {
@@ -65,12 +91,26 @@ typedef struct wf_select_options {
   void* stream;
   void* scratch;
   size_t scratch_bytes;
+  const wf_view* tables;
+  size_t table_count;
+  const int64_t* shape;
+  size_t rank;
+  wf_view length;
+  const wf_view* rejected;
+  size_t rejected_count;
 } wf_select_options;
 
 /* `count` is one integer on the device, or null. */
 WARPFOLD_API wf_status wf_select(const wf_engine* engine, const wf_view* inputs, size_t input_count,
                                  const wf_view* outputs, size_t output_count, const wf_view* count,
                                  const wf_predicate* keep, const wf_select_options* options);
+
+/* `kept` and `rejected` each have `output_count` views. */
+WARPFOLD_API wf_status wf_partition(const wf_engine* engine, const wf_view* inputs,
+                                    size_t input_count, const wf_view* kept,
+                                    const wf_view* rejected, size_t output_count,
+                                    const wf_view* count, const wf_predicate* keep,
+                                    const wf_select_options* options);
 
 /* ---- Gradients ---- */
 

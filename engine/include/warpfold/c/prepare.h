@@ -80,6 +80,13 @@ typedef struct wf_launch_options {
   void* stream; /* null for the planned one; CU_STREAM_LEGACY for the default stream */
   void* scratch;
   size_t scratch_bytes;
+  wf_view ends;
+  const wf_view* tables;
+  size_t table_count;
+  wf_view length;
+  wf_view unique_keys;
+  const wf_view* rejected;
+  size_t rejected_count;
 } wf_launch_options;
 
 WARPFOLD_API wf_status wf_launch_plan(const wf_plan* plan, const wf_view* inputs,

@@ -58,6 +58,7 @@ typedef struct wf_op_source {
   int16_t exact;
   const wf_detail* details;
   size_t detail_count;
+  wf_fields tables;
 } wf_op_source;
 
 WARPFOLD_API wf_status wf_op_create(const wf_op_source* source, wf_op** op);
@@ -66,8 +67,9 @@ WARPFOLD_API wf_status wf_op_create_named(const char* name, wf_op** op);
 WARPFOLD_API void wf_op_destroy(wf_op* op);
 WARPFOLD_API const char* wf_op_name(const wf_op* op);
 
-/* The usual type of each output, for inputs of these types. `*output_count` is first the room in
-   `outputs`, and then the number of outputs. With `outputs` null, only that number is written. */
+/* The usual type of each output, for inputs and then tables of these types. `*output_count` is
+   first the room in `outputs`, and then the number of outputs. With `outputs` null, only that
+   number is written. */
 WARPFOLD_API wf_status wf_op_output_types(const wf_op* op, const wf_dtype* inputs,
                                           size_t input_count, wf_dtype* outputs,
                                           size_t* output_count);
@@ -85,6 +87,7 @@ typedef struct wf_predicate_source {
   const char* helpers;
   const wf_detail* details;
   size_t detail_count;
+  wf_fields tables;
 } wf_predicate_source;
 
 WARPFOLD_API wf_status wf_predicate_create(const wf_predicate_source* source,

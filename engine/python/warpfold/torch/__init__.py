@@ -1,4 +1,4 @@
-"""PyTorch's cumulative functions, a linear recurrence and segment_reduce, on Warpfold's kernels.
+"""PyTorch's cumulative functions, a linear recurrence and calls on segments, on Warpfold's kernels.
 
 They work with autograd, torch.compile and CUDA graphs, and give the same bits on every run.
 """
@@ -15,6 +15,7 @@ from warpfold.torch._ahead import compile_ahead
 from warpfold.torch._cumulative import cummax, cummin, cumprod, cumsum, logcumsumexp
 from warpfold.torch._recurrence import linear_recurrence
 from warpfold.torch._segments import segment_reduce
+from warpfold.torch._softmax import segment_softmax
 
 __all__ = [
     "compile_ahead",
@@ -25,4 +26,5 @@ __all__ = [
     "linear_recurrence",
     "logcumsumexp",
     "segment_reduce",
+    "segment_softmax",
 ]

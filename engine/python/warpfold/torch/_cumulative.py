@@ -10,6 +10,7 @@ from warpfold._arrays import MAX_RANK
 from warpfold._engine import default_engine
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold.torch import _scan_ops
+from warpfold.torch._offsets import check_offsets_of, folded_offsets
 from warpfold.torch._scan_ops import OPS, plain_scan
 from warpfold.torch._tensors import CODES, check, check_beside, folded, wrap_dim
 
@@ -34,25 +35,43 @@ def _usual_type(x: Tensor) -> torch.dtype:
     return dtype if _is_inexact(dtype) else torch.int64
 
 
-def _scan(x: Tensor, op: str, dim: int, dtype: torch.dtype | None, out: Tensor | None) -> Tensor:
-    if dtype is None and out is None and not is_compiling():
-        result: Tensor | None = plain_scan(default_engine()._natives, x, OPS[op], dim, False)
+def _scan(
+    x: Tensor,
+    op: str,
+    dim: int,
+    dtype: torch.dtype | None,
+    out: Tensor | None,
+    offsets: Tensor | None,
+    check_offsets: bool,
+    exclusive: bool,
+    reverse: bool,
+) -> Tensor:
+    if dtype is out is offsets is None and not (exclusive or is_compiling()):
+        result: Tensor | None = plain_scan(
+            default_engine()._natives, x, OPS[op], dim, bool(reverse)
+        )
         if result is not None:
             return result
     check(x, "input")
     if out is not None:
         check_beside(out, "out", x, "input")
-        return _fill(out, _scan(x, op, dim, dtype or out.dtype, None))
+        dtype = dtype or out.dtype
     dim = wrap_dim(dim, x.ndim)
+    if offsets is not None:
+        check_offsets_of(x, "input", dim, offsets, check_offsets)
     if dtype is None:
         dtype = _usual_type(x)
     elif dtype not in CODES:
         raise UnsupportedError(f"dtype is {dtype}, which is not supported")
     elif not _converts_as_pytorch_does(x.dtype, dtype):
         x = x.to(dtype)
+    modes = bool(exclusive), bool(reverse)
     if x.ndim > MAX_RANK:
-        return _scan(folded(x, dim), op, 1, dtype, None).view(x.shape)
-    return _scan_ops.scan(x, op, dim, dtype, False)
+        offsets = None if offsets is None else folded_offsets(offsets, x, dim)
+        y = _scan_ops.scan(folded(x, dim), offsets, op, 1, dtype, *modes).view(x.shape)
+    else:
+        y = _scan_ops.scan(x, offsets, op, dim, dtype, *modes)
+    return y if out is None else _fill(out, y)
 
 
 def _fill(out: Tensor, result: Tensor) -> Tensor:
@@ -82,25 +101,58 @@ def _records(
 
 
 def cumsum(
-    input: Tensor, dim: int, *, dtype: torch.dtype | None = None, out: Tensor | None = None
+    input: Tensor,
+    dim: int,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+    offsets: Tensor | None = None,
+    check_offsets: bool = True,
+    exclusive: bool = False,
+    reverse: bool = False,
 ) -> Tensor:
-    """As torch.cumsum."""
-    return _scan(input, "sum", dim, dtype, out)
+    """As torch.cumsum.
+
+    `offsets` cut `dim` into sequences, each of which is scanned alone. Items outside them get 0.
+    An `exclusive` result leaves out its own item, and a `reverse` scan starts from the last.
+    """
+    return _scan(input, "sum", dim, dtype, out, offsets, check_offsets, exclusive, reverse)
 
 
 def cumprod(
-    input: Tensor, dim: int, *, dtype: torch.dtype | None = None, out: Tensor | None = None
+    input: Tensor,
+    dim: int,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+    offsets: Tensor | None = None,
+    check_offsets: bool = True,
+    exclusive: bool = False,
+    reverse: bool = False,
 ) -> Tensor:
-    """As torch.cumprod."""
-    return _scan(input, "prod", dim, dtype, out)
+    """As torch.cumprod, with the options of `cumsum`."""
+    return _scan(input, "prod", dim, dtype, out, offsets, check_offsets, exclusive, reverse)
 
 
-def logcumsumexp(input: Tensor, dim: int, *, out: Tensor | None = None) -> Tensor:
-    """As torch.logcumsumexp. A complex result may differ from it by a multiple of 2 pi i."""
+def logcumsumexp(
+    input: Tensor,
+    dim: int,
+    *,
+    out: Tensor | None = None,
+    offsets: Tensor | None = None,
+    check_offsets: bool = True,
+    exclusive: bool = False,
+    reverse: bool = False,
+) -> Tensor:
+    """As torch.logcumsumexp, with the options of `cumsum`.
+
+    A complex result may differ from PyTorch's by a multiple of 2 pi i.
+    """
     check(input, "input")
     if not _is_inexact(input.dtype):
         raise UnsupportedError(f"input is {input.dtype}, but logcumsumexp needs floats")
-    return _scan(input, "logsumexp", dim, input.dtype, out)
+    options = out, offsets, check_offsets, exclusive, reverse
+    return _scan(input, "logsumexp", dim, input.dtype, *options)
 
 
 def cummax(

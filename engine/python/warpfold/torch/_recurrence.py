@@ -10,17 +10,21 @@ from torch import Tensor
 from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import native_op
+from warpfold.torch._lines import Lines
+from warpfold.torch._offsets import check_offsets_of
 from warpfold.torch._operators import Operator
 from warpfold.torch._tensors import (
     CODES,
     accumulator_of,
     along,
+    broadcasts,
     check,
     check_beside,
     conjugated,
     new_as_laid_out,
     new_like,
     queue_of,
+    segment_shape,
     times,
     view,
     wrap_dim,
@@ -30,13 +34,18 @@ _RECURRENCE = native_op("recurrence")
 
 
 def _new_results(
-    a: Tensor, b: Tensor, dim: int, dtype: torch.dtype, state: torch.dtype | None
+    a: Tensor,
+    b: Tensor,
+    offsets: Tensor | None,
+    dim: int,
+    dtype: torch.dtype,
+    state: torch.dtype | None,
 ) -> tuple[Tensor, Tensor]:
     """A final state that is not wanted is empty, since an operator cannot return None."""
     h = new_as_laid_out(a if 0 in b.stride() else b, dtype)
     if state is None:
         return h, b.new_empty(0)
-    return h, b.new_empty(b.shape[:dim] + b.shape[dim + 1 :], dtype=state)
+    return h, b.new_empty(segment_shape(b, dim, offsets), dtype=state)
 
 
 def _widest(a: Tensor, b: Tensor, initial: Tensor | None, dtype: torch.dtype | None) -> torch.dtype:
@@ -50,20 +59,24 @@ def _launch(
     a: Tensor,
     b: Tensor,
     initial: Tensor | None,
+    offsets: Tensor | None,
     dim: int,
     reverse: bool,
     dtype: torch.dtype,
     state: torch.dtype | None,
 ) -> tuple[Tensor, Tensor]:
     engine, stream = queue_of(a, "a")
-    results = _new_results(a, b, dim, dtype, state)
+    results = _new_results(a, b, offsets, dim, dtype, state)
     init = () if initial is None else (view(initial),)
     # A seed has no say in the engine's accumulator.
     is_wider = initial is not None and initial.dtype is not dtype
     wide = CODES[_widest(a, b, initial, dtype)] if is_wider else None
     arrays = (view(a), view(b)), (view(results[0]),)
     totals = () if state is None else (view(results[1]),)
-    engine.scan(*arrays, _RECURRENCE, along(a, dim), stream, wide, init, False, reverse, totals)
+    over = along(a, dim, offsets)
+    engine.scan(
+        *arrays, _RECURRENCE, over, stream, wide, init, False, reverse, totals, zero_gaps=True
+    )
     return results
 
 
@@ -83,6 +96,7 @@ def _launch_backward(
     a: Tensor,
     h: Tensor,
     initial: Tensor | None,
+    offsets: Tensor | None,
     dim: int,
     reverse: bool,
     wants_a: bool,
@@ -93,71 +107,64 @@ def _launch_backward(
     da, db, d_initial = _new_gradients(a, h, initial, wants_a, b_type)
     written = view(da) if wants_a else None, view(db)
     init, d_init = ((), ()) if initial is None else ((view(initial),), (view(d_initial),))
-    forward = (view(a), None), (view(h),), _RECURRENCE, along(a, dim), stream, None, init
+    forward = (view(a), None), (view(h),), _RECURRENCE, along(a, dim, offsets), stream, None, init
     engine.scan(*forward, reverse=reverse, gradients=((view(g),), written, d_init))
     return conjugated(da), conjugated(db), conjugated(d_initial)
 
 
 recurrence = Operator(
     "recurrence",
-    3,
+    4,
     _launch,
-    lambda a, b, initial, dim, reverse, dtype, state: _new_results(a, b, dim, dtype, state),
+    lambda a, b, initial, offsets, dim, reverse, *types: _new_results(a, b, offsets, dim, *types),
 )
 backward = Operator(
     "recurrence_backward",
-    4,
+    5,
     _launch_backward,
-    lambda g, a, h, initial, dim, reverse, wants_a, b_type: _new_gradients(
+    lambda g, a, h, initial, offsets, dim, reverse, wants_a, b_type: _new_gradients(
         a, h, initial, wants_a, b_type
     ),
 )
 
 
-def shifted(x: Tensor, dim: int, first: Tensor | float, reverse: bool) -> Tensor:
-    """Each item's predecessor along `dim`, or in reverse its successor."""
-    length = x.shape[dim]
-    if length == 0:
-        return x
-    if not isinstance(first, Tensor):
-        first = torch.full_like(x.select(dim, 0), first)
-    parts = [first.unsqueeze(dim), x.narrow(dim, int(reverse), length - 1)]
-    return torch.cat(parts[::-1] if reverse else parts, dim)
-
-
-def flow_back(a: Tensor, g: Tensor, dim: int, reverse: bool) -> Tensor:
+def flow_back(a: Tensor, g: Tensor, lines: Lines, reverse: bool) -> Tensor:
     """The whole gradient of each state of a recurrence, in a form that has a gradient itself."""
-    return linear_recurrence(shifted(a, dim, 0, not reverse).conj(), g, dim, reverse=not reverse)
+    gates = lines.shifted(a, 0, not reverse).conj()
+    return linear_recurrence(
+        gates, g, lines.dim, offsets=lines.offsets, reverse=not reverse, check_offsets=False
+    )
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
-    a, b, initial, ctx.dim, ctx.reverse, _, ctx.state = inputs
+    a, b, initial, offsets, ctx.dim, ctx.reverse, _, ctx.state = inputs
     ctx.b_type = b.dtype
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(a, output[0], initial)
+    ctx.save_for_backward(a, output[0], initial, offsets)
 
 
 def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tensor | None, ...]:
-    a, h, initial = ctx.saved_tensors
+    a, h, initial, offsets = ctx.saved_tensors
     dim, reverse = ctx.dim, ctx.reverse
+    lines, of_empty = Lines(dim, offsets), None
     if g is None:
         g = torch.zeros_like(h)
     if ctx.state is not None and g_final is not None:
         if h.shape[dim] == 0:
-            return None, None, None if initial is None else g_final, *[None] * 4
+            return None, None, None if initial is None else g_final, *[None] * 5
         # The final state is the last result, before that was rounded.
-        last = 0 if reverse else -1
         g = g.to(g_final.dtype, copy=True)
-        g.select(dim, last).add_(g_final)
+        of_empty = lines.add_to_lasts(g, g_final, reverse)
     wants_a = ctx.needs_input_grad[0]
     if torch.is_grad_enabled() and h.numel() != 0:
-        db = flow_back(a, g, dim, reverse)
-        da = times(db, shifted(h, dim, 0 if initial is None else initial, reverse).conj())
-        start = -1 if reverse else 0
-        d_initial = times(a.select(dim, start).conj(), db.select(dim, start))
+        db = flow_back(a, g, lines, reverse)
+        da = times(db, lines.shifted(h, 0 if initial is None else initial, reverse).conj())
+        d_initial = times(lines.firsts(a, reverse).conj(), lines.firsts(db, reverse))
     else:
-        da, db, d_initial = backward(g, a, h, initial, dim, reverse, wants_a, ctx.b_type)
-    return da if wants_a else None, db, None if initial is None else d_initial, *[None] * 4
+        da, db, d_initial = backward(g, a, h, initial, offsets, dim, reverse, wants_a, ctx.b_type)
+    if initial is not None and of_empty is not None:
+        d_initial = d_initial + of_empty
+    return da if wants_a else None, db, None if initial is None else d_initial, *[None] * 5
 
 
 recurrence.register_autograd(_save, _gradient)
@@ -170,6 +177,8 @@ def linear_recurrence(
     dim: int,
     *,
     initial: Tensor | None = ...,
+    offsets: Tensor | None = ...,
+    check_offsets: bool = ...,
     reverse: bool = ...,
     dtype: torch.dtype | None = ...,
     return_final_state: Literal[False] = ...,
@@ -181,6 +190,8 @@ def linear_recurrence(
     dim: int,
     *,
     initial: Tensor | None = ...,
+    offsets: Tensor | None = ...,
+    check_offsets: bool = ...,
     reverse: bool = ...,
     dtype: torch.dtype | None = ...,
     return_final_state: Literal[True],
@@ -191,6 +202,8 @@ def linear_recurrence(
     dim: int,
     *,
     initial: Tensor | None = None,
+    offsets: Tensor | None = None,
+    check_offsets: bool = True,
     reverse: bool = False,
     dtype: torch.dtype | None = None,
     return_final_state: bool = False,
@@ -201,6 +214,9 @@ def linear_recurrence(
     to their shape without `dim`. The result is of `dtype`, by default the `torch.promote_types` of
     all three. `return_final_state` adds the last state, in the type that it was computed in, to be
     the next call's `initial`.
+
+    `offsets` cut `dim` into sequences, and nothing passes from one to the next. `initial` and the
+    final state then keep `dim`, with an item for each sequence.
     """
     check(a, "a")
     check_beside(b, "b", a, "a")
@@ -221,10 +237,11 @@ def linear_recurrence(
     if not 1 <= a.ndim <= MAX_RANK:
         raise InvalidArgumentError(f"a and b have {a.ndim} dimensions, but need 1 to {MAX_RANK}")
     dim = wrap_dim(dim, a.ndim)
+    if offsets is not None:
+        check_offsets_of(a, "a", dim, offsets, check_offsets)
     if initial is not None:
-        rows = a.shape[:dim] + a.shape[dim + 1 :]
-        pairs = zip(initial.shape[::-1], rows[::-1], strict=False)
-        if initial.ndim > len(rows) or any(own not in (1, wanted) for own, wanted in pairs):
+        rows = segment_shape(a, dim, offsets)
+        if not broadcasts(initial.shape, rows):
             raise InvalidArgumentError(
                 f"initial has shape {tuple(initial.shape)}, "
                 f"which does not broadcast to {tuple(rows)}"
@@ -237,7 +254,7 @@ def linear_recurrence(
     # The gates' gradient reads the states, which may therefore be no coarser than the gates.
     is_coarse = dtype != a.dtype and a.requires_grad and torch.is_grad_enabled()
     saved = torch.promote_types(dtype, a.dtype) if is_coarse else dtype
-    h, final = recurrence(a, b, initial, dim, bool(reverse), saved, state)
+    h, final = recurrence(a, b, initial, offsets, dim, bool(reverse), saved, state)
     if is_coarse:
         h = h.to(dtype)
     result: Tensor | tuple[Tensor, Tensor] = (h, final) if return_final_state else h

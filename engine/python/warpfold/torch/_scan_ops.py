@@ -10,10 +10,10 @@ from torch import Tensor
 
 from warpfold import _native
 from warpfold._engine import default_engine
-from warpfold._errors import UnsupportedError
 from warpfold._sources import native_op
+from warpfold.torch._lines import Lines
 from warpfold.torch._operators import Operator
-from warpfold.torch._recurrence import flow_back, linear_recurrence, shifted
+from warpfold.torch._recurrence import flow_back, linear_recurrence
 from warpfold.torch._tensors import (
     CODES,
     PYTORCH,
@@ -32,18 +32,25 @@ _RECORDS = {op: _native.pytorch_op(f"cum{op}") for op in ("max", "min")}
 _RECORDS_GRADIENT = _native.pytorch_op("cummax and cummin gradient")
 
 
-def _launch_scan(x: Tensor, op: str, dim: int, dtype: torch.dtype, reverse: bool) -> Tensor:
+def _launch_scan(
+    x: Tensor,
+    offsets: Tensor | None,
+    op: str,
+    dim: int,
+    dtype: torch.dtype,
+    exclusive: bool,
+    reverse: bool,
+) -> Tensor:
     y: Tensor | None = None
-    if dtype is x.dtype:
+    if dtype is x.dtype and offsets is None and not exclusive:
         y = plain_scan(default_engine()._natives, x, OPS[op], dim, reverse)
     if y is not None:
         return y
     engine, stream = queue_of(x, "input")
     y = new_like(x, dtype)
     native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else OPS[op]
-    engine.scan(
-        (view(x),), (view(y),), native, along(x, dim), stream, CODES[dtype], (), False, reverse
-    )
+    first = (view(x),), (view(y),), native, along(x, dim, offsets), stream, CODES[dtype], ()
+    engine.scan(*first, exclusive, reverse, zero_gaps=True)
     return y
 
 
@@ -54,12 +61,21 @@ def _launch_records(x: Tensor, op: str, dim: int) -> tuple[Tensor, Tensor]:
     return values, indices
 
 
-def _launch_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int) -> Tensor:
+def _launch_backward(
+    g: Tensor,
+    x: Tensor,
+    y: Tensor,
+    offsets: Tensor | None,
+    op: str,
+    dim: int,
+    exclusive: bool,
+    reverse: bool,
+) -> Tensor:
     engine, stream = queue_of(x, "input")
     g = conjugated(g)
     dx = new_like(x, x.dtype)
-    gradients = (view(g),), (view(dx),), ()
-    engine.scan((view(x),), (view(y),), OPS[op], along(x, dim), stream, gradients=gradients)
+    forward = (view(x),), (view(y),), OPS[op], along(x, dim, offsets), stream, None, ()
+    engine.scan(*forward, exclusive, reverse, gradients=((view(g),), (view(dx),), ()))
     return conjugated(dx)
 
 
@@ -71,60 +87,67 @@ def _launch_records_backward(g: Tensor, indices: Tensor, dim: int) -> Tensor:
     return dx
 
 
-# Only a sum is ever reversed, as its own gradient.
-scan = Operator("scan", 1, _launch_scan, lambda x, op, dim, dtype, reverse: new_like(x, dtype))
+scan = Operator("scan", 2, _launch_scan, lambda x, offsets, op, dim, dtype, *_: new_like(x, dtype))
 records = Operator(
     "records",
     1,
     _launch_records,
     lambda x, op, dim: (new_like(x, x.dtype), new_like(x, torch.int64)),
 )
-backward = Operator(
-    "scan_backward", 3, _launch_backward, lambda g, x, y, op, dim: new_like(x, x.dtype)
-)
+backward = Operator("scan_backward", 4, _launch_backward, lambda g, x, *_: new_like(x, x.dtype))
 records_backward = Operator(
     "records_backward", 2, _launch_records_backward, lambda g, indices, dim: new_like(g, g.dtype)
 )
 
 
-def _share(part: Tensor, whole: Tensor) -> Tensor:
+def share_of(part: Tensor, whole: Tensor) -> Tensor:
     """exp(part - whole). Of an infinite whole, a part of +inf is all and any other is nothing."""
     is_infinite = whole.real.isinf()
     share = (part - whole).masked_fill(is_infinite, 0).exp().conj()
     return share.masked_fill(is_infinite & (part.real != math.inf), 0)
 
 
-def _differentiable_backward(g: Tensor, x: Tensor, y: Tensor, op: str, dim: int) -> Tensor:
+def _differentiable_backward(
+    g: Tensor, x: Tensor, y: Tensor, lines: Lines, op: str, exclusive: bool, reverse: bool
+) -> Tensor:
     """The same gradient from parts that have gradients of their own."""
     if x.ndim == 0:
-        return g
+        return torch.zeros_like(g) if exclusive else g
+    # Each exclusive result is the inclusive one of the item before.
+    if exclusive:
+        g = lines.shifted(g, 0, not reverse)
     if op == "prod":
-        return times(flow_back(x, g, dim, False), shifted(y, dim, 1, False).conj())
+        before = y if exclusive else lines.shifted(y, 1, reverse)
+        return times(flow_back(x, g, lines, reverse), before.conj())
     # The rounding of the saved result would cost exp(x - y) many digits.
-    x = x.to(torch.promote_types(x.dtype, torch.float64))
-    y = scan(x, op, dim, x.dtype, False)
-    gains = _share(y, shifted(y, dim, math.inf, True))
-    return _share(x, y) * linear_recurrence(gains, g, dim, reverse=True)
+    x = lines.masked(x).to(torch.promote_types(x.dtype, torch.float64))
+    y = scan(x, lines.offsets, op, lines.dim, x.dtype, False, reverse)
+    gains = share_of(y, lines.shifted(y, math.inf, not reverse))
+    return share_of(x, y) * linear_recurrence(
+        gains, g, lines.dim, offsets=lines.offsets, reverse=not reverse, check_offsets=False
+    )
 
 
 def _save_scan(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    x, ctx.op, ctx.dim, _, ctx.reverse = inputs
+    x, offsets, ctx.op, ctx.dim, _, ctx.exclusive, ctx.reverse = inputs
     ctx.dtype = x.dtype
-    if ctx.reverse and ctx.op != "sum":
-        raise UnsupportedError(f"a reverse scan of {ctx.op} has no gradient")
-    if ctx.op != "sum":
-        ctx.save_for_backward(x, output)
+    if ctx.op == "sum":
+        ctx.save_for_backward(offsets)
+    else:
+        ctx.save_for_backward(offsets, x, output)
 
 
 def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
+    offsets, *saved = ctx.saved_tensors
+    modes = ctx.exclusive, ctx.reverse
     if ctx.op == "sum":
-        dx = scan(g, "sum", ctx.dim, g.dtype, not ctx.reverse)
+        dx = scan(g, offsets, "sum", ctx.dim, g.dtype, ctx.exclusive, not ctx.reverse)
     elif torch.is_grad_enabled() or (ctx.op == "logsumexp" and g.is_complex()):
-        x, y = ctx.saved_tensors
-        dx = _differentiable_backward(g, x, y, ctx.op, ctx.dim)
+        x, y = saved
+        dx = _differentiable_backward(g, x, y, Lines(ctx.dim, offsets), ctx.op, *modes)
     else:
-        dx = backward(g, *ctx.saved_tensors, ctx.op, ctx.dim)
-    return dx if dx.dtype is ctx.dtype else dx.to(ctx.dtype), None, None, None, None
+        dx = backward(g, *saved, offsets, ctx.op, ctx.dim, *modes)
+    return dx if dx.dtype is ctx.dtype else dx.to(ctx.dtype), None, None, None, None, None, None
 
 
 def _save_records(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -78,13 +79,32 @@ def wrap_dim(dim: int, rank: int) -> int:
     return dim % rank
 
 
+def broadcasts(shape: Sequence[int], to: Sequence[int]) -> bool:
+    pairs = zip(shape[::-1], to[::-1], strict=False)
+    return len(shape) <= len(to) and all(own in (1, wanted) for own, wanted in pairs)
+
+
 def folded(x: Tensor, dim: int) -> Tensor:
     """In three dimensions, with `dim` as the second, for a tensor that has too many."""
     return x.reshape(math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :]))
 
 
-def along(x: Tensor, dim: int) -> _native.Partition:
+def along(x: Tensor, dim: int, offsets: Tensor | None = None) -> _native.Partition:
+    """The kernel checks the offsets."""
+    if offsets is not None:
+        return _native.segments((view(offsets),), False).along(dim)
     return _AXES[dim] if x.ndim else _FLAT
+
+
+def with_extent(x: Tensor, dim: int, extent: int) -> tuple[int, ...]:
+    return (*x.shape[:dim], extent, *x.shape[dim + 1 :])
+
+
+def segment_shape(x: Tensor, dim: int, offsets: Tensor | None) -> tuple[int, ...]:
+    """Of a tensor with an item for each segment, or with no offsets for each line."""
+    if offsets is None:
+        return (*x.shape[:dim], *x.shape[dim + 1 :])
+    return with_extent(x, dim, offsets.shape[-1] - 1)
 
 
 def view(x: Tensor) -> _native.View:
