@@ -108,7 +108,9 @@ void select(const Engine& engine, const nb::tuple& inputs, const nb::tuple& outp
   const Views from = to_views(inputs);
   const Views to = to_views(outputs);
   const View counted = to_view(count);
-  const SelectOptions options{to_view(indices), to_parameters(parameters), to_views(tables), to_shape(shape), to_view(length), to_views(rejected), to_stream(stream)};
+  const SelectOptions options{to_view(indices), to_parameters(parameters), to_views(tables),
+                              to_shape(shape),  to_view(length),           to_views(rejected),
+                              to_stream(stream)};
   run([&] { engine.select(from, to, counted, keep, options); });
 }
 
@@ -163,11 +165,14 @@ void bind_engine(nb::module_& module) {
   for (const auto& [name, function] : {std::pair{"scan", &fold<false>}, {"reduce", &fold<true>}}) {
     bound.def(name, function, "inputs"_a, "outputs"_a, "op"_a, "over"_a, "stream"_a,
               "accumulator"_a = none, "init"_a = empty, "exclusive"_a = false, "reverse"_a = false,
-              "totals"_a = empty, "parameters"_a = none, "shards"_a = none, "gradients"_a = none, "tables"_a = empty, "shape"_a = none, "length"_a = none, "zero_gaps"_a = false, "unique_keys"_a = none, "count"_a = none);
+              "totals"_a = empty, "parameters"_a = none, "shards"_a = none, "gradients"_a = none,
+              "tables"_a = empty, "shape"_a = none, "length"_a = none, "zero_gaps"_a = false,
+              "unique_keys"_a = none, "count"_a = none);
   }
   bound.def("__init__", &make_engine, "device"_a, "cache"_a, "portable"_a, "pool"_a.none())
       .def("select", &select, "inputs"_a, "outputs"_a, "count"_a, "keep"_a, "indices"_a.none(),
-           "parameters"_a.none(), "tables"_a, "shape"_a.none(), "length"_a.none(), "rejected"_a, "stream"_a)
+           "parameters"_a.none(), "tables"_a, "shape"_a.none(), "length"_a.none(), "rejected"_a,
+           "stream"_a)
       .def("offsets_from_ids", &offsets_from_ids)
       .def("iterate_until", &iterate_until, "loop"_a, "arguments"_a, "status"_a, "max_rounds"_a,
            "blocks"_a.none(), "threads"_a, "shared_bytes"_a, "sync"_a, "stream"_a)

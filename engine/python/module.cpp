@@ -36,7 +36,9 @@ nb::tuple read_capsule(const nb::capsule& capsule) {
 }
 
 void bind_partitions(nb::module_& module) {
-  nb::class_<Partition>(module, "Partition").def(nb::init<>()).def("along", &Partition::along<std::int64_t>);
+  nb::class_<Partition>(module, "Partition")
+      .def(nb::init<>())
+      .def("along", &Partition::along<std::int64_t>);
   module.def("axes", [](const nb::tuple& indices) { return axes(to_dims(indices)); });
   module.def("blocks", &blocks<std::int64_t>);
   module.def("segments", [](const nb::tuple& marks, bool check) {
