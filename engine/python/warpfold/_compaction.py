@@ -184,8 +184,8 @@ def reduce_by_key(
 ) -> Any:
     """The first key of each run of equal `keys`, and the result of `op` for the run's items of `x`.
 
-    With an axis, the keys have one dimension and serve every line along it. With `capacity` the call
-    does not wait: the results have room for that many runs, and the count is added to them.
+    With an axis, the keys have one dimension and serve every line along it. With `capacity` the
+    call does not wait: the results have room for that many runs, and the count is added to them.
     """
     arrays = Operands(engine, x, op, tables, length, keys=keys)
     native, key = native_op(op), arrays.read(keys, "keys")

@@ -79,7 +79,7 @@ class Lines(NamedTuple):
     offsets: Tensor | None
 
     def beside(self, values: Tensor, x: Tensor) -> Tensor:
-        """Of `values` that have the dimensions of the offsets, a view that broadcasts as `x` does."""
+        """A view of `values`, which have the offsets' dimensions, that broadcasts as `x` does."""
         return values.view(*values.shape, *[1] * (x.ndim - 1 - self.dim))
 
     def _segment_numbers(self, x: Tensor, offsets: Tensor) -> Tensor:

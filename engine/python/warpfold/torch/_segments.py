@@ -156,8 +156,8 @@ def segment_reduce(
 ) -> Tensor:
     """As torch.segment_reduce: the sum, mean, prod, min, max or logsumexp of each segment.
 
-    Lengths or offsets of one dimension serve every line along `axis`. A sum or a product of integers
-    is int64, and their mean or logsumexp is of the default float type.
+    Lengths or offsets of one dimension serve every line along `axis`. A sum or a product of
+    integers is int64, and their mean or logsumexp is of the default float type.
 
     Unless `unsafe`, it waits to check lengths or offsets that it has not seen as they are now.
     While it is compiled or captured it cannot, and a later call reports what the kernel has found.
