@@ -92,7 +92,9 @@ def jax_max_training(
     arrays = [
         jax.numpy.from_dlpack(part.detach().clone()) for part in (x, ids_of(offsets).int(), g)
     ]
-    torch.testing.assert_close(tuple(map(torch.from_dlpack, compiled(*arrays))), expected)
+    torch.testing.assert_close(
+        tuple(map(torch.utils.dlpack.from_dlpack, compiled(*arrays))), expected
+    )
 
     def seconds(steps: int) -> float:
         start = time.perf_counter()

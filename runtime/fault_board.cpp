@@ -37,9 +37,8 @@ void throw_if_set(device::FaultRecord& record, std::string_view where) {
            call, index);
     case device::Fault::kNoItems:
       fail(ErrorCode::kInvalidArgument,
-           "{} had a segment of no items, which has no result: give an init, or give the operator "
-           "an "
-           "`identity` or `empty`",
+           "{} had a row or a segment of no items, which has no result: give an init, or give the "
+           "operator an `identity` or `empty`",
            call);
     case device::Fault::kLostScratch:
       fail(ErrorCode::kDevice,

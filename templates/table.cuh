@@ -25,13 +25,16 @@ class Table {
   }
 
   [[nodiscard]] WF_DEVICE i64 size() const { return static_cast<i64>(size_); }
-  [[nodiscard]] WF_DEVICE i64 extent(u32 axis) const {
-    return axis + 1 <= Rank ? static_cast<i64>(extent_[axis]) : 1;
+  // A negative axis counts from the end, and one that the table lacks has an extent of 1.
+  [[nodiscard]] WF_DEVICE i64 extent(i64 axis) const {
+    if (axis < 0) axis += Rank;
+    return axis >= 0 && axis < i64{Rank} ? static_cast<i64>(extent_[axis]) : 1;
   }
 
   // The items in row-major order, whatever the strides.
-  WF_DEVICE Value operator[](i64 index) const {
-    u64 rest = index;
+  template <class Index>
+  WF_DEVICE Value operator[](Index index) const {
+    u64 rest = place_of(index);
     if (Contiguous || rest >= size_) return read(rest, rest < size_);
     u64 offset = 0;
     if constexpr (Rank > 1) {
@@ -54,11 +57,18 @@ class Table {
       is_inside &= static_cast<u64>(place) < extent_[axis];
       offset += place * stride_[axis++];
     };
-    (step(index), ...);
+    (step(place_of(index)), ...);
     return read(offset, is_inside);
   }
 
  private:
+  // An id that has passed through an f32 would be off from 2^24 on.
+  template <class Index>
+  WF_DEVICE static i64 place_of(Index index) {
+    static_assert(!kIsFloat<Index>, "a table's index must be an integer; give the input a type");
+    return index;
+  }
+
   [[nodiscard]] WF_DEVICE Value read(u64 offset, bool is_inside) const {
     if (is_inside) return convert<Value>(data_[static_cast<i64>(offset)]);
     report(*port_, Fault::kBadTableIndex, number_);

@@ -43,6 +43,9 @@ void Engine::select(const Views& inputs, const Views& outputs, const View& count
 
 void Engine::partition(const Views& inputs, const Views& kept, const Views& rejected,
                        const View& count, const Predicate& keep, SelectOptions options) const {
+  if (!options.rejected.empty()) {
+    runtime::fail(ErrorCode::kInvalidArgument, "partition: `rejected` is given as an option too");
+  }
   options.rejected = rejected;
   select(inputs, kept, count, keep, options);
 }
@@ -53,6 +56,10 @@ void Engine::reduce_by_key(const View& keys, const Views& inputs, const View& un
   const detail::PartitionParts& given = options.over.parts();
   if (given.boundaries || given.block_size) {
     runtime::fail(ErrorCode::kInvalidArgument, "reduce_by_key: `over` may only name an axis");
+  }
+  if (!options.unique_keys.is_unused() || !options.count.is_unused()) {
+    runtime::fail(ErrorCode::kInvalidArgument,
+                  "reduce_by_key: `unique_keys` and `count` are its arguments, and not options");
   }
   const std::optional<Dims> axes = given.axes;
   options.over = by_key(keys);

@@ -60,9 +60,12 @@ MemoryRules::MemoryRules(const Call& call) {
     switch (is_forward ? array.role : Role::kStatus) {
       case Role::kInput:
       case Role::kFlags: return items == rows.size ? kItems : kNothing;
-      // A scan reads a key for its neighbour too.
+      // A key is read for its neighbour too, by which time it may have been replaced with itself.
       case Role::kKeys:
-      case Role::kUniqueKeys: return compacts_runs ? kItems : kNothing;
+      case Role::kUniqueKeys: {
+        const Operand* keys = call.array(Role::kKeys);
+        return compacts_runs && array.type == keys->type ? kKeys : kNothing;
+      }
       case Role::kRejected:
       case Role::kIndices: return kItems;
       case Role::kInit: return items == rows.count ? kSeeds : kNothing;

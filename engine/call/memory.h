@@ -27,7 +27,7 @@ class MemoryRules {
  private:
   // What may be overwritten item for item, since each is read by the one thread or warp that
   // replaces it.
-  enum Replaceable : unsigned { kNothing = 0, kItems = 1, kSeeds = 2 };
+  enum Replaceable : unsigned { kNothing = 0, kItems = 1, kSeeds = 2, kKeys = 4 };
 
   struct Use {
     Footprint bytes;

@@ -211,6 +211,9 @@ class Placer {
     for (std::size_t i = 0; i < arrays.size(); ++i) {
       if (!arrays[i].is_array()) continue;
       if (call_.op->index_output == i) check_index_type(arrays[i]);
+      if (call_.op->gives_count && !is_inexact(arrays[i].type)) {
+        check_holds(call_, arrays[i], rows_.length);
+      }
       forms[i] = {arrays[i].type, Form::kStrided};
       places.push_back((this->*place)(arrays[i]));
     }
@@ -220,8 +223,9 @@ class Placer {
     const std::uint64_t length = count_items(call_.name(), call_.label(array), array.shape);
     const bool is_first = problem_.outputs.empty() && problem_.rejected.empty();
     if (array.shape.size() != 1 || (!is_first && length != problem_.capacity)) {
-      call_.refuse("{} has shape {}, but the outputs must have one dimension and one length",
-                   call_.label(array), shape_text(array.shape));
+      call_.refuse("{} has shape {}, but the outputs must have one dimension and one length{}",
+                   call_.label(array), shape_text(array.shape),
+                   is_first ? "" : fmt::format(", here {}", problem_.capacity));
     }
     problem_.capacity = length;
     form = {array.type, Form::kStrided};

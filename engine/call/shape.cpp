@@ -215,9 +215,10 @@ Rows cut_into_rows(const Call& call, const Dims& shape) {
 
 Dims row_shape_of(const Call& call, const Dims& shape, const Rows& rows, bool keeps_axes) {
   if (has_heads(call) && !finds_runs(call)) {
-    call.refuse("{} do not say how many {} there are; use offsets",
+    call.refuse("{} do not say how many {} there are{}; use offsets",
                 call.has(Role::kKeys) ? "keys" : "head flags",
-                call.has(Role::kTotal) ? "totals" : "segments");
+                call.has(Role::kTotal) ? "totals" : "segments",
+                call.array(Role::kInit) != nullptr ? ", so init must be a single item" : "");
   }
   if (is_cut(call) && !call.axes) return {rows.segments};
   std::array<std::int64_t, kMaxRank> extents{};
@@ -235,8 +236,9 @@ Strides row_strides_of(const Call& call, const Operand& array, const Dims& shape
   const Dims expected = row_shape_of(call, shape, rows);
   const bool keeps_axes = array.shape == row_shape_of(call, shape, rows, true);
   if (!keeps_axes && array.shape != expected) {
-    call.refuse("{} shape {} should be {} for input shape {}", call.label(array),
-                shape_text(array.shape), shape_text(expected), shape_text(shape));
+    call.refuse("{} shape {} should be {} for input shape {}{}", call.label(array),
+                shape_text(array.shape), shape_text(expected), shape_text(shape),
+                finds_runs(call) ? fmt::format(" and a capacity of {} runs", rows.segments) : "");
   }
   const Strides own = strides_of(call, array);
   if (keeps_axes) return own;

@@ -91,8 +91,8 @@ void check_seed_type(const Call& call, const Operand& array, DType type) {
 void check_holds(const Call& call, const Operand& array, std::uint64_t highest) {
   const DType type = array.type;
   if (!is_inexact(type) && type != boolean && highest <= highest_value(type)) return;
-  call.refuse("{} is {}, but must be an integer type that holds {}", call.label(array),
-              name_of(type), highest);
+  call.refuse("{} is {}, but must be an integer type{}", call.label(array), name_of(type),
+              highest != 0 ? fmt::format(" that holds {}", highest) : "");
 }
 
 }  // namespace warpfold::detail

@@ -142,7 +142,7 @@ OpDefinition item_count() {
   OpSource source = counting("count", i64, "0", "l.x + r.x");
   source.load = "return {1};";
   OpDefinition definition = define(source, Algebra::kUnknown, {{device::Fetch::kNothing}});
-  definition.may_lack_inputs = true;
+  definition.may_lack_inputs = definition.gives_count = true;
   return definition;
 }
 

@@ -50,6 +50,7 @@ struct OpDefinition {
   bool needs_items = false;                      // a reduce of nothing is an error
   std::optional<std::size_t> index_output = {};  // must be of a type that holds every index
   bool may_find_no_index = false;                // even among some items, and then gives -1
+  bool gives_count = false;  // so an output of integers must hold a row's length
   Algebra algebra = Algebra::kUnknown;
   OpTraits traits = {};
   // These take its place, where it has them.

@@ -13,15 +13,16 @@ constexpr std::string_view kMergeMoments = R"(
 if (r.count == 0 || l.count == 0) return r.count == 0 ? l : r;
 const T count = l.count + r.count;
 const T share = r.count / count;
-const T gap = (r.mean - l.mean) + (r.low - l.low);
-const T step = fma(gap, share, l.low);
+using W = decltype(l.squares);
+const W gap = (W(r.mean) - l.mean) + (r.low - l.low);
+const W step = fma(gap, W(share), W(l.low));
 const T mean = l.mean + step;
-T squares = fma(gap, gap * (share * l.count), l.squares + r.squares);
-if ((l.squares < 0) | (r.squares < 0) | (squares == highest<T>())) {
-  const T small = gap * T(0x1p-64);
+W squares = fma(gap, gap * (share * l.count), l.squares + r.squares);
+if ((l.squares < 0) | (r.squares < 0) | (squares == highest<W>())) {
+  const W small = gap * W(0x1p-64);
   squares = fma(small, -small * (share * l.count), shrunk(l.squares) + shrunk(r.squares));
 }
-return {count, mean, step - (mean - l.mean), squares};)";
+return {count, mean, T(step - (W(mean) - l.mean)), squares};)";
 
 constexpr std::string_view kRealHelpers = R"(
 template <class R> R shrunk(R sum) { return sum < 0 ? sum : sum * R(-0x1p-64) * R(0x1p-64); }
@@ -35,8 +36,8 @@ template <class R> R var_of(R squares, R divisor) {
 })";
 
 constexpr std::string_view kRootHelper = R"(
-template <class R> R std_of(R squares, R divisor) {
-  return sqrt(fabs(squares) / divisor) * (squares < 0 ? R(0x1p64) : R(1));
+inline f64 std_of(f64 squares, f64 divisor) {
+  return sqrt(fabs(squares) / divisor) * (squares < 0 ? 0x1p64 : 1);
 })";
 
 struct Statistic {
@@ -81,8 +82,11 @@ return {T(mean_of(state.sum.re, state.count, state.shrunk.re),
 // The squares of an infinity are NaN.
 OpSource spread(const Statistic& which) {
   OpSource source =
-      which.source({{"count", which.part}, {"mean"}, {"low"}, {"squares"}}, "{0, T(0), T(0), T(0)}",
-                   std::string(kMergeMoments), "{1, x, T(0), x - x}");
+      which.source({{"count", which.part}, {"mean"}, {"low"}, {"squares"}}, "{0, T(0), T(0)}",
+                   std::string(kMergeMoments),
+                   which.part ? "{1, x, T(0), {x.re - x.re, x.im - x.im}}" : "{1, x, T(0), x - x}");
+  // A root can fit an f32 where its square is far outside that range.
+  if (which.kind == "std") source.state[3].type = which.part ? complex128 : f64;
   source.outputs[0].type = which.part;
   if (which.kind == "std") source.helpers += kRootHelper;
   source.parameters = {{"correction", which.part, 0}};
@@ -91,15 +95,16 @@ OpSource spread(const Statistic& which) {
       fmt::format(R"(
 using R = decltype(state.count);
 const R divisor = state.count == 0 ? R(0) : fmax(state.count - correction, R(0));
-const auto of = [&](R squares) {{ return {}_of({}squares, divisor); }};
+const auto of = [&](auto squares) {{ return {}_of({}squares, divisor); }};
 return {{{}}};)",
-                  which.kind, which.skips_nan ? "divisor == 0 ? R(0) : " : "",
+                  which.kind, which.skips_nan ? "divisor == 0 ? 0 : " : "",
                   !which.part           ? "of(state.squares)"
                   : which.kind == "var" ? "of(state.squares.re) + of(state.squares.im)"
                                         : "hypot(of(state.squares.re), of(state.squares.im))");
   if (!which.part) return source;
   source.helpers += fmt::format(R"(
-struct Part {{ T::Part count, mean, low, squares; }};
+using Squares = decltype(State::squares);
+struct Part {{ T::Part count, mean, low; Squares::Part squares; }};
 inline Part merged(Part l, Part r) {{ using T = decltype(l.count); {} }})",
                                 kMergeMoments);
   source.combine = R"(
@@ -107,7 +112,7 @@ const Part re = merged({l.count, l.mean.re, l.low.re, l.squares.re},
                        {r.count, r.mean.re, r.low.re, r.squares.re});
 const Part im = merged({l.count, l.mean.im, l.low.im, l.squares.im},
                        {r.count, r.mean.im, r.low.im, r.squares.im});
-return {re.count, T(re.mean, im.mean), T(re.low, im.low), T(re.squares, im.squares)};)";
+return {re.count, T(re.mean, im.mean), T(re.low, im.low), Squares(re.squares, im.squares)};)";
   return source;
 }
 

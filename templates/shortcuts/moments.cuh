@@ -28,11 +28,16 @@ struct MomentsShortcut {
     const T mean = first + sum / items;
     T left_over = 0;
     T squares = 0;
+    T farthest = 0;
     piece.for_each([&](const Fields& item) {
       const T distance = item.mean - mean;
       left_over += distance;
       squares = fma(distance, distance, squares);
+      farthest = fmax(farthest, fabs(distance));
     });
+    // A wider field keeps squares that underflow here.
+    if constexpr (sizeof(total.squares) > sizeof(T))
+      is_sound &= farthest == 0 || farthest > 0x1p-40F;
     const T low = left_over / items;
     total = {items, mean, low, fmax(fma(-low, left_over, squares), T(0))};
     return is_sound & (squares < highest<T>());

@@ -100,7 +100,7 @@ TEST_CASE("each row of the table from CUB's calls") {
       {"DeviceRunLengthEncode::Encode", {{"unique", {7, 2, 3}}, {"lengths", {2, 1, 3}}}},
       {"DeviceRunLengthEncode::NonTrivialRuns",
        {{"y", {0, 3}}, {"lengths", {2, 3}}, {"second_count", {2}}}},
-      {"A custom equality_op", {{"unique", {0, 0, 1, 1, 1, 1}}}}};
+      {"A custom equality_op", {{"y", {0, 0, 1, 1, 1, 1}}}}};
   const std::vector<std::string_view> names{
 #define ROW(name, ...) name,
 #include "snippets/cub.inc"

@@ -129,6 +129,9 @@ TEST_CASE("std, and the statistics that skip NaN") {
   check_values(reduced(ops::nanargmin, f32, rows, i64, 3), {1, -1, 1, 1});
   check_values(reduced(ops::nanargmax, f32, rows, i64, 3), {2, -1, 1, 0});
   check_values(reduced(ops::stddev, i16, {1, 5, 7, 7}, f32, 2), {2, 0});
+  // Their variances are outside the range of f32.
+  check_values(reduced(ops::stddev, f32, {0x1.8p127, -0x1.8p127, 0x1p-90, -0x1p-90}, f32, 2),
+               {0x1.8p127, 0x1p-90});
   check_values(reduced(ops::count, f32, rows, i32, 6), {6, 6});
   check_error([&] { reduced(ops::nanargmin, f32, rows, u8, 3); }, ErrorCode::kInvalidArgument,
               "must be signed");

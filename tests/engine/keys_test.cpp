@@ -159,6 +159,22 @@ TEST_CASE("a plan over keys takes new arrays") {
   check_values(count, {3});
 }
 
+TEST_CASE("unique keys of another type may not replace the keys, and lengths must fit") {
+  Array keys = blank(i32, {300});
+  Array lengths = blank(u8, {300});
+  Array count = blank(i64, {});
+  const View as_floats(const_cast<void*>(keys.view().data()), f32, {300});
+  check_error([&] { engine().unique_consecutive(keys.view(), as_floats, unused, count.view()); },
+              ErrorCode::kInvalidArgument, "overlaps keys");
+  check_error([&] { engine().unique_consecutive(keys.view(), unused, lengths.view(), unused); },
+              ErrorCode::kInvalidArgument, "must be an integer type that holds 300");
+  check_error(
+      [&] {
+        engine().unique_consecutive(keys.view(), unused, unused, unused, {.count = count.view()});
+      },
+      ErrorCode::kInvalidArgument, "are its arguments, and not options");
+}
+
 TEST_CASE("a wrong call by key is refused") {
   const View keys{nullptr, i32, {6}};
   const View x{nullptr, f32, {6}};

@@ -73,6 +73,20 @@ TEST_CASE("a call needs no input") {
   check_values(total, {2});
 }
 
+TEST_CASE("a table's axes may count from the end, and its indices must be integers") {
+  Array table = matrix(f32, {2, 3}, {1, 2, 3, 4, 5, 6});
+  Array sum = blank(f32, {});
+  const auto reduce = [&](const char* load) {
+    OpSource source = sum_of(load);
+    source.tables = {{"t"}};
+    engine().reduce({}, sum.view(), Op(source), {.tables = table.view(), .shape = Dims{1}});
+  };
+  reduce("return {100 * t.extent(-1) + 10 * t.extent(-2) + t.extent(-3)};");
+  check_values(sum, {321});
+  check_error([&] { reduce("return {t[t[0]]};"); }, ErrorCode::kCompileFailed,
+              "must be an integer");
+}
+
 TEST_CASE("wrong inputs and tables are refused") {
   const Engine& on = engine();
   const Op squares(sum_of("return {T(index * index)};"));
@@ -158,7 +172,7 @@ TEST_CASE("with no identity, a result for no items needs an init or `empty`") {
       "no result for no items");
   Array offsets = array_of(i32, {0, 0, 3});
   engine().reduce(x.view(), y.view(), op, {.over = segments(offsets.view())});
-  refused([] { engine().synchronize(); }, "had a segment of no items");
+  refused([] { engine().synchronize(); }, "a segment of no items");
   engine().reduce(x.view(), y.view(), op, {.over = segments(offsets.view()), .init = 9});
   check_values(y, {9009, 9003});
   source.empty = "{-1}";

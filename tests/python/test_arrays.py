@@ -122,7 +122,7 @@ def test_what_is_refused_is_named(device):
         (lambda: wf.scan(record["a"], engine=emulator), "x has strides"),
         (lambda: wf.scan(np.ma.ones(4), engine=emulator), "x is a masked array"),
         (lambda: wf.scan(x.cpu(), out=np.ones(4), engine=emulator), "out is from NumPy"),
-        (lambda: wf.scan([1, 2]), r"x\[0\] is a int"),
+        (lambda: wf.scan([1, 2]), r"x\[0\] is of type int"),
         (lambda: wf.scan(x.to(torch.float8_e5m2)), "x has the unsupported type"),
         (lambda: wf.scan(x.clone().requires_grad_()), "x requires a gradient"),
         (lambda: wf.scan(x.cfloat().conj()), "x is a lazy view"),

@@ -86,8 +86,9 @@ class WARPFOLD_API Engine {
   Engine& operator=(const Engine&) = default;
   ~Engine() = default;
 
-  // Each queues one kernel on the stream, or none if there is nothing to write, and does not wait
-  // for it. The first use of a kernel compiles it or loads it from the disk cache.
+  // Each queues one kernel on the stream, two for some calls on segments, or none if there is
+  // nothing to write. It does not wait. The first use of a kernel compiles it or loads it from the
+  // disk cache.
   //
   // There is a view for each input and each output of the operator. The inputs broadcast to one
   // shape. A scan's outputs have it; for a reduce's see reduced_shape(). An output may not overlap

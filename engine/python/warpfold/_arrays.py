@@ -35,7 +35,7 @@ def _framework_of(array: object, name: str) -> Framework:
     framework = find_framework(array)
     if framework is None:
         raise UnsupportedError(
-            f"{name} is a {type(array).__name__}, not an array of PyTorch, CuPy, JAX or NumPy"
+            f"{name} is of type {type(array).__name__}, not an array of PyTorch, CuPy, JAX or NumPy"
         )
     return framework
 

@@ -46,7 +46,7 @@ def _scan(
     exclusive: bool,
     reverse: bool,
 ) -> Tensor:
-    if dtype is out is offsets is None and not (exclusive or is_compiling()):
+    if dtype is None and out is offsets is None and not (exclusive or is_compiling()):
         result: Tensor | None = plain_scan(
             default_engine()._natives, x, OPS[op], dim, bool(reverse)
         )
