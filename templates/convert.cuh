@@ -26,10 +26,23 @@ WF_DEVICE f32 round_to_odd(From value) {
   }
 }
 
-// Integers wrap. A float becomes an integer by truncation, saturating, with NaN as 0.
+// Integers wrap. A float becomes an integer by truncation, saturating, with NaN as 0. A number
+// fills a small array.
 template <class To, class From>
 WF_DEVICE To convert(From value) {
-  if constexpr (kIsSame<From, bool8>) {
+  if constexpr (kIsSmall<To> && kIsSame<To, From>) {
+    return value;
+  } else if constexpr (kIsSmall<To>) {
+    To result;
+    for_each_element<To>([&](u32 i) {
+      if constexpr (kIsSmall<From>) {
+        result[i] = convert<typename To::Inner>(value[i]);
+      } else {
+        result[i] = convert<typename To::Inner>(value);
+      }
+    });
+    return result;
+  } else if constexpr (kIsSame<From, bool8>) {
     return convert<To>(value != bool8{});
   } else if constexpr (kIsSame<From, f16>) {
     return convert<To>(widen_f16(value));

@@ -43,6 +43,17 @@ struct alignas(2 * sizeof(Real)) Complex {
   Real im;
 };
 
+// A field that is a small array. With more than one axis, its elements are small arrays too.
+template <class Element, u32 Count>
+struct Small {
+  using Inner = Element;
+
+  constexpr Element& operator[](i64 index) { return element[index]; }
+  constexpr const Element& operator[](i64 index) const { return element[index]; }
+
+  Element element[Count];
+};
+
 }  // namespace exposed
 
 using namespace exposed;

@@ -5,10 +5,12 @@
 
 #ifdef __CUDACC__
 #define WF_DEVICE __device__ __forceinline__
+#define WF_OUTLINED __device__ __noinline__
 #define WF_PRAGMA(text) _Pragma(#text)
 #define WF_UNROLL(count) WF_PRAGMA(unroll count)
 #else
 #define WF_DEVICE inline
+#define WF_OUTLINED __attribute__((noinline))
 #define WF_UNROLL(count)
 #endif
 
@@ -27,6 +29,9 @@ inline WF_CONSTANT u32 kWarpSize = 32;
 inline WF_CONSTANT u32 kAllLanes = 0xffffffffU;
 inline WF_CONSTANT u32 kVectorBytes = 16;  // the widest access, and the bulk copy engine's unit
 
+// A larger value stays in local memory, and its words are moved in loops.
+inline WF_CONSTANT u32 kMostRegisterBytes = 256;
+
 // Strided items are found by their distance from an origin, which must be less than this. Below it
 // a division is one 32-bit multiplication, however large the array.
 inline WF_CONSTANT u32 kMaxDistance = 1 << 15;
@@ -42,25 +47,42 @@ inline WF_CONSTANT bool kIsFloat = kIsSame<T, f32> || kIsSame<T, f64>;
 template <class T>
 inline WF_CONSTANT bool kIsComplex = kIsSame<T, complex64> || kIsSame<T, complex128>;
 
+template <class T>
+inline WF_CONSTANT bool kIsSmall = false;
+template <class T, u32 Count>
+inline WF_CONSTANT bool kIsSmall<Small<T, Count>> = true;
+
+// Calls `visit(index)` for each element of a small array's first axis.
+template <class Array, class Visitor>
+WF_DEVICE void for_each_element(Visitor visit) {
+  constexpr u32 kCount = sizeof(Array) / sizeof(typename Array::Inner);
+  WF_UNROLL(kCount)
+  for (u32 i = 0; i < kCount; ++i) visit(i);
+}
+
 template <class... Types>
 struct List {};
+
+template <u32 Bytes, class To, class From>
+WF_DEVICE void copy_bytes(To* to, const From* from) {
+#ifdef __CUDACC__
+  memcpy(to, from, Bytes);
+#else
+  __builtin_memcpy(static_cast<void*>(to), from, Bytes);
+#endif
+}
 
 // Keeps the bytes that both types have. Any more are zero.
 template <class To, class From>
 WF_DEVICE To bit_cast(const From& from) {
-  constexpr u32 kBytes = sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From);
   To to{};
-#ifdef __CUDACC__
-  memcpy(&to, &from, kBytes);
-#else
-  __builtin_memcpy(static_cast<void*>(&to), &from, kBytes);
-#endif
+  copy_bytes<(sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From))>(&to, &from);
   return to;
 }
 
-// `Count` neighbouring items that move in one access.
+// `Count` neighbouring items that move in one access, unless they are small arrays.
 template <class T, u32 Count>
-struct alignas(sizeof(T) * Count) Pack {
+struct alignas(kIsSmall<T> ? alignof(T) : sizeof(T) * Count) Pack {
   T item[Count];
 };
 

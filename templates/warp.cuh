@@ -14,7 +14,8 @@ WF_DEVICE T shuffle_each_word(const T& value, Arguments... arguments) {
   auto words = bit_cast<Words<T>>(value);
   words.word[0] = Shuffle(words.word[0], arguments...);
   if constexpr (Words<T>::kCount > 1) {  // a loop is slow to compile, even one of a single turn
-    WF_UNROLL(Words<T>::kCount)
+    [[maybe_unused]] constexpr u32 kUnroll = sizeof(T) <= kMostRegisterBytes ? Words<T>::kCount : 4;
+    WF_UNROLL(kUnroll)
     for (u32 i = 1; i < Words<T>::kCount; ++i) words.word[i] = Shuffle(words.word[i], arguments...);
   }
   return bit_cast<T>(words);
@@ -61,17 +62,20 @@ WF_DEVICE T shuffle_down(const T& value, u32 by, SpacedLanes lanes) {
   return shuffle_down(value, by << lanes.gap_bits, lanes.count);
 }
 
-// An operator has a shortcut if its `combine` is long. Copies of that cost more to compile and to
-// fetch than loops do to turn.
 template <class Op>
 inline WF_CONSTANT bool kHasShortcut = requires {
   Op::Shortcut::kScans;
 };
 
+// Such an operator's `combine` is long, as is that of a large state. Copies of it cost more to
+// compile and to fetch than loops do to turn.
+template <class Op, class State>
+inline WF_CONSTANT bool kIsLong = kHasShortcut<Op> || sizeof(State) > 32;
+
 template <class Op, class State, class Lanes = u32>
 WF_DEVICE State warp_inclusive_scan(const Op& op, State value, Lanes lanes = kWarpSize) {
   const u32 rank = rank_in(lanes);
-  [[maybe_unused]] constexpr u32 kUnroll = kHasShortcut<Op> ? 1 : 5;
+  [[maybe_unused]] constexpr u32 kUnroll = kIsLong<Op, State> ? 1 : 5;
   WF_UNROLL(kUnroll)
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
     if (distance >= lanes) break;
@@ -92,7 +96,7 @@ WF_DEVICE State warp_shift_scan(const Op& op, const State& inclusive, Lanes lane
 template <class Op, class State, class Lanes = u32>
 WF_DEVICE State warp_reduce(const Op& op, State value, Lanes lanes = kWarpSize) {
   const u32 rank = rank_in(lanes);
-  [[maybe_unused]] constexpr u32 kUnroll = kHasShortcut<Op> ? 1 : 5;
+  [[maybe_unused]] constexpr u32 kUnroll = kIsLong<Op, State> ? 1 : 5;
   WF_UNROLL(kUnroll)
   for (u32 distance = 1; distance < kWarpSize; distance *= 2) {
     if (distance >= lanes) break;

@@ -1,5 +1,5 @@
 // Operators, predicates, kernels and loops from their C sources.
-#include <set>
+#include <map>
 #include <vector>
 
 #include "engine/c_api/convert.h"
@@ -20,7 +20,9 @@ class SourceLists {
       if (given->size != stride) {
         refuse("details[{}].size is {}, but the first one's is {}", i, given->size, stride);
       }
-      if (!unclaimed_.insert(read_sized(given, "detail").of).second) {
+      const wf_detail detail = read_sized(given, "detail");
+      if (!unclaimed_.emplace(detail.of, list_of(detail.shape, detail.rank, "a detail's shape"))
+               .second) {
         refuse("details[{}] is of the same item as an earlier one", i);
       }
     }
@@ -82,10 +84,13 @@ class SourceLists {
     return to_scalar(field.fallback, "the fallback of " + text_of(field.name));
   }
 
-  // Returns the item's name.
+  // Returns the item's name. Only an item that has a place for a `shape` may have one.
   template <class Item>
-  std::string claim(const Item& item) {
-    unclaimed_.erase(&item);
+  std::string claim(const Item& item, Dims* shape = nullptr) {
+    if (const auto detail = unclaimed_.extract(&item); detail && !detail.mapped().empty()) {
+      if (shape == nullptr) refuse("'{}' cannot have a shape", text_of(item.name));
+      *shape = detail.mapped();
+    }
     return text_of(item.name);
   }
 
@@ -93,16 +98,27 @@ class SourceLists {
   std::vector<Made> convert(const wf_fields& given, std::string_view list, Make make) {
     std::vector<Made> all;
     for (const wf_field& item : list_of(given.items, given.count, list)) {
-      const std::string name = claim(item);
-      all.push_back(make({.name = name, .type = to_type(item.dtype, name)}, item));
+      Dims shape;
+      const std::string name = claim(item, std::same_as<Made, Field> ? &shape : nullptr);
+      all.push_back(make({name, to_type(item.dtype, name), shape}, item));
     }
     return all;
   }
 
-  std::set<const void*> unclaimed_;
+  std::map<const void*, Dims> unclaimed_;
 };
 
+std::vector<std::string> texts_of(const char* const* given, std::size_t count,
+                                  std::string_view name) {
+  std::vector<std::string> texts;
+  for (const char* text : list_of(given, count, name)) texts.push_back(text_of(text));
+  return texts;
+}
+
 OpSource to_source(const wf_op_source& given, SourceLists& lists) {
+  if (given.derivatives < 0 || given.derivatives > 2) {
+    refuse("derivatives is {}, but must be from 0 to 2", given.derivatives);
+  }
   return {.state = lists.fields(given.state, "state"),
           .identity = text_of(given.identity),
           .combine = text_of(given.combine),
@@ -117,7 +133,13 @@ OpSource to_source(const wf_op_source& given, SourceLists& lists) {
           .tables = lists.fields(given.tables, "tables"),
           .domain = enumerator(given.domain, Domain::kFloat, "domain"),
           .commutative = given.commutative != 0,
-          .exact = given.exact != 0};
+          .exact = given.exact != 0,
+          .vjp = {text_of(given.combine_vjp), text_of(given.load_vjp), text_of(given.store_vjp),
+                  text_of(given.store_total_vjp),
+                  texts_of(given.vjp_ignores, given.vjp_ignore_count, "vjp_ignores"),
+                  texts_of(given.dl_ignores, given.dl_ignore_count, "dl_ignores"),
+                  given.takes_rounded_outputs != 0},
+          .derivatives = static_cast<std::uint8_t>(given.derivatives)};
 }
 
 PredicateSource to_source(const wf_predicate_source& given, SourceLists& lists) {

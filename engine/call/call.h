@@ -104,6 +104,7 @@ struct Operand {
   DType type{};
   bool read_only = false;
   std::uint8_t misalignment = 0;  // of its slot's address, from a vector
+  std::uint8_t item_rank = 0;     // axes that `strides` has beyond `shape`: see item_axes.h
   std::uint16_t slot = kNoSlot;   // among the addresses or the numbers of the Bindings
   std::int64_t offset = 0;        // in bytes from that address, or the number if it has no slot
   Dims shape = {};
@@ -118,6 +119,7 @@ constexpr void list_members(Tag<Operand> /*tag*/, auto visit) {
   visit("type", &Operand::type);
   visit(nullptr, &Operand::read_only);
   visit(nullptr, &Operand::misalignment);
+  visit(nullptr, &Operand::item_rank);
   visit(nullptr, &Operand::slot);
   visit(nullptr, &Operand::offset);
   visit("shape", &Operand::shape);

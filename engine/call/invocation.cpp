@@ -134,7 +134,7 @@ void Invocation::add(Role role, std::span<const View> views) {
     }
     const auto address = reinterpret_cast<std::uintptr_t>(view.data());
     call.operands.push_back({role, Operand::Kind::kArray, view.dtype(), view.read_only(),
-                             static_cast<std::uint8_t>(address % device::kVectorBytes),
+                             static_cast<std::uint8_t>(address % device::kVectorBytes), 0,
                              static_cast<std::uint16_t>(bindings.addresses.size()), 0, view.shape(),
                              view.strides()});
     bindings.addresses.push_back(view.data());

@@ -85,10 +85,12 @@ void mark_dense(Forms& forms, const Places& arrays, const Axes& order, const Dim
   for (OperandForm& operand : forms) {
     if (array == arrays.end()) return;
     if (operand.form == Form::kAbsent) continue;
+    const Place& own = *array++;
+    if (operand.unit != 0) continue;
     Axes in_memory = order;
-    sort_as_in_memory(in_memory, *array);
-    if (is_row_major(in_memory, shape, *array)) operand.form = Form::kCompact;
-    if (is_row_major(order, shape, *array++)) operand.form = Form::kDense;
+    sort_as_in_memory(in_memory, own);
+    if (is_row_major(in_memory, shape, own)) operand.form = Form::kCompact;
+    if (is_row_major(order, shape, own)) operand.form = Form::kDense;
   }
 }
 
@@ -123,8 +125,10 @@ class Arranger {
     if (by_axes && operation_.is_reduce() && problem_.op->source.commutative) {
       sort_as_in_memory(along_, *lead_);
     }
+    // Few threads of a tile of columns have room for a large state.
     const auto* in_columns = std::ranges::find_if(staged_, [&](const Place* array) {
-      return lies_in_columns(*array, across_, along_, shape_);
+      return problem_.state_bytes <= kLargeStateBytes &&
+             lies_in_columns(*array, across_, along_, shape_);
     });
     if (in_columns != staged_.end()) lead_ = *in_columns;
     if (in_columns != staged_.end() || problem_.op->traits.is_serial) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/call/item_axes.h"
+
 namespace warpfold::detail {
 namespace {
 
@@ -52,7 +54,8 @@ bool is_written(const Call& call, Role role) {
 MemoryRules::MemoryRules(const Call& call) {
   // No array of a gradient, a kernel or a loop is replaced.
   const bool is_forward = call.op && call.of(Role::kInputGradient).empty();
-  const Rows rows = is_forward ? cut_into_rows(call, item_shape(call)) : Rows{};
+  const Call outer = without_item_axes(call);
+  const Rows rows = is_forward ? cut_into_rows(outer, item_shape(outer)) : Rows{};
   const auto replaceable = [&](const Operand& array, std::uint64_t items) -> unsigned {
     // Every tile of a scan needs the seed, but of a reduce only the thread that writes the result.
     const bool has_single_items = rows.length == 1 && !call.has(Role::kOffsets);
@@ -93,7 +96,8 @@ MemoryRules::MemoryRules(const Call& call) {
                   call.label(array), shape_text(array.shape), shape_text(array.strides));
     }
     uses_.insert(written ? uses_.end() : std::ranges::find(uses_, true, &Use::is_written),
-                 {bytes, i, array.slot, written, replaceable(array, items)});
+                 {bytes, i, array.slot, written,
+                  replaceable(array, count_items(call.name(), "", outer.operands[i].shape))});
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "engine/call/item_axes.h"
 #include "engine/call/overlap.h"
 #include "engine/op/dtype_traits.h"
 
@@ -111,8 +112,9 @@ void check_offsets(const Call& call, const Bindings& bindings, runtime::Backend&
   const std::uint64_t count = count_items(call.name(), call.label(first), first.shape);
   if (count == 0) return;
   const std::int64_t segments = are_ids ? call.of(Role::kOutput)[0].shape[0] - 1 : 0;
+  const Call outer = without_item_axes(call);
   const Limit limit = are_ids ? Limit{segments - 1, fmt::format("{} segments", segments)}
-                              : limit_of_items(cut_into_rows(call, item_shape(call)).line_length,
+                              : limit_of_items(cut_into_rows(outer, item_shape(outer)).line_length,
                                                call.axes.has_value());
   std::vector<Integers> lists{{call, first, bindings, backend, queue}};
   for (const Operand& ends : call.of(Role::kEnds))

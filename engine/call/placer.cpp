@@ -48,6 +48,7 @@ class Placer {
     // The planner sizes tiles by their inputs. A scan stages its first output in this one's place.
     operation_.lacks_inputs = true;
     const Operand* output = operation_.is_scan() ? call_.array(Role::kOutput) : nullptr;
+    if (output != nullptr && output->item_rank != 0) output = nullptr;
     Operand nothing{.type = output != nullptr ? output->type : u8, .shape = shape_};
     if (output != nullptr && output->shape == shape_) nothing.strides = output->strides;
     add_input({nothing, strides_of(call_, nothing)}, Fetch::kNothing);

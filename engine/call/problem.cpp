@@ -58,29 +58,33 @@ Arrangement arrangement_of(const Call& call, const Rows& rows) {
 }
 
 void check_sizes(const Call& call, const Problem& problem) {
-  const Operation& operation = problem.operation;
+  // A tile's header must hold eight states.
+  constexpr std::uint32_t kMostKernelStateBytes = 4096;
+  if (problem.state_bytes > kMostKernelStateBytes) {
+    call.refuse<ErrorCode::kUnsupported>("{} needs a state of {} bytes; the limit is {}",
+                                         problem.op->title(), problem.state_bytes,
+                                         kMostKernelStateBytes);
+  }
+  // A stage may have grown beyond its call, which has been checked.
+  if (call.op->core) return;
+  const DType accumulator = problem.operation.accumulator;
   const OpDefinition& own = call.op->lacks_identity ? *call.op : *problem.op;
-  const std::uint32_t state = struct_bytes(own.source.state, operation.accumulator);
-  // A stage's state may have grown beyond that of its call, which has been checked.
-  if (state > kMaxStateBytes && !call.op->core) {
+  const std::uint32_t state = struct_bytes(own.source.state, accumulator);
+  if (const std::size_t limit = kMaxStateBytes << own.source.derivatives; state > limit) {
     call.refuse<ErrorCode::kUnsupported>("in {} the state of {} is {} bytes; the limit is {}",
-                                         name_of(operation.accumulator), own.title(), state,
-                                         kMaxStateBytes);
+                                         name_of(accumulator), own.title(), state, limit);
   }
-  std::size_t bytes = 0;
-  for (const Place& array : std::span(problem.inputs).subspan(operation.hidden_inputs())) {
-    bytes += operation.lacks_inputs ? 0 : array.item_bytes();
-  }
-  for (const Place& array : problem.outputs) bytes += operation.is_scan() ? array.item_bytes() : 0;
-  if (bytes > kMaxItemBytes) {
+  const std::size_t bytes = bytes_of_an_item(problem);
+  const std::size_t limit = own.is_predicate ? 256 : kMaxItemBytes << own.source.derivatives;
+  if (bytes > limit) {
     call.refuse<ErrorCode::kUnsupported>(
-        "an item of every array is {} bytes in all; the limit is {}", bytes, kMaxItemBytes);
+        "an item of every array is {} bytes in all; the limit is {}", bytes, limit);
   }
 }
 
 // Where only the device can see that a row is empty, the kernel reports it.
 void check_results_for_nothing(const Call& call, Problem& problem, const Dims& shape) {
-  if (problem.seeded || problem.operation.compacts()) return;
+  if (problem.seeded || problem.operation.compacts() || call.op->core) return;
   const OpDefinition& op = problem.op->text();
   const bool needs_identity = op.lacks_identity && op.source.empty.empty();
   if (needs_identity && problem.operation.modes.exclusive) {
@@ -114,7 +118,6 @@ Problem::Problem(const Call& call)
   zero_gaps = call.zero_gaps && (call.has(Role::kOffsets) || call.has(Role::kLength));
   reports = call.has(Role::kOffsets) || call.has(Role::kTable);
   place_operands(call, shape, *this);
-  check_sizes(call, *this);
   check_results_for_nothing(call, *this, shape);
 
   // As templates/adaptors/flagged.cuh and kernels/runs.cuh add to it.
@@ -122,6 +125,7 @@ Problem::Problem(const Call& call)
   if (operation.is_flagged())
     state_bytes += struct_alignment(op->source.state, operation.accumulator);
   if (operation.finds_runs()) state_bytes = (state_bytes + 3) / 4 * 4 + 8;
+  check_sizes(call, *this);
 
   if (rows.size == 0 && operation.is_scan() && !operation.is_flagged()) {
     // Only the totals are left to write.
@@ -130,7 +134,9 @@ Problem::Problem(const Call& call)
     operation.outputs = {};
     outputs = {};
   }
-  if (!writes_nothing()) arrange(*this, shape, rows.lines > 1 || !is_cut(call));
+  if (writes_nothing()) return;
+  choose_units(*this);
+  arrange(*this, shape, rows.lines > 1 || !is_cut(call));
 }
 
 }  // namespace warpfold::detail

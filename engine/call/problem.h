@@ -1,6 +1,7 @@
 // A scan, a reduce or a select, checked, and with the order in which its items are taken.
 #pragma once
 
+#include <algorithm>
 #include <numeric>
 
 #include "engine/call/numbers.h"
@@ -22,12 +23,18 @@ struct OperandForm {
   DType type{};
   Form form = Form::kAbsent;
   device::Fetch fetch = device::Fetch::kOwn;  // of an input
-  std::uint8_t rank = 0;                      // of a table
+  std::uint8_t rank = 0;  // of a table, or of an item whose elements are found by their strides
+  // Threads read or write it in global memory, this many bytes at a time. With 0 it is a number
+  // that is staged, or that belongs to a row.
+  std::uint8_t unit = 0;
 };
 
-// More than an operator may have: flags or keys are first inputs, and a select's indices a last
-// output.
-inline constexpr std::size_t kMaxArrays = kMaxOperands + 2;
+// More than an operator may have: its gradient reads its inputs, its states and its outputs'
+// gradients, and flags or keys come before those.
+inline constexpr std::size_t kMaxArrays = 3 * kMaxOperands + 3;
+
+// A kernel with a larger state keeps it in local memory, and stages no array.
+inline constexpr std::uint32_t kLargeStateBytes = 192;
 
 // In the order of the operator's own fields.
 using Forms = std::array<OperandForm, kMaxArrays>;
@@ -92,8 +99,10 @@ struct Place {
             static_cast<std::uint8_t>((array.misalignment + array.offset) % device::kVectorBytes)),
         slot(array.slot),
         offset(array.offset),
-        strides(by_axis) {}
+        strides(by_axis),
+        element_strides(std::span(array.strides.end() - array.item_rank, array.item_rank)) {}
 
+  // Of one number, in which all strides count.
   [[nodiscard]] std::uint32_t item_bytes() const { return traits_of(type).size; }
 
   DType type;
@@ -101,6 +110,7 @@ struct Place {
   std::uint16_t slot;
   std::int64_t offset;
   Strides strides;
+  Dims element_strides;  // inside an item that is a small array
 };
 
 // Of the forms that are arrays.
@@ -159,6 +169,12 @@ struct Problem {
   [[nodiscard]] std::uint64_t lines_in_column() const { return rows.lines / column_count(); }
   [[nodiscard]] std::uint64_t column_length() const { return lines_in_column() * rows.line_length; }
 
+  [[nodiscard]] bool stages_all() const {
+    const auto is_staged = [](const OperandForm& array) { return array.unit == 0; };
+    return std::ranges::all_of(operation.inputs, is_staged) &&
+           std::ranges::all_of(operation.outputs, is_staged);
+  }
+
   [[nodiscard]] bool nests() const {
     return operation.is_scan() && op->nests(operation.accumulator);
   }
@@ -193,6 +209,12 @@ void check_holds(const Call& call, const Operand& array, std::uint64_t highest);
 
 // Gives the problem its arrays and numbers. It is in placer.cpp.
 void place_operands(const Call& call, const Dims& shape, Problem& problem);
+
+// Says which arrays are not staged, and how threads reach those. It is in units.cpp.
+void choose_units(Problem& problem);
+
+// The bytes of one item of each input and of each of a scan's outputs, as they are stored.
+std::size_t bytes_of_an_item(const Problem& problem);
 
 // Sets the walks, which arrays are dense, and whether rows lie in columns. The order of a row's own
 // items is kept, unless the operator has said that it does not matter. A problem is `by_axes` if

@@ -170,8 +170,8 @@ class Typer {
     for (const Field& field : program_.source.state)
       static_cast<void>(own_or_open(field.type, field.name));
     const std::uint32_t bytes = struct_bytes(program_.source.state, spec_.open_type);
-    if (bytes > kMaxStateBytes) {
-      refuse("a state of {} bytes is more than the limit of {}", bytes, kMaxStateBytes);
+    if (bytes > kMaxSmallStateBytes) {
+      refuse("a state of {} bytes is more than the limit of {}", bytes, kMaxSmallStateBytes);
     }
   }
 
@@ -204,10 +204,10 @@ class Typer {
       const OpSource& op = reduction.op_in(type).source;
       const std::uint32_t bytes = struct_bytes(op.state, type);
       all_bytes += bytes;
-      if (bytes > kMaxStateBytes || all_bytes > kMaxReductionBytes) {
+      if (bytes > kMaxSmallStateBytes || all_bytes > kMaxReductionBytes) {
         refuse(
             "reduction '{}' has a state of {} bytes; the limit is {}, and {} for all of a loop's",
-            reduction.given.name, bytes, kMaxStateBytes, kMaxReductionBytes);
+            reduction.given.name, bytes, kMaxSmallStateBytes, kMaxReductionBytes);
       }
       for (std::size_t k = 0; k < op.parameters.size(); ++k) {
         add_number(reduction.parameter_names[k],

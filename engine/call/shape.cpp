@@ -131,7 +131,7 @@ std::uint64_t count_items(std::string_view call, std::string_view role,
 Strides strides_of(const Call& call, const Operand& array) {
   const Dims& shape = array.shape;
   const Dims& given = array.strides;
-  if (!given.empty() && given.size() != shape.size()) {
+  if (!given.empty() && given.size() != shape.size() + array.item_rank) {
     call.refuse("{} strides {} do not match its shape {}", call.label(array), shape_text(given),
                 shape_text(shape));
   }

@@ -14,15 +14,19 @@ void for_each_field(const Call& call, const OpDefinition& op, Visitor visit) {
       if (arrays[i].is_array()) visit(arrays[i], fields[i]);
     }
   };
-  side(Role::kInput, op.source.inputs);
+  for (const Role role : {Role::kInput, Role::kInputGradient}) side(role, op.source.inputs);
   side(Role::kTable, op.source.tables);
   if (op.is_predicate) return;
-  side(Role::kOutput, call.reduces() ? op.totals : op.source.outputs);
+  for (const Role role : {Role::kOutput, Role::kOutputGradient}) {
+    side(role, call.reduces() ? op.totals : op.source.outputs);
+  }
   side(Role::kTotal, op.totals);
 }
 
+// A gradient counts as its own array does.
 bool is_read(const Operand& array) {
-  return array.role == Role::kInput || array.role == Role::kTable;
+  return array.role == Role::kInput || array.role == Role::kInputGradient ||
+         array.role == Role::kTable;
 }
 
 // `array` is null for the accumulator.
@@ -54,7 +58,8 @@ DType choose_accumulator(const Call& call) {
     check_domain(call, &array, array.type);
     if (is_read(array)) widen(input, array.type);
     // Asking for a scan's total, or for the value beside an index, must not change the rest.
-    if (array.role == Role::kOutput && !op.index_output) widen(output, array.type);
+    if (!is_read(array) && array.role != Role::kTotal && !op.index_output)
+      widen(output, array.type);
   });
   DType type = input && output ? wider_of(*input, *output) : input.value_or(output.value_or(first));
   // An f32 holds only the narrow integers.

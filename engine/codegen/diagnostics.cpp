@@ -42,7 +42,11 @@ void add_texts(Sources& texts, const OpDefinition& op, std::string_view scope = 
                                    {"store", &source.store},
                                    {"store_total", &source.store_total},
                                    {"empty", &source.empty},
-                                   {"seed", &source.seed}}) {
+                                   {"seed", &source.seed},
+                                   {"vjp.combine", &source.vjp.combine},
+                                   {"vjp.load", &source.vjp.load},
+                                   {"vjp.store", &source.vjp.store},
+                                   {"vjp.store_total", &source.vjp.store_total}}) {
     texts.push_back({fmt::format("{}{}", scope, name), fmt::format("{}{}", name, owner), *text});
   }
 }
@@ -71,6 +75,7 @@ std::string in_users_terms(std::string_view message) {
         {"_Wf_finish", "store"},
         {"_Wf_", ""},
         {"_State", "State"},
+        {"_Inputs", "Inputs"},
         {"_Result", "Outputs"},
         {"_Outputs", "Outputs"}}) {
     for (std::size_t at = text.find(from); at != std::string::npos;

@@ -91,28 +91,45 @@ void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) 
   }
 }
 
+// The type of the array's items, if it is among `forms` after `hidden` others that have no field.
+std::string item_type(const OperandForm& array, const Forms& forms, std::span<const Field> fields,
+                      std::size_t hidden = 0) {
+  const bool is_small = array.unit != 0;
+  return shaped(storage_name(array.type),
+                is_small ? fields[&array - forms.data() - hidden] : Field{});
+}
+
 // The types of its Spec. Returns how many of the layout's numbers they take.
-std::size_t write_arrays(std::string& text, const Operation& operation,
+std::size_t write_arrays(std::string& text, const OpDefinition& op, const Operation& operation,
                          const ArgumentLayout& layout) {
   const auto add = [&](std::string_view name, const std::string& list) {
     text += fmt::format("  using {} = List<{}>;\n", name, list);
   };
+  const auto access = [&](Side side, const OperandForm& array, std::size_t number) {
+    if (array.unit == 0) return std::string();
+    return fmt::format(", InMemory<{}, {}>", array.unit,
+                       array.rank != 0 ? layout.first(side, number, Word::kElementStride) : 0);
+  };
   const auto item_array = [&](Side side, const OperandForm& array, std::size_t number,
-                              std::size_t input) {
-    constexpr std::array kFetches{"", ", Fetch::kNext", ", Fetch::kNothing"};
-    return fmt::format("ItemArray<{}, {}, {}, {}, {}{}>", storage_name(array.type),
-                       layout.first(side, number), array.form == Form::kDense,
-                       array.form <= Form::kCompact, input,
-                       kFetches.at(static_cast<std::size_t>(array.fetch)));
+                              std::size_t input, const std::string& type) {
+    constexpr std::array kFetches{"kOwn", "kNext", "kNothing"};
+    return fmt::format(
+        "ItemArray<{}, {}, {}, {}, {}, Fetch::{}{}>", type, layout.first(side, number),
+        array.form == Form::kDense, array.form <= Form::kCompact, input,
+        kFetches.at(static_cast<std::size_t>(array.fetch)), access(side, array, number));
   };
   add("Inputs", listed(operation.inputs, [&](const OperandForm& array, std::size_t number) {
-        return item_array(Side::kInputs, array, number, number);
+        return item_array(
+            Side::kInputs, array, number, number,
+            item_type(array, operation.inputs, op.source.inputs, operation.hidden_inputs()));
       }));
   add("Outputs", listed(operation.outputs, [&](const OperandForm& array, std::size_t number) {
-        return item_array(Side::kOutputs, array, number, pair_outputs(operation)[number]);
+        return item_array(Side::kOutputs, array, number, pair_outputs(operation)[number],
+                          item_type(array, operation.outputs, op.source.outputs));
       }));
   add("Rejected", listed(operation.rejected, [&](const OperandForm& array, std::size_t number) {
-        return item_array(Side::kRejected, array, number, &array - operation.rejected.data());
+        return item_array(Side::kRejected, array, number, &array - operation.rejected.data(),
+                          item_type(array, operation.rejected, {}));
       }));
   for (std::size_t which = 0, number = 0; which < kMarkNames.size(); ++which) {
     const OperandForm& mark = operation.marks[which];
@@ -125,15 +142,31 @@ std::size_t write_arrays(std::string& text, const Operation& operation,
   std::size_t values = 0;
   for (const Side side : {Side::kTotals, Side::kSeeds}) {
     const auto by_row = [&](const OperandForm& operand, std::size_t number) {
-      const bool is_value = operand.form == Form::kValue;
+      if (operand.form == Form::kValue) {
+        return fmt::format("RowValue<{}, {}>", storage_name(operand.type),
+                           layout.first(Side::kNumbers, values++));
+      }
       return fmt::format(
-          "Row{}<{}, {}>", is_value ? "Value" : "Array", storage_name(operand.type),
-          is_value ? layout.first(Side::kNumbers, values++) : layout.first(side, number - values));
+          "RowArray<{}, {}{}>",
+          side == Side::kTotals ? item_type(operand, operation.totals, op.totals)
+                                : item_type(operand, operation.seeds, op.source.seeds),
+          layout.first(side, number - values), access(side, operand, number - values));
     };
     side == Side::kTotals ? add("Totals", listed(operation.totals, by_row))
                           : add("Seeds", listed(operation.seeds, by_row));
   }
   return values;
+}
+
+// Whether a copy of its code for each call would take too long to compile.
+bool is_long(const OpDefinition& op, DType accumulator) {
+  constexpr std::size_t kLongTextBytes = 6000;
+  const OpSource& text = op.text().source;
+  return !op.is_predicate &&
+         (struct_bytes(op.source.state, accumulator) > kLargeStateBytes ||
+          text.combine.size() +
+                  (op.core_parts.vjp != VjpOf::kNothing ? text.vjp.combine.size() / 2 : 0) >
+              kLongTextBytes);
 }
 
 std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
@@ -178,11 +211,15 @@ StubParts operator_kernel(const OpDefinition& op, const KernelSpec& spec,
   if (!op.is_built_in) parts.includes += "#include \"standard_names.cuh\"\n";
   std::string type = op.type;
   if (!op.source.tables.empty()) parts.includes += "#include \"table.cuh\"\n";
+  if (is_long(op, operation.accumulator)) {
+    parts.includes += "#include \"adaptors/outlined.cuh\"\n";
+    type = fmt::format("Outlined<{}>", type);
+  }
   if (operation.finds_runs()) type = fmt::format("BesideKeys<{}>", type);
   if (operation.is_flagged()) {
     parts.includes += "#include \"adaptors/flagged.cuh\"\n";
-    const auto item = [](const OperandForm& array, std::size_t) {
-      return storage_name(array.type);
+    const auto item = [&](const OperandForm& array, std::size_t) {
+      return item_type(array, operation.inputs, op.source.inputs, operation.hidden_inputs());
     };
     const std::string items = listed(own_inputs(operation), item);
     const bool exclusive = operation.modes.exclusive;
@@ -192,7 +229,7 @@ StubParts operator_kernel(const OpDefinition& op, const KernelSpec& spec,
                              items);
   }
   std::string arrays;
-  open_operator(parts, op, operation, layout, write_arrays(arrays, operation, layout));
+  open_operator(parts, op, operation, layout, write_arrays(arrays, op, operation, layout));
   parts.glue += fmt::format("}};\n\nstruct Spec {{\n  using Op = {};\n{}{}{}}};\n", type, arrays,
                             constants_of(op, spec), static_member("kWords", layout.words().size()));
   parts.bounds =

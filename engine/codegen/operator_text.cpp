@@ -1,26 +1,10 @@
 // The parts of a stub that hold an operator. Only the text that the kernel uses is written.
 #include <algorithm>
 
-#include "engine/codegen/stub_parts.h"
+#include "engine/codegen/operator_glue.h"
 
 namespace warpfold::detail {
 namespace {
-
-// The same values in three places: a user's body, a member of Operator, and that member's call.
-struct Variables {
-  void add(DType type, const std::string& name, std::string_view member_type,
-           const std::string& member_name) {
-    types.push_back(full_name(type));
-    named.push_back(types.back() + ' ' + name);
-    in_member.push_back(fmt::format("{} {}", member_type, member_name));
-    passed.push_back(fmt::format("convert<{}>({})", name_of(type), member_name));
-  }
-
-  Texts types;
-  Texts named;
-  Texts in_member;
-  Texts passed;
-};
 
 std::string_view shortcut_of(Algebra algebra) {
   constexpr std::array<std::string_view, 5> kNames{"", "", "Product", "Affine", "Moments"};
@@ -32,24 +16,22 @@ bool is_any_present(const Forms& forms) {
                              [](const OperandForm& one) { return one.form != Form::kAbsent; });
 }
 
-class OperatorWriter {
+class OperatorWriter : OperatorGlue {
  public:
   OperatorWriter(StubParts& parts, const OpDefinition& op, const Operation& operation,
                  std::string_view scope)
-      : parts_(parts),
+      : OperatorGlue(parts, scope),
         outer_(op),
         op_(op.text()),
         source_(op_.source),
         shortcut_(shortcut_of(op_.algebra)),
         operation_(operation),
-        scope_(scope),
-        namespace_(fmt::format("warpfold_operator{}{}", scope.empty() ? "" : "::", scope)),
-        state_type_(fmt::format("::{}::_State", namespace_)),
         uses_{.load = op.core_parts.load,
               .store =
                   op.core_parts.store && operation.is_scan() && is_any_present(operation.outputs),
               .finish = op.core_parts.finish && is_any_present(operation.totals),
-              .seed = op.core_parts.seed && !source_.seeds.empty()} {
+              .seed = op.core_parts.seed && !source_.seeds.empty(),
+              .vjp = op.core_parts.vjp} {
     if (operation.lacks_inputs) {
       inputs_.in_member = {
           fmt::format("{}", storage_name(operation.inputs[operation.hidden_inputs()].type))};
@@ -59,8 +41,8 @@ class OperatorWriter {
       const DType own = type_of(source_.inputs[i], operation.accumulator);
       const DType stored =
           op.core_parts.inputs ? operation.inputs[i + operation.hidden_inputs()].type : own;
-      inputs_.add(op.is_predicate ? type_of(source_.inputs[i], stored) : own,
-                  source_.inputs[i].name, storage_name(stored), fmt::format("x{}", i));
+      inputs_.add(op.is_predicate ? type_of(source_.inputs[i], stored) : own, source_.inputs[i],
+                  shaped(storage_name(stored), source_.inputs[i]), fmt::format("x{}", i));
     }
   }
 
@@ -76,7 +58,7 @@ class OperatorWriter {
           fmt::format("  {0} parameter{1} = (operands.value<{0}, {2}>());\n", storage_name(type), i,
                       layout.first(Side::kNumbers, first_number + i));
       if (i < source_.parameters.size())
-        parameters_.add(type, parameters[i].name, "", fmt::format("parameter{}", i));
+        parameters_.add(type, {parameters[i].name}, "", fmt::format("parameter{}", i));
     }
     write_tables(layout);
     write_structs();
@@ -85,32 +67,30 @@ class OperatorWriter {
     } else {
       write_algebra();
       write_results();
+      if (has_vjp()) write_vjp(*this, op_, operation_.accumulator, uses_.vjp == VjpOf::kScan);
     }
     parts_.declarations += fmt::format("namespace {}::given {{\n{}}}\n", namespace_, declarations_);
     parts_.definitions +=
         fmt::format("{}namespace {}::given {{\n{}{}}}\n", before_bodies(names()), namespace_,
-                    labelled(label_of("helpers"), source_.helpers), definitions_);
+                    labelled(fmt::format("{}helpers", scope_), source_.helpers), definitions_);
   }
 
  private:
   [[nodiscard]] bool gives_results() const { return uses_.store || uses_.finish; }
+  [[nodiscard]] bool has_vjp() const { return uses_.vjp != VjpOf::kNothing; }
   [[nodiscard]] bool has_empty() const { return gives_results() && !source_.empty.empty(); }
 
   [[nodiscard]] std::vector<std::string_view> names() const {
     std::vector<std::string_view> all;
     for (const auto& [fields, is_used] : {std::pair{&source_.state, true},
                                           {&source_.inputs, uses_.load},
-                                          {&source_.outputs, gives_results()},
+                                          {&source_.outputs, gives_results() || has_vjp()},
                                           {&source_.seeds, uses_.seed}}) {
       for (std::size_t i = 0; is_used && i < fields->size(); ++i) all.push_back((*fields)[i].name);
     }
     for (const Parameter& parameter : source_.parameters) all.push_back(parameter.name);
     for (const Field& table : source_.tables) all.push_back(table.name);
     return all;
-  }
-
-  [[nodiscard]] std::string label_of(std::string_view part) const {
-    return fmt::format("{}{}", scope_, part == "finish" ? total_part() : part);
   }
 
   // Each part takes them after its parameters.
@@ -137,42 +117,27 @@ class OperatorWriter {
     const auto members = [](const std::vector<Field>& fields, const std::string& open_type) {
       std::string text;
       for (const Field& field : fields) {
-        text +=
-            fmt::format(" {} {};", field.type ? full_name(arithmetic_type(*field.type)) : open_type,
-                        field.name);
+        text += fmt::format(
+            " {} {};",
+            shaped(field.type ? full_name(arithmetic_type(*field.type)) : open_type, field),
+            field.name);
       }
       return text;
     };
     const std::string accumulator = full_name(operation_.accumulator);
-    parts_.structs +=
-        fmt::format(R"({}namespace {} {{
+    parts_.structs += fmt::format(
+        R"({}namespace {} {{
 struct _State {{{} }};
 template <class _T> struct _Outputs {{{} }};
 using T = {};
 using State = _State;
 using _Result = _Outputs<T>;
-}}
+{}}}
 )",
-                    undefine(names()), namespace_, members(source_.state, accumulator),
-                    gives_results() ? members(source_.outputs, "_T") : "", accumulator);
-  }
-
-  // Declares and defines a function around one of the user's texts, and returns a call of it.
-  std::string wrap(std::string_view part, std::string_view result, const Variables& given,
-                   const std::string& body, std::string_view head = "") {
-    declarations_ += fmt::format("{}WF_DEVICE {} _Wf_{}({});\n", head, result, part,
-                                 commas(given.types + parameters_.types));
-    definitions_ += labelled_function(
-        label_of(part),
-        fmt::format("{}{} _Wf_{}({})", head, result, part, commas(given.named + parameters_.named)),
-        body);
-    return fmt::format("::{}::given::_Wf_{}({})", namespace_, part,
-                       commas(given.passed + parameters_.passed));
-  }
-
-  void member(std::string_view signature, const Texts& parameters, const std::string& body) {
-    parts_.glue +=
-        fmt::format("  WF_DEVICE {}({}) const {{ {} }}\n", signature, commas(parameters), body);
+        undefine(names()), namespace_, members(source_.state, accumulator),
+        gives_results() || has_vjp() ? members(source_.outputs, "_T") : "", accumulator,
+        has_vjp() ? fmt::format("struct _Inputs {{{} }};\n", members(source_.inputs, accumulator))
+                  : "");
   }
 
   [[nodiscard]] Variables state_named(const Texts& names) const {
@@ -188,20 +153,18 @@ using _Result = _Outputs<T>;
 
   // With `front` before the item's index and, if they are seen, its inputs.
   [[nodiscard]] Variables with_item(Variables front, bool sees_inputs) const {
-    front.add(i64, "index", "i64", "index");
+    front.add(i64, {"index"}, "i64", "index");
     front.in_member = front.in_member + inputs_.in_member;
     if (!sees_inputs) return front;
     return {front.types + inputs_.types, front.named + inputs_.named, front.in_member,
             front.passed + inputs_.passed};
   }
 
-  // By name if the fields have the state's names, and otherwise by position.
   [[nodiscard]] Texts in_state_order(const std::vector<Field>& fields, const Texts& values) const {
-    Texts ordered;
-    for (const Field& wanted : source_.state) {
-      const auto field = std::ranges::find(fields, wanted.name, &Field::name);
-      if (field == fields.end()) return values;
-      ordered.push_back(values[field - fields.begin()]);
+    if (fields.size() != source_.state.size()) return values;
+    Texts ordered(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      ordered[state_field_for(source_, fields, i)] = values[i];
     }
     return ordered;
   }
@@ -216,8 +179,9 @@ using _Result = _Outputs<T>;
   [[nodiscard]] std::string from_fields(const Texts& values) const {
     Texts fields;
     for (std::size_t i = 0; i < values.size(); ++i) {
+      const Field& field = source_.state[i];
       fields.push_back(fmt::format("convert<{}>({})",
-                                   name_of(type_of(source_.state[i], operation_.accumulator)),
+                                   shaped(name_of(type_of(field, operation_.accumulator)), field),
                                    values[i]));
     }
     return fmt::format("{{{}}}", commas(fields));
@@ -236,8 +200,8 @@ using _Result = _Outputs<T>;
       for (std::size_t i = 0; i < source_.state.size(); ++i) {
         const DType type = type_of(source_.state[i], operation_.accumulator);
         if (size_of(type) != width) continue;
-        spare -= width;
-        members += fmt::format(" {} v{};", name_of(type), i);
+        spare -= width * elements_of(source_.state[i]);
+        members += fmt::format(" {} v{};", shaped(name_of(type), source_.state[i]), i);
         in_order[i] = fmt::format("state.v{}", i);
         by_width.push_back(fmt::format("v{}", i));
       }
@@ -330,50 +294,49 @@ using _Result = _Outputs<T>;
     if (!uses_.seed) return;
     Variables seeds;
     for (std::size_t i = 0; i < source_.seeds.size(); ++i) {
-      seeds.add(type_of(source_.seeds[i], operation_.accumulator), source_.seeds[i].name,
-                storage_name(operation_.seeds[i].type), fmt::format("x{}", i));
+      // A number from the host fills a small array.
+      const OperandForm& given = operation_.seeds[i];
+      seeds.add(
+          type_of(source_.seeds[i], operation_.accumulator), source_.seeds[i],
+          shaped(storage_name(given.type), given.form == Form::kValue ? Field{} : source_.seeds[i]),
+          fmt::format("x{}", i));
     }
     member("State seed", seeds.in_member,
            make_state("seed", source_.seed, seeds, in_state_order(source_.seeds, seeds.passed)));
   }
 
-  [[nodiscard]] std::string_view total_part() const {
-    return source_.store_total.empty() ? "store" : "store_total";
-  }
-
-  static Texts references(const Forms& outputs) {
+  [[nodiscard]] Texts references(const Forms& outputs) const {
     Texts texts;
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
+    for (std::size_t i = 0; i < source_.outputs.size(); ++i) {
       if (outputs[i].form == Form::kAbsent) continue;
-      texts.push_back(fmt::format("{}& y{}", storage_name(outputs[i].type), i));
+      texts.push_back(fmt::format("{}& y{}", stored_type(outputs, i), i));
     }
     return texts;
   }
 
-  // Takes a struct apart by position, so that no name of the user's is needed.
-  static std::string unpack(const std::string& value, std::size_t count) {
-    Texts names;
-    for (std::size_t i = 0; i < count; ++i) names.push_back(fmt::format("v{}", i));
-    return fmt::format("const auto [{}] = {};", commas(names), value);
+  [[nodiscard]] std::string stored_type(const Forms& outputs, std::size_t output) const {
+    return shaped(storage_name(outputs[output].type), source_.outputs[output]);
   }
 
-  static std::string assign(const Forms& outputs, std::size_t output, std::size_t field) {
-    return fmt::format(" y{} = convert<{}>(v{});", output, storage_name(outputs[output].type),
-                       field);
+  [[nodiscard]] std::string assign(const Forms& outputs, std::size_t output,
+                                   std::size_t field) const {
+    return fmt::format(" y{} = convert<{}>(v{});", output, stored_type(outputs, output), field);
   }
 
   // `part` is "store" for an item's results, and "finish" for a row's.
   void write_store(const std::string& part, const Forms& outputs, const Variables& seen,
                    const std::string& body) {
+    const char* label = &body == &source_.store ? "store" : "store_total";
     std::string text =
-        body.empty() ? unpack(opened("state"), source_.state.size())
-                     : unpack(wrap(part, fmt::format("::{}::_Result", namespace_), seen, body),
-                              source_.outputs.size());
+        body.empty()
+            ? unpack(opened("state"), source_.state.size())
+            : unpack(wrap(part, fmt::format("::{}::_Result", namespace_), seen, body, "", label),
+                     source_.outputs.size());
     std::string empty;
     for (std::size_t i = 0; i < source_.outputs.size(); ++i) {
       if (outputs[i].form == Form::kAbsent) continue;
-      const auto field = std::ranges::find(source_.state, source_.outputs[i].name, &Field::name);
-      text += assign(outputs, i, body.empty() ? field - source_.state.begin() : i);
+      text += assign(outputs, i,
+                     body.empty() ? field_number(source_.state, source_.outputs[i].name) : i);
       const std::string value =
           fmt::format("::{}::given::_Wf_empty<{}>({})", namespace_,
                       name_of(arithmetic_type(outputs[i].type)), commas(parameters_.passed));
@@ -408,21 +371,14 @@ using _Result = _Outputs<T>;
            fmt::format("return {};", wrap("keep", "bool", item, source_.load)));
   }
 
-  StubParts& parts_;
   const OpDefinition& outer_;  // with its adaptors
   const OpDefinition& op_;
   const OpSource& source_;
   std::string_view shortcut_;
   const Operation& operation_;
-  std::string_view scope_;
-  std::string namespace_;
-  std::string state_type_;
   TextParts uses_;
   bool is_repacked_ = false;
-  Variables parameters_;
   Variables inputs_;
-  std::string declarations_;
-  std::string definitions_;
 };
 
 }  // namespace

@@ -45,7 +45,7 @@ std::string before_bodies(const std::vector<std::string_view>& names) {
       "{}{}{}", kDiagnostics,
       undefine({"WF_ALWAYS_INLINE", "WF_BLOCK_SHAPE", "WF_CLUSTER_BLOCKS", "WF_CONSTANT",
                 "WF_DEVICE", "WF_EXPORT_KERNEL", "WF_FEATURE_LEVEL", "WF_FROM_LIBM", "WF_GRID",
-                "WF_KERNEL", "WF_OWN_SHARED", "WF_PRAGMA", "WF_UNROLL"}),
+                "WF_KERNEL", "WF_OUTLINED", "WF_OWN_SHARED", "WF_PRAGMA", "WF_UNROLL"}),
       undefine(names));
 }
 

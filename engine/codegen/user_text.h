@@ -8,17 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/op/fields.h"
+
 namespace warpfold::detail {
 
 using Texts = std::vector<std::string>;
 
 std::string commas(const Texts& texts);
 Texts operator+(Texts first, const Texts& second);
-
-// The name in device code of an array's items.
-inline std::string_view storage_name(DType type) {
-  return type == boolean ? "bool8" : name_of(type);
-}
 
 // Of a value's type, in full, since a user's name may hide the short one.
 std::string full_name(DType type);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/call/item_axes.h"
 #include "engine/op/names.h"
 #include "engine/op/promotion.h"
 
@@ -15,25 +16,44 @@ constexpr std::array kGradientLists{Role::kInput, Role::kOutput, Role::kOutputGr
 }  // namespace
 
 BackwardCall::BackwardCall(const Call& given, Sequence& stages) : call(given), sequence(stages) {
-  const std::string_view operators = call.reduces() ? " sum mean var prod min max logsumexp "
-                                                    : " sum prod min max logsumexp recurrence ";
-  if (!call.op->is_built_in || !is_listed(operators, op())) {
-    call.refuse<ErrorCode::kUnsupported>("{} has no gradient; these built-in ones do:{}",
-                                         call.op->title(),
-                                         operators.substr(0, operators.size() - 1));
-  }
+  check_operator();
   check_lists();
   shape = item_shape(call);
   rows = cut_into_rows(call, shape);
   check_arrays();
 }
 
+void BackwardCall::check_operator() const {
+  const OpSource& source = call.op->source;
+  if (call.op->is_built_in) {
+    const std::string_view operators = call.reduces() ? " sum mean var prod min max logsumexp "
+                                                      : " sum prod min max logsumexp recurrence ";
+    if (is_listed(operators, op())) return;
+    call.refuse<ErrorCode::kUnsupported>("{} has no gradient; these built-in ones do:{}",
+                                         call.op->title(),
+                                         operators.substr(0, operators.size() - 1));
+  }
+  const bool stores_total = call.reduces() && !source.store_total.empty();
+  for (const auto& [part, text, vjp] :
+       {std::tuple{"combine", &source.combine, &source.vjp.combine},
+        {"load", &source.load, &source.vjp.load},
+        stores_total ? std::tuple{"store_total", &source.store_total, &source.vjp.store_total}
+                     : std::tuple{"store", &source.store, &source.vjp.store}}) {
+    if (text->empty() || !vjp->empty()) continue;
+    call.refuse<ErrorCode::kUnsupported>("{} has no gradient without `vjp.{}`", call.op->title(),
+                                         part);
+  }
+  if (call.array(Role::kInitGradient) != nullptr && !source.seed.empty()) {
+    call.refuse<ErrorCode::kUnsupported>("{} has a `seed`, so its init has no gradient",
+                                         call.op->title());
+  }
+}
+
 void BackwardCall::check_lists() const {
   const OpSource& source = call.op->source;
   for (const Role role : kGradientLists) {
     const std::size_t given = call.of(role).size();
-    const std::size_t wanted =
-        role == Role::kInput || role == Role::kInputGradient ? source.inputs.size() : 1;
+    const std::size_t wanted = std::max<std::size_t>(fields_for(call, role).size(), 1);
     if (given == 0 || given == wanted) continue;
     call.refuse("{} has {} views, but {} needs {}", names_of(role).all, given, call.op->title(),
                 wanted);
@@ -46,6 +66,10 @@ void BackwardCall::check_lists() const {
   if (init().size() > source.seeds.size()) {
     call.refuse("init has more values than {} has seeds", call.op->title());
   }
+  if (const std::size_t given = call.of(Role::kTable).size(); given != source.tables.size()) {
+    call.refuse("{} has {} tables, but the call gives {}", call.op->title(), source.tables.size(),
+                given);
+  }
   if (init_or(0).kind == Operand::Kind::kUnused) call.refuse("a seed cannot be `unused`");
   if (!init_gradient().empty() && init().empty()) {
     call.refuse("init_gradients is given, but `init` is not");
@@ -55,7 +79,9 @@ void BackwardCall::check_lists() const {
 // It also chooses the accumulator.
 void BackwardCall::check_arrays() const {
   const auto check_type = [&](std::string_view name, DType type) {
-    if (call.op->source.domain == Domain::kAny ? is_inexact(type) : is_float(type)) return;
+    if (call.op->source.domain == Domain::kAny || !call.op->is_built_in ? is_inexact(type)
+                                                                        : is_float(type))
+      return;
     call.refuse("{} is {}, but the gradient of {} needs floats", name, name_of(type),
                 call.op->title());
   };
@@ -70,10 +96,16 @@ void BackwardCall::check_arrays() const {
         call.refuse("{} has shape {}, but input_gradients has {}", call.label(array),
                     shape_text(array.shape), shape_text(shape));
       }
-      check_type(call.label(array), array.type);
+      if (call.op->is_built_in || role >= Role::kOutputGradient) {
+        check_type(call.label(array), array.type);
+      }
       // Asking for one more gradient must not change the others.
       if (role != Role::kInitGradient) widen(widest, array.type);
     }
+  }
+  if (!call.op->is_built_in) {
+    sequence.accumulator = choose_accumulator(call);
+    return;
   }
   sequence.accumulator = arithmetic_type(call.accumulator.value_or(widest.value_or(f32)));
   check_type("accumulator", sequence.accumulator);
@@ -99,9 +131,15 @@ bool BackwardCall::rows_have_one_length() const {
          rows.count * rows.length == rows.size;
 }
 
+std::optional<std::int64_t> BackwardCall::first_index() const {
+  if (call.modes.reverse ? !rows_have_one_length() : has_heads(call)) return std::nullopt;
+  return call.modes.reverse ? static_cast<std::int64_t>(rows.length) - 1 : 0;
+}
+
 void compose_gradient(const Call& call, Sequence& sequence) {
   const BackwardCall backward(call, sequence);
   sequence.zero_gaps = true;
+  if (!call.op->is_built_in) return backward_by_vjp(backward);
   (call.reduces() ? reduce_backward : scan_backward)(backward);
 }
 

@@ -28,6 +28,9 @@ class BackwardCall {
 
   [[nodiscard]] bool rows_have_one_length() const;
 
+  // The `index` of the first item of each row in the forward scan, if they all have the same.
+  [[nodiscard]] std::optional<std::int64_t> first_index() const;
+
   // In scratch, with an item for each of the input's.
   [[nodiscard]] Operand take(DType type) const { return sequence.take(type, shape); }
 
@@ -42,6 +45,7 @@ class BackwardCall {
   Rows rows;
 
  private:
+  void check_operator() const;
   void check_lists() const;
   void check_arrays() const;
   [[nodiscard]] const Operand& needed(Role role) const;
@@ -50,6 +54,7 @@ class BackwardCall {
 // Each adds the stages of one kind of call.
 void scan_backward(const BackwardCall& backward);
 void reduce_backward(const BackwardCall& backward);
+void backward_by_vjp(const BackwardCall& backward);  // either, for an operator with that text
 
 // A built-in operator on floats, inside a template of templates/adaptors/adjoints.cuh.
 inline OpHandle adjoint(const Op& op, Adaptor adaptor) {

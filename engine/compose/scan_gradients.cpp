@@ -111,19 +111,15 @@ void recurrence_backward(const BackwardCall& backward) {
   const bool needs_previous = da.is_array() && !forward.exclusive;
   const Operand first = needs_previous ? backward.init_or(is_product ? 1 : 0) : constant(0);
   Fetch fetch = needs_previous ? Fetch::kNext : da.is_array() ? Fetch::kOwn : Fetch::kNothing;
-  auto edge = forward.reverse ? static_cast<std::int64_t>(backward.rows.length) - 1 : 0;
-  const bool index_shows_edge =
-      forward.reverse ? backward.rows_have_one_length() : !has_heads(backward.call);
-  if (needs_previous && !index_shows_edge) {
+  if (needs_previous && !backward.first_index()) {
     const Operand previous = y.type == given_type ? da : backward.take(y.type);
     backward.scan({y}, {previous}, made_once([] { return latest(); }),
                   {{.exclusive = true, .reverse = forward.reverse}, {first}});
     y = previous;
     fetch = Fetch::kOwn;
-    edge = -1;
   }
   StageOptions options = backward_options(backward, true);
-  options.parameters = {constant(edge)};
+  options.parameters = {constant(backward.first_index().value_or(-1))};
   give_first(options, first);
   backward.scan({backward.input(), g, y},
                 {da, is_product ? Operand{} : backward.call.of(Role::kInputGradient)[1]},

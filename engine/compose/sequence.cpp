@@ -2,30 +2,35 @@
 
 #include <algorithm>
 
+#include "engine/call/item_axes.h"
+
 namespace warpfold::detail {
 
-Sequence::Sequence(const Call& call) : call_(call) {
+Sequence::Sequence(const Call& call) : call_(without_item_axes(call)) {
   switch (call.function) {
     case Function::kScanVjp:
-    case Function::kReduceVjp: compose_gradient(call, *this); break;
+    case Function::kReduceVjp: compose_gradient(call_, *this); break;
     case Function::kScanSharded:
-    case Function::kReduceSharded: compose_shards(call, *this); break;
+    case Function::kReduceSharded: compose_shards(call_, *this); break;
     case Function::kOffsetsFromIds: compose_offsets_from_ids(call, *this); break;
-    default: add(call);
+    default: add(call_);
   }
   checks.memory = MemoryRules(call);
 }
 
-Operand Sequence::take(DType type, const Dims& shape) {
+Operand Sequence::take(DType type, const Dims& outer, const Dims& item) {
+  std::vector<std::int64_t> shape(outer.begin(), outer.end());
+  shape.insert(shape.end(), item.begin(), item.end());
   const std::size_t bytes = count_items(call_.name(), "scratch", shape) * size_of(type);
   const std::size_t offset = array_bytes;
   array_bytes += (bytes + kScratchAlignment - 1) / kScratchAlignment * kScratchAlignment;
-  return {
+  const Operand array{
       .kind = Operand::Kind::kArray,
       .type = type,
       .slot = static_cast<std::uint16_t>(std::ranges::count_if(call_.operands, &Operand::is_array)),
       .offset = static_cast<std::int64_t>(offset),
       .shape = shape};
+  return without_item_axes(call_, array, item.size());
 }
 
 void Sequence::add(const Call& stage) {

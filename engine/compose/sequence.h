@@ -58,7 +58,7 @@ class Sequence {
   // The rest is for the functions that compose a call.
 
   // A row-major array in scratch, whose address takes the slot after the call's own.
-  Operand take(DType type, const Dims& shape);
+  Operand take(DType type, const Dims& shape, const Dims& item = {});
 
   // It may become two.
   void add(const Call& stage);
@@ -69,7 +69,7 @@ class Sequence {
   bool zero_gaps = false;  // of those that are scans
 
  private:
-  const Call& call_;
+  Call call_;  // without its item axes
 };
 
 void compose_gradient(const Call& call, Sequence& sequence);

@@ -113,6 +113,9 @@ class ShardedCall {
 void check_shardable(const Call& call) {
   if (is_cut(call)) call.refuse<ErrorCode::kUnsupported>("`over` must be flat or axes");
   if (call.has(Role::kLength)) call.refuse<ErrorCode::kUnsupported>("it takes no `length`");
+  if (call.op->has_shapes()) {
+    call.refuse<ErrorCode::kUnsupported>("the fields of {} may have no shapes", call.op->title());
+  }
 }
 
 void compose_shards(const Call& call, Sequence& sequence) {
@@ -123,6 +126,12 @@ void compose_shards(const Call& call, Sequence& sequence) {
   }
   const Problem problem(call);
   sequence.accumulator = problem.operation.accumulator;
+  if (const std::uint32_t bytes = struct_bytes(call.op->source.state, sequence.accumulator);
+      bytes > kMaxSmallStateBytes) {
+    call.refuse<ErrorCode::kUnsupported>(
+        "the state of {} is {} bytes; across shards the limit is {}", call.op->title(), bytes,
+        kMaxSmallStateBytes);
+  }
   ShardedCall(call, shard, problem, sequence).compose();
 }
 

@@ -35,7 +35,7 @@ bool is_default(const T& value) {
     return !value;
   } else if constexpr (std::ranges::range<T>) {
     return value.empty();
-  } else if constexpr (std::same_as<T, Domain>) {
+  } else if constexpr (OneOf<T, Domain, std::uint8_t>) {
     return value == T{};
   } else {
     return false;
@@ -169,7 +169,7 @@ T decode(const Node& node) {
     return json.is_null() ? T() : T(decode<typename T::value_type>(node));
   } else if constexpr (std::ranges::range<T>) {
     node.require(json.is_array(), "a list");
-    node.require(json.size() <= kMaxStateBytes, "shorter");
+    node.require(json.size() <= 4 * kMaxStateBytes, "shorter");
     std::vector<std::ranges::range_value_t<T>> list;
     for (const Json& item : json)
       list.push_back(decode<std::ranges::range_value_t<T>>({item, node.name}));

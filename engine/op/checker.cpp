@@ -11,7 +11,7 @@ bool is_one_line(std::string_view name) {
   return name.size() <= kMaxNameBytes && std::ranges::none_of(name, is_control);
 }
 
-Checker::Checker(std::string_view kind, std::string_view name) {
+Checker::Checker(std::string_view kind, std::string_view name) : takes_shapes_(kind == "operator") {
   if (name.empty() || !is_one_line(name)) {
     runtime::fail(ErrorCode::kInvalidArgument, "the name {} must be one line of 1 to {} bytes",
                   quoted(name), kMaxNameBytes);
@@ -32,6 +32,19 @@ void Checker::check_name(std::string_view name, std::string_view role,
   if (const auto flaw = why_not_a_name(name)) refuse("{} name {} {}", role, quoted(name), *flaw);
   if (std::ranges::count(taken, name) != 0) refuse("{} name '{}' is in use already", role, name);
   taken.push_back(name);
+}
+
+void Checker::check_shape(const Field& field, std::string_view role) const {
+  if (!field.shape.empty() && (!takes_shapes_ || role == "table")) {
+    refuse("{} '{}' has a shape, which only an operator's fields, inputs, outputs and seeds may",
+           role, field.name);
+  }
+  constexpr std::int64_t kMost = 4 * kMaxStateBytes;
+  for (std::int64_t elements = 1; const std::int64_t extent : field.shape) {
+    elements *= std::clamp<std::int64_t>(extent, 0, kMost + 1);
+    if (elements >= 1 && elements <= kMost) continue;
+    refuse("the shape of {} '{}' must have from 1 to {} elements", role, field.name, kMost);
+  }
 }
 
 void Checker::clean_texts(std::span<std::string* const> texts) const {

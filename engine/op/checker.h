@@ -1,6 +1,8 @@
 // The checks that every kind of user's source goes through when it is defined.
 #pragma once
 
+#include <warpfold/op.h>
+
 #include <algorithm>
 #include <optional>
 #include <span>
@@ -39,6 +41,7 @@ class Checker {
     for (const Item& item : items) {
       check_name(item.name, role, taken);
       if (const std::optional<DType> type = item.*type_member) traits_of(*type);
+      if constexpr (std::same_as<Item, Field>) check_shape(item, role);
     }
   }
 
@@ -52,7 +55,10 @@ class Checker {
   void clean_texts(std::span<std::string* const> texts) const;
 
  private:
+  void check_shape(const Field& field, std::string_view role) const;
+
   std::string title_;
+  bool takes_shapes_;
 };
 
 // Whether a message can show it as it is.

@@ -7,19 +7,22 @@
 
 #include "engine/op/checker.h"
 #include "engine/op/dtype_traits.h"
+#include "engine/op/names.h"
 #include "engine/op/source_members.h"
 
 namespace warpfold::detail {
 namespace {
 
-std::array<std::string*, 8> texts_of(OpSource& source) {
-  return {&source.identity,    &source.combine, &source.load, &source.store,
-          &source.store_total, &source.empty,   &source.seed, &source.helpers};
+std::array<std::string*, 12> texts_of(OpSource& source) {
+  return {&source.identity,    &source.combine,  &source.load,      &source.store,
+          &source.store_total, &source.empty,    &source.seed,      &source.helpers,
+          &source.vjp.combine, &source.vjp.load, &source.vjp.store, &source.vjp.store_total};
 }
 
 std::vector<std::string_view> parameters_and(const OpSource& source,
                                              std::vector<std::string_view> names) {
   for (const Parameter& parameter : source.parameters) names.push_back(parameter.name);
+  if (!source.vjp.combine.empty()) names.insert(names.end(), {"grad", "dinputs", "dstate"});
   for (const Field& table : source.tables) names.push_back(table.name);
   return names;
 }
@@ -27,17 +30,56 @@ std::vector<std::string_view> parameters_and(const OpSource& source,
 // The names that every part sees.
 void check_common_names(const Checker& checker, const OpSource& source,
                         std::vector<std::string_view> taken) {
+  if (!source.vjp.combine.empty())
+    taken.insert(taken.end(), {"grad", "dl", "dr", "dinputs", "dstate"});
   checker.add_names(source.parameters, "parameter", kMaxOperands, taken, &Parameter::type);
   checker.add_names(source.tables, "table", kMaxOperands, taken, &Field::type);
 }
 
-OpHandle with_identity(const OpHandle& op, DType accumulator) {
-  constexpr std::array kOfWidth{u8, u16, u32, u64, complex128};
-  const DType mark = kOfWidth.at(std::countr_zero(struct_alignment(op->source.state, accumulator)));
-  OpDefinition outer =
-      *adapt(op, {.header = "optional", .wrapper = "Optional", .state = {{"is_filled", mark}}});
-  outer.is_checked = op->is_checked;
-  return share(std::move(outer));
+// Where a value is copied with no text of the user's, it must keep its shape.
+void check_default_shapes(const Checker& checker, const OpSource& source) {
+  const auto check = [&](const Field& field, std::string_view role, std::size_t in_state) {
+    const Field& other = source.state[in_state];
+    if (field.shape == other.shape) return;
+    checker.refuse("{} '{}' has another shape than field '{}'", role, field.name, other.name);
+  };
+  for (std::size_t i = 0; source.load.empty() && i < source.inputs.size(); ++i) {
+    check(source.inputs[i], "input", state_field_for(source, source.inputs, i));
+  }
+  for (std::size_t i = 0; source.seed.empty() && i < source.seeds.size(); ++i) {
+    check(source.seeds[i], "seed", state_field_for(source, source.seeds, i));
+  }
+  for (const Field& output : source.outputs) {
+    if (source.store.empty()) check(output, "output", field_number(source.state, output.name));
+  }
+}
+
+void check_vjp(const Checker& checker, const OpSource& source) {
+  const VjpSource& vjp = source.vjp;
+  for (const auto& [part, text, own] : {std::tuple{"load", &vjp.load, &source.load},
+                                        {"store", &vjp.store, &source.store},
+                                        {"store_total", &vjp.store_total, &source.store_total}}) {
+    if (text->empty()) continue;
+    if (own->empty()) checker.refuse("it has `vjp.{0}`, but no `{0}`", part);
+    checker.require(vjp.combine, "vjp.combine");
+  }
+  const auto is_field = [&](std::string_view name, std::string_view of) {
+    return name.starts_with(of) &&
+           field_number(source.state, name.substr(of.size())) < source.state.size();
+  };
+  for (const std::string& name : vjp.ignores) {
+    if (is_field(name, "l.") || is_field(name, "grad.") ||
+        field_number(source.inputs, name) < source.inputs.size()) {
+      continue;
+    }
+    checker.refuse("`vjp.ignores` has {}, which is no input, and no field of `l` or `grad`",
+                   detail::quoted(name));
+  }
+  for (const std::string& name : vjp.dl_ignores) {
+    if (is_field(name, "l.") || is_field(name, "r.")) continue;
+    checker.refuse("`vjp.dl_ignores` has {}, which is no field of `l` or `r`",
+                   detail::quoted(name));
+  }
 }
 
 void set_key(OpDefinition& op) {
@@ -55,14 +97,30 @@ std::string OpDefinition::title() const {
   return fmt::format("{} '{}'", is_predicate ? "predicate" : "operator", source.name);
 }
 
+bool OpDefinition::has_shapes() const {
+  const auto is_array = [](const Field& field) { return !field.shape.empty(); };
+  return std::ranges::any_of(
+      std::array{&source.state, &source.inputs, &source.outputs, &source.seeds},
+      [&](const std::vector<Field>* fields) { return std::ranges::any_of(*fields, is_array); });
+}
+
 bool OpDefinition::nests(DType accumulator) const {
   if (!is_inexact(accumulator)) return false;
   const Algebra own = for_floats ? for_floats->algebra : algebra;
   return own == Algebra::kSum || own == Algebra::kProduct;
 }
 
+OpHandle with_empty_state(const OpHandle& op, DType accumulator) {
+  constexpr std::array kOfWidth{u8, u16, u32, u64, complex128};
+  const DType mark = kOfWidth.at(std::countr_zero(struct_alignment(op->source.state, accumulator)));
+  OpDefinition outer =
+      *adapt(op, {.header = "optional", .wrapper = "Optional", .state = {{"is_filled", mark}}});
+  outer.is_checked = op->is_checked;
+  return share(std::move(outer));
+}
+
 OpHandle specialised(const OpHandle& op, DType accumulator) {
-  if (op->lacks_identity) return with_identity(op, accumulator);
+  if (op->lacks_identity) return with_empty_state(op, accumulator);
   if (op->for_complex[0] && is_complex(accumulator)) {
     return op->for_complex[accumulator == complex128 ? 1 : 0];
   }
@@ -76,9 +134,11 @@ OpDefinition define(OpSource given, Algebra algebra, OpTraits traits) {
   const Checker checker("operator", source.name);
   checker.clean_texts(texts_of(source));
   if (source.state.empty()) checker.refuse("its state has no field");
-  checker.check_names(source.state, "field", kMaxStateBytes);
-  if (const std::uint32_t bytes = struct_bytes(source.state, u8); bytes > kMaxStateBytes) {
-    checker.refuse("a state of {} bytes is more than the limit of {}", bytes, kMaxStateBytes);
+  checker.check_count(source.derivatives, "derivative", 2);
+  const std::size_t limit = kMaxStateBytes << source.derivatives;
+  checker.check_names(source.state, "field", limit);
+  if (const std::uint32_t bytes = struct_bytes(source.state, u8); bytes > limit) {
+    checker.refuse("a state of {} bytes is more than the limit of {}", bytes, limit);
   }
   checker.require(source.combine, "combine");
   check_common_names(checker, source, {"l", "r", "state", "index"});
@@ -113,6 +173,8 @@ OpDefinition define(OpSource given, Algebra algebra, OpTraits traits) {
                      output.name);
     }
   }
+  check_default_shapes(checker, source);
+  check_vjp(checker, source);
   set_key(definition);
   return definition;
 }
@@ -160,16 +222,18 @@ OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor) {
   outer.totals = adaptor.totals.value_or(outer.totals);
   source.parameters.insert(source.parameters.end(), adaptor.parameters.begin(),
                            adaptor.parameters.end());
+  if (adaptor.replaces_state) source.state.clear();
   source.state.insert(source.state.begin(), adaptor.state.begin(), adaptor.state.end());
   outer.traits = adaptor.traits.value_or(outer.traits);
   // The call that it is a stage of has been checked.
   outer.needs_items = false;
   outer.index_output.reset();
-  outer.lacks_identity = outer.is_checked = false;
+  outer.lacks_identity = outer.is_checked = outer.gives_count = false;
   outer.may_lack_inputs &= !adaptor.inputs;
 
   if (!outer.core) outer.core = inner;
   outer.core_parts.load &= adaptor.calls_load;
+  outer.core_parts.vjp = adaptor.vjp;
   outer.core_parts.inputs &= !adaptor.inputs;
   outer.core_parts.store &= !adaptor.outputs;
   outer.core_parts.finish &= !adaptor.totals;
@@ -178,34 +242,6 @@ OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor) {
   outer.includes += fmt::format("#include \"adaptors/{}.cuh\"\n", adaptor.header);
   set_key(outer);
   return share(std::move(outer));
-}
-
-DType type_of(const Field& field, DType accumulator) {
-  return arithmetic_type(field.type.value_or(accumulator));
-}
-
-std::uint32_t struct_alignment(std::span<const Field> fields, DType accumulator) {
-  std::uint32_t alignment = 1;
-  for (const Field& field : fields) {
-    alignment = std::max(alignment, traits_of(type_of(field, accumulator)).size);
-  }
-  return alignment;
-}
-
-std::uint32_t field_bytes(std::span<const Field> fields, DType accumulator) {
-  std::uint32_t bytes = 0;
-  for (const Field& field : fields) bytes += traits_of(type_of(field, accumulator)).size;
-  return bytes;
-}
-
-std::uint32_t struct_bytes(std::span<const Field> fields, DType accumulator) {
-  std::uint32_t bytes = 0;
-  for (const Field& field : fields) {
-    const std::uint32_t size = traits_of(type_of(field, accumulator)).size;
-    bytes = ((bytes + size - 1) & -size) + size;
-  }
-  const std::uint32_t alignment = struct_alignment(fields, accumulator);
-  return (bytes + alignment - 1) & -alignment;
 }
 
 }  // namespace warpfold::detail

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/op/fields.h"
 #include "kernels/arguments.cuh"
 
 namespace warpfold::detail {
@@ -28,6 +29,9 @@ struct OpTraits {
   bool is_serial = false;  // one thread reduces each row, strictly from the left
 };
 
+// The forward call whose vjp a kernel computes.
+enum class VjpOf : std::uint8_t { kNothing, kScan, kReduce };
+
 // The parts of an operator's text that a kernel may compile, beside its identity and `combine`.
 struct TextParts {
   bool load = true;
@@ -35,6 +39,7 @@ struct TextParts {
   bool store = true;
   bool finish = true;  // the store of a row's total
   bool seed = true;
+  VjpOf vjp = VjpOf::kNothing;
 };
 
 struct OpDefinition {
@@ -71,6 +76,9 @@ struct OpDefinition {
   // Whether a scan keeps its levels apart, as templates/tile/prefix.cuh describes.
   [[nodiscard]] bool nests(DType accumulator) const;
 
+  // Whether any of its fields is a small array.
+  [[nodiscard]] bool has_shapes() const;
+
   // "operator 'sum'"
   [[nodiscard]] std::string title() const;
 };
@@ -84,6 +92,9 @@ inline OpHandle share(OpDefinition definition) {
 
 // The definition whose state and text a kernel with this accumulator has. It has an identity.
 OpHandle specialised(const OpHandle& op, DType accumulator);
+
+// With a state that can say that it holds nothing, and that for its identity.
+OpHandle with_empty_state(const OpHandle& op, DType accumulator);
 
 // What would define it again.
 OpSource op_source_of(const OpDefinition& definition);
@@ -101,20 +112,14 @@ struct Adaptor {
   std::optional<std::vector<Field>> seeds = {};
   std::vector<Parameter> parameters = {};  // after the inner operator's
   std::vector<Field> state = {};           // before the inner operator's
+  bool replaces_state = false;
   bool calls_load = true;
+  VjpOf vjp = VjpOf::kNothing;
   std::optional<OpTraits> traits = {};
   std::string_view suffix = {};  // of the name
 };
 
 // `inner` must be specialised.
 OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor);
-
-// The type that `field` is computed in.
-DType type_of(const Field& field, DType accumulator);
-
-// As a C++ compiler lays the struct out.
-std::uint32_t struct_alignment(std::span<const Field> fields, DType accumulator);
-std::uint32_t field_bytes(std::span<const Field> fields, DType accumulator);  // with no padding
-std::uint32_t struct_bytes(std::span<const Field> fields, DType accumulator);
 
 }  // namespace warpfold::detail

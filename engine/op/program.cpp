@@ -169,14 +169,15 @@ Program define(LoopSource source) {
   const Checker checker("loop", source.name);
   Names taken{"T", "State", "state", "rounds", "converged"};
   Program loop = declare(source, true, checker, taken);
-  checker.check_names(source.state, "field", kMaxStateBytes);
+  checker.check_names(source.state, "field", kMaxSmallStateBytes);
   checker.check_count(source.votes.size(), "vote", kMaxOperands);
   for (const Vote& vote : source.votes) checker.check_name(vote.name, "vote", taken);
   checker.add_names(source.reductions, "reduction", kMaxReductions, taken, &Reduction::accumulator);
   for (const Reduction& given : source.reductions) {
     ProgramReduction& reduction = loop.reductions.emplace_back(ProgramReduction{given});
-    if (reduction.op().lacks_identity || !reduction.op().source.tables.empty()) {
-      checker.refuse("reduction '{}' needs an operator with an `identity` and no tables",
+    if (reduction.op().lacks_identity || !reduction.op().source.tables.empty() ||
+        reduction.op().has_shapes()) {
+      checker.refuse("reduction '{}' needs an operator with an `identity` and no tables or shapes",
                      given.name);
     }
     for (const Parameter& parameter : reduction.op().source.parameters) {

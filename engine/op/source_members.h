@@ -17,6 +17,7 @@ template <OneOf<Field, Parameter, Constant> T>
 void list_members(Tag<T> /*tag*/, auto visit) {
   visit("name", &T::name);
   visit("type", &T::type);
+  if constexpr (std::same_as<T, Field>) visit("shape", &T::shape);
 }
 
 template <OneOf<TypeParameter, Vote> T>
@@ -43,6 +44,16 @@ void list_common_members(Tag<T> /*tag*/, auto visit) {
   visit("helpers", &T::helpers);
 }
 
+void list_members(Tag<VjpSource> /*tag*/, auto visit) {
+  visit("combine_vjp", &VjpSource::combine);
+  visit("load_vjp", &VjpSource::load);
+  visit("store_vjp", &VjpSource::store);
+  visit("store_total_vjp", &VjpSource::store_total);
+  visit("vjp_ignores", &VjpSource::ignores);
+  visit("dl_ignores", &VjpSource::dl_ignores);
+  visit("takes_rounded_outputs", &VjpSource::takes_rounded_outputs);
+}
+
 void list_members(Tag<OpSource> tag, auto visit) {
   list_common_members(tag, visit);
   visit("state", &OpSource::state);
@@ -59,6 +70,8 @@ void list_members(Tag<OpSource> tag, auto visit) {
   visit("commutative", &OpSource::commutative);
   visit("exact", &OpSource::exact);
   visit("tables", &OpSource::tables);
+  visit("", &OpSource::vjp);
+  visit("derivatives", &OpSource::derivatives);
 }
 
 void list_members(Tag<PredicateSource> tag, auto visit) {

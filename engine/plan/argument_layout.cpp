@@ -13,8 +13,11 @@ ArgumentLayout::ArgumentLayout(const Blueprint& kernel) {
     add(Side::kNumbers, i, Word::kValue, device::kValueWords);
 }
 
-std::uint32_t ArgumentLayout::first(Side side, std::size_t number) const {
-  const auto is_it = [&](const Word& word) { return word.side == side && word.number == number; };
+std::uint32_t ArgumentLayout::first(Side side, std::size_t number,
+                                    std::optional<Word::Kind> kind) const {
+  const auto is_it = [&](const Word& word) {
+    return word.side == side && word.number == number && word.kind == kind.value_or(word.kind);
+  };
   return static_cast<std::uint32_t>(std::ranges::find_if(words_, is_it) - words_.begin());
 }
 
@@ -69,6 +72,7 @@ void ArgumentLayout::add_array(const Operation& operation, Side side, std::size_
       add(side, number, Word::kStride, item_dims);
     }
   }
+  if (side != Side::kTables) add(side, number, Word::kElementStride, array.rank);
 }
 
 // templates/array.cuh reads these.

@@ -27,7 +27,16 @@ struct Word {
   // An operator's `dim` counts through the walks of its items, its columns and its rows, and its
   // strides are in bytes. A program's or a table's `dim` is the array's own axis, and its strides
   // are in items.
-  enum Kind : std::uint8_t { kAddress, kStaging, kSize, kExtent, kStride, kOwnStride, kValue };
+  enum Kind : std::uint8_t {
+    kAddress,
+    kStaging,
+    kSize,
+    kExtent,
+    kStride,
+    kOwnStride,
+    kElementStride,
+    kValue
+  };
 
   Side side;
   std::uint8_t number;  // in that list
@@ -41,8 +50,9 @@ class ArgumentLayout {
 
   [[nodiscard]] std::span<const Word> words() const { return words_; }
 
-  // Where the words of an array or a number start.
-  [[nodiscard]] std::uint32_t first(Side side, std::size_t number) const;
+  // Where the words of an array or a number start, or those of one kind among them.
+  [[nodiscard]] std::uint32_t first(Side side, std::size_t number,
+                                    std::optional<Word::Kind> kind = {}) const;
 
  private:
   void add(Side side, std::size_t number, Word::Kind kind, std::size_t count = 1,

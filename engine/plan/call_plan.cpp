@@ -54,6 +54,8 @@ Stage plan_stage(const Call& call, const Problem& problem, const runtime::Device
     }
     if (word.kind == Word::kOwnStride)
       return place_of(word).strides[0] * place_of(word).item_bytes();
+    if (word.kind == Word::kElementStride)
+      return place_of(word).element_strides[word.dim] * place_of(word).item_bytes();
     std::size_t dim = word.dim;
     const Walk* walk = &problem.items;
     for (const Walk* next : {&problem.columns, &problem.row_walk}) {

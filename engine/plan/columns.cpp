@@ -92,7 +92,7 @@ device::Runs runs_in_layout(const Problem& problem, uint32_t width) {
   };
   const uint64_t inner = problem.columns.inner_extent();
   const auto is_own = [](const OperandForm& input) { return input.fetch == device::Fetch::kOwn; };
-  if (problem.items.rank != 1 || width > inner ||
+  if (problem.items.rank != 1 || width > inner || !problem.stages_all() ||
       !std::ranges::all_of(problem.operation.inputs, is_own) ||
       !all_staged(problem, is_like_first)) {
     return device::Runs::kNone;
@@ -219,7 +219,8 @@ bool is_too_wide(uint32_t width, const Problem& problem, const ItemBytes& item,
 void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                        const Tuning& tuning, uint32_t header, uint32_t capacity) {
   const uint64_t length = places_of(problem);
-  uint32_t width = choose_width(problem, item, tuning, capacity);
+  const uint32_t threads = device::column_threads(problem.state_bytes);
+  uint32_t width = std::min(choose_width(problem, item, tuning, capacity), threads);
   while (pitch_for(width, problem, item) > capacity) width /= 2;
   while (is_too_wide(width, problem, item, tuning, capacity)) width = std::bit_floor(width - 1);
   const device::Runs runs = pitch_of_runs(width, problem) <= capacity
@@ -228,7 +229,7 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   const uint32_t pitch =
       runs == device::Runs::kNone ? pitch_for(width, problem, item) : pitch_of_runs(width, problem);
   const uint32_t lines = lines_within(capacity, pitch, problem, item);
-  const uint32_t pieces = at_most(divide_up(length, 4), std::min(kThreads / width, lines));
+  const uint32_t pieces = at_most(divide_up(length, 4), std::min(threads / width, lines));
 
   // Thread t starts at column t % width of piece t / width. A piece of 1 modulo this puts it in the
   // bank of word t, and for a power of two any odd piece does as well.
@@ -296,8 +297,8 @@ void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& i
     return;
   }
   if (plan_direct_columns(schedule, problem, item, tuning)) return;
-  const uint32_t header =
-      device::header_bytes(problem.state_bytes, device::column_header_states(problem.nests()));
+  const uint32_t header = device::header_bytes(
+      problem.state_bytes, device::column_header_states(problem.state_bytes, problem.nests()));
   const uint32_t bytes = std::min({tile_bytes(problem, item, tuning, tuning.column_tile_bytes),
                                    kColumnBlockBytes - header, item.room(header, 1)});
   const uint32_t capacity = std::clamp(bytes / item.staged(), 1U, device::kMaxDistance);

@@ -135,8 +135,8 @@ std::vector<KernelSpec> direct_kernels(const Problem& problem) {
   const Operation& operation = problem.operation;
   const uint32_t pack = std::bit_floor(kItemRegisters / registers_for_item(problem));
   if (operation.arrangement != Arrangement::kColumns || operation.item_dims != 1 ||
-      problem.op->traits.is_serial || problem.state_bytes > kMostStateBytes ||
-      pack < kShortestPack) {
+      problem.op->traits.is_serial || !problem.stages_all() ||
+      problem.state_bytes > kMostStateBytes || pack < kShortestPack) {
     return {};
   }
   const bool is_light = problem.inputs.size() == 1 && problem.state_bytes <= 16 &&

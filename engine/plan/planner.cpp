@@ -31,6 +31,7 @@ std::uint8_t longest_pack(const Problem& problem, const ItemBytes& item) {
   if (arrangement == Arrangement::kSegments || problem.operation.finds_runs())
     return static_cast<std::uint8_t>(std::min(4U, item.full_pack));
   if (arrangement == Arrangement::kRows) return static_cast<std::uint8_t>(item.full_pack);
+  if (!problem.stages_all()) return 1;
   // A sum that nests has a long chain for each item, and a longer pack runs more side by side.
   // Segments are often too short for it.
   const bool is_nested_sum = problem.nests() && problem.op->algebra == Algebra::kSum &&

@@ -19,6 +19,10 @@ constexpr uint32_t kPlaceBytes = 2;  // for each item of a warp that lists some
 // More than this in a pack of every array would not stay in registers.
 constexpr uint32_t kMostPackBytes = 128;
 
+// Of an item that is not staged. It leaves a thread seven, which outweigh its part in the tile's
+// scan.
+constexpr uint32_t kMostCountedBytes = 48;
+
 // Whether the items, in their order, are runs of whole and aligned vectors.
 bool lies_in_vectors(const Problem& problem, const Place& array) {
   const Walk& walk = problem.items;
@@ -32,12 +36,12 @@ bool lies_in_vectors(const Problem& problem, const Place& array) {
 
 std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation) {
   std::array<std::uint8_t, kMaxArrays> pairs{};
-  uint32_t taken = 0;
+  std::uint64_t taken = 0;
   std::size_t count = 0;
   for (std::uint8_t number = 0; number < kMaxArrays; ++number) {
     const OperandForm& output = operation.outputs[number];
     if (output.form == Form::kAbsent) continue;
-    std::uint8_t& pair = pairs[count++] = device::kOwnArea;
+    std::uint8_t& pair = pairs[count++] = output.unit != 0 ? device::kNoArea : device::kOwnArea;
     if (!operation.is_scan()) {
       if (operation.inputs[number].form != Form::kAbsent) pair = number;
       continue;
@@ -45,9 +49,9 @@ std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation) {
     for (std::uint8_t input = 0; input < kMaxArrays && pair == device::kOwnArea; ++input) {
       const OperandForm& candidate = operation.inputs[input];
       if (candidate.form == Form::kAbsent) break;
-      if ((taken >> input & 1) != 0) continue;
+      if ((taken >> input & 1) != 0 || candidate.unit != 0) continue;
       if (traits_of(candidate.type).size != traits_of(output.type).size) continue;
-      taken |= 1U << input;
+      taken |= std::uint64_t{1} << input;
       pair = input;
     }
   }
@@ -71,13 +75,20 @@ ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operat
     *area += bytes;
     ++areas;
   };
-  for (const Place& array : problem.inputs) add(array, &input);
+  for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+    add(problem.inputs[i], problem.operation.inputs[i].unit == 0 ? &input : nullptr);
+  }
   for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
     add(problem.outputs[i], pairs[i] == device::kOwnArea ? &own : nullptr);
   }
   if (lists_places(problem.operation)) {
     own = kPlaceBytes;
     ++areas;
+  }
+  if (!problem.stages_all()) {
+    moved = static_cast<uint32_t>(bytes_of_an_item(problem));
+    input = std::max({input, narrowest, std::min(moved, kMostCountedBytes)});
+    return;
   }
   full_pack = kVectorBytes >> std::countr_zero(widest);
   // A large state is combined in long code, which a pack would repeat.
@@ -102,6 +113,7 @@ uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemByt
                                     device::skew_room(item.areas) + kVectorBytes);
   };
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+    if (problem.operation.inputs[i].unit != 0) continue;
     schedule.inputs[i] = {place(problem.inputs[i].item_bytes(), input_items),
                           {.by_vectors = lies_in_vectors(problem, problem.inputs[i])}};
   }
@@ -109,6 +121,7 @@ uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemByt
     schedule.arguments.long_rows.places_offset = place(kPlaceBytes, own_items);
   }
   for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
+    if (item.pairs[i] == device::kNoArea) continue;
     schedule.outputs[i].pattern.by_vectors = lies_in_vectors(problem, problem.outputs[i]);
     schedule.outputs[i].offset = item.pairs[i] == device::kOwnArea
                                      ? place(problem.outputs[i].item_bytes(), own_items)

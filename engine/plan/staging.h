@@ -24,13 +24,15 @@ constexpr std::uint32_t round_up(std::uint32_t value, std::uint32_t power_of_two
 }
 
 // For each output that is present: the input whose place in shared memory it takes, or
-// device::kOwnArea. In a scan that is the first free one of its size.
+// device::kOwnArea, or device::kNoArea if it is not staged. In a scan that is the first free one of
+// its size.
 std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation);
 
 // Whether each warp lists the places of some of its items.
 bool lists_places(const Operation& operation);
 
-// The bytes of shared memory that one item takes.
+// The bytes of shared memory that one item takes. Arrays that are not staged count as some more
+// input, so that a tile has about as much work as it would with them.
 struct ItemBytes {
   explicit ItemBytes(const Problem& problem);
 

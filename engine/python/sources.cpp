@@ -11,13 +11,14 @@
 namespace warpfold::python {
 namespace {
 
-// A struct comes as a dict with its members' names. None leaves a member as it is by default.
+// A struct comes as a dict with its members' names. One that is None or missing keeps its default.
 template <class T>
 void read(nb::handle given, T& value) {
   if (given.is_none()) return;
   if constexpr (detail::HasMemberList<T>) {
-    list_members(detail::Tag<T>{},
-                 [&](const char* name, auto at) { read(given[name], value.*at); });
+    list_members(detail::Tag<T>{}, [&](const char* name, auto at) {
+      read(*name != 0 ? given.attr("get")(name) : given, value.*at);
+    });
     if constexpr (detail::OneOf<T, Parameter, Constant>) read(given["fallback"], value.fallback);
     if constexpr (std::same_as<T, TypeParameter>) read(given["type"], value.fallback);
   } else if constexpr (std::same_as<T, std::optional<Scalar>>) {
@@ -26,7 +27,9 @@ void read(nb::handle given, T& value) {
     read(given, value.emplace());
   } else if constexpr (std::is_enum_v<T>) {
     value = static_cast<T>(nb::cast<int>(given));
-  } else if constexpr (detail::OneOf<T, std::string, bool, Op>) {
+  } else if constexpr (std::same_as<T, Dims>) {
+    value = to_dims(given);
+  } else if constexpr (detail::OneOf<T, std::string, bool, std::uint8_t, Op>) {
     value = nb::cast<T>(given);
   } else {
     for (const nb::handle item : given) read(item, value.emplace_back());

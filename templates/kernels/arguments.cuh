@@ -24,10 +24,16 @@ constexpr u32 header_bytes(u32 state_bytes, u32 states) {
 
 inline WF_CONSTANT u32 kTileHeaderStates = kWarps + kMaxLevels;
 
-// A tile of columns has a state for each thread, and if it nests one for each level of each column.
+// The threads that work on a tile of columns. It has room for only so many large states.
+constexpr u32 column_threads(u32 state_bytes) {
+  constexpr u32 kRoom = 24576;
+  return kThreads * state_bytes <= kRoom ? kThreads : kRoom / state_bytes;
+}
+
+// It has a state for each of them, and if it nests one for each level of each column.
 inline WF_CONSTANT u32 kColumnLevelStates = 3 * kThreads;
-constexpr u32 column_header_states(bool nests) {
-  return kThreads + (nests ? kColumnLevelStates : 0);
+constexpr u32 column_header_states(u32 state_bytes, bool nests) {
+  return column_threads(state_bytes) + (nests ? kColumnLevelStates : 0);
 }
 
 // The bulk copy engine is up to a sixth slower unless its two addresses are equal modulo this.
@@ -135,6 +141,7 @@ struct CopyPattern {
 
 // Said of an output that is not staged in place of an input.
 inline WF_CONSTANT u32 kOwnArea = 255;
+inline WF_CONSTANT u32 kNoArea = 254;  // nor at all
 
 // What is staged for each item of an input. Gradients, keys and calls with no input need
 // the last two.

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "kernels/arguments.cuh"
+#include "kernels/in_memory.cuh"
 #include "kernels/operands.cuh"
 #include "tile/piece.cuh"
 #include "tile/prefetch.cuh"
@@ -17,10 +18,13 @@ namespace warpfold::device {
 
 // Its words are an address, a Staging, and strides in bytes unless the kernel has no use for them.
 // A dense array lies in memory in the order in which the tiles take it, and a compact one in any
-// order that leaves no gaps.
-template <class T, u32 Word, bool Dense, bool Compact, u32 Number, Fetch Which = Fetch::kOwn>
+// order that leaves no gaps. One that has an InMemory for its `How` is not staged.
+template <class T, u32 Word, bool Dense, bool Compact, u32 Number, Fetch Which = Fetch::kOwn,
+          class How = void>
 struct ItemArray {
   using Item = T;
+  using Access = How;
+  static WF_CONSTANT bool kIsStaged = kIsSame<How, void>;
   static WF_CONSTANT u32 kWord = Word;
   static WF_CONSTANT bool kDense = Dense;
   // The input whose area it is staged in, which for an input is itself.
@@ -46,15 +50,35 @@ WF_DEVICE Fetched next_items(u64 first, u32 count, u64 size) {
   return {first - 1, count, 0};
 }
 
-// Its words are an address and strides in bytes.
-template <class T, u32 Word>
+// Its words are an address and strides in bytes. Small arrays have an InMemory for their `Access`.
+template <class T, u32 Word, class Access = void>
 struct RowArray {
   using Item = T;
   static WF_CONSTANT u32 kWord = Word;
 
   template <u32 Count, class Rows>
-  WF_DEVICE static T& at(const Operands<Count>& operands, const Rows& origin, u32 row) {
-    return *operands.template address<T, Word>(origin.cursor(operands.word + Word + 1)(row));
+  WF_DEVICE static T* find(const Operands<Count>& operands, const Rows& origin, u32 row) {
+    return operands.template address<T, Word>(origin.cursor(operands.word + Word + 1)(row));
+  }
+
+  template <u32 Count, class Rows>
+  WF_DEVICE static T at(const Operands<Count>& operands, const Rows& origin, u32 row) {
+    if constexpr (kIsSmall<T>) {
+      return Access::read(operands.word, find(operands, origin, row));
+    } else {
+      return *find(operands, origin, row);
+    }
+  }
+
+  // For target().
+  template <u32 Count, class Rows>
+  WF_DEVICE static decltype(auto) result(const Operands<Count>& operands, const Rows& origin,
+                                         u32 row) {
+    if constexpr (kIsSmall<T>) {
+      return Unwritten<T, Access>{operands.word, find(operands, origin, row)};
+    } else {
+      return *find(operands, origin, row);
+    }
   }
 };
 
@@ -140,6 +164,20 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
     return {operands.word, item};
   }
 
+  // In bytes, of the item that an array fetches for the one that is `distance` after the `first` of
+  // `size`. With no next item it is the item's own.
+  template <class Array>
+  [[nodiscard]] WF_DEVICE u64 offset_of(u64 first, u32 distance, u64 size) const {
+    if constexpr (Array::kFetch == Fetch::kNext && Spec::kReverse) {
+      if (first == 0) distance = larger(distance, 1U) - 1;
+      first = larger<u64>(first, 1) - 1;
+    } else if constexpr (Array::kFetch == Fetch::kNext) {
+      if (first + distance + 1 < size) ++distance;
+    }
+    const auto origin = items_from(first);
+    return origin.cursor(strides<Array>())(distance);
+  }
+
   [[nodiscard]] WF_DEVICE Rows rows_from(u64 row) const {
     return {operands.word + Spec::kItemDims + Spec::kColumnDims, row};
   }
@@ -180,11 +218,12 @@ struct Call<Spec, List<Seeds...>, List<Totals...>> {
                         [[maybe_unused]] bool is_empty = false) const {
     if constexpr (kHasTotals) {
       if constexpr (Op::kHasEmpty) {
-        if (is_empty && !seeded()) return op.finish_empty(Totals::at(operands, rows, row)...);
+        if (is_empty && !seeded())
+          return op.finish_empty(target(Totals::result(operands, rows, row))...);
       } else if constexpr (requires { requires Op::kNeedsItems; }) {
         if (is_empty && !seeded()) return report(arguments.port, Fault::kNoItems);
       }
-      op.finish(total, Totals::at(operands, rows, row)...);
+      op.finish(total, target(Totals::result(operands, rows, row))...);
     }
   }
 

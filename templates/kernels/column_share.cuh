@@ -10,7 +10,7 @@ namespace warpfold::device {
 // share a column, a piece each.
 template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
 struct ColumnShare {
-  static WF_CONSTANT u32 kStates = column_header_states(Op::kNests);
+  static WF_CONSTANT u32 kStates = column_header_states(sizeof(State), Op::kNests);
   static WF_CONSTANT u32 kHeaderBytes = header_bytes(sizeof(State), kStates);
 
   // Every thread of the block makes one.
@@ -35,6 +35,10 @@ struct ColumnShare {
 
   [[nodiscard]] WF_DEVICE static State* levels() { return states() + (Op::kNests ? kThreads : 0); }
 
+  WF_DEVICE static void give(const State& state) {
+    if (kStates >= kThreads || thread_index() < kStates) states()[thread_index()] = state;
+  }
+
   // This thread's, of the `steps` lines that are staged from `first_step` on.
   [[nodiscard]] WF_DEVICE Column piece(u64 first_step, u32 steps) const {
     const auto& shape = call.arguments.columns;
@@ -57,11 +61,12 @@ struct ColumnShare {
   [[nodiscard]] WF_DEVICE State pieces_before(const State& own, bool wants,
                                               u32 first_rank = 0) const {
     const u32 width = call.arguments.columns.width;
-    states()[thread_index()] = own;
+    give(own);
     sync_block();
     State before = call.op.identity();
     if (!wants) return before;
-    WF_UNROLL(4)
+    [[maybe_unused]] constexpr u32 kUnroll = sizeof(State) > 32 ? 1 : 4;
+    WF_UNROLL(kUnroll)
     for (u32 other = first_rank * width + column; other < thread_index(); other += width) {
       before = call.op.combine(before, states()[other]);
     }
@@ -100,7 +105,7 @@ struct ColumnShare {
     }
     if constexpr (!Op::kNests) {
       sync_block();
-      states()[thread_index()] = total;
+      give(total);
     }
     sync_block();
     return {levels() + column, Op::kNests ? shape.levels : (shape.levels + share - 1) / share,

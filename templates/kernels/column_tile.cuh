@@ -7,12 +7,12 @@
 namespace warpfold::device {
 
 template <class Spec>
-class ColumnTile : public Staged<Spec, false> {
+class ColumnTile : public Staged<Spec, ColumnTile<Spec>, false> {
  public:
   // Starts to load, unless no item will be read. wait() must follow.
   WF_DEVICE ColumnTile(const Call<Spec>& call, u32 header_bytes, u64 first_column, u32 columns,
                        u64 first_step, u32 steps, bool loads = true)
-      : Staged<Spec, false>(call, shared_memory() + header_bytes),
+      : Staged<Spec, ColumnTile<Spec>, false>(call, shared_memory() + header_bytes),
         first_column_(call.operands.word + Spec::kItemDims, first_column),
         first_step_(call.items_from(first_step)),
         step_(first_step),
@@ -42,6 +42,13 @@ class ColumnTile : public Staged<Spec, false> {
     (store_column<Out>(column, first, count), ...);
   }
 
+  template <class Array>
+  [[nodiscard]] WF_DEVICE u64 offset_of(const Column& piece, u32 item) const {
+    return column_cursor<Array>()(piece.first % piece.pitch) +
+           this->call_.template offset_of<Array>(step_, piece.first / piece.pitch + item,
+                                                 this->call_.arguments.row_length);
+  }
+
  private:
   static WF_CONSTANT bool kMayHaveRuns = Spec::kSharesRows && Spec::kItemDims == 1;
 
@@ -69,13 +76,15 @@ class ColumnTile : public Staged<Spec, false> {
 
   template <class Array>
   WF_DEVICE void store_column(u32 column, u32 first, u32 count) const {
-    const auto step_at = first_step_.cursor(this->call_.template strides<Array>());
-    const u64 offset = column_cursor<Array>()(column);
-    const auto* staged = this->template area<Array>() + column;
-    WF_UNROLL(1)
-    for (u32 step = first; step < first + count; ++step) {
-      write_pack(this->call_.template data<Array>(offset + step_at(step)),
-                 read_pack<1>(staged + step * this->call_.arguments.columns.pitch));
+    if constexpr (Array::kIsStaged) {
+      const auto step_at = first_step_.cursor(this->call_.template strides<Array>());
+      const u64 offset = column_cursor<Array>()(column);
+      const auto* staged = this->template area<Array>() + column;
+      WF_UNROLL(1)
+      for (u32 step = first; step < first + count; ++step) {
+        write_pack(this->call_.template data<Array>(offset + step_at(step)),
+                   read_pack<1>(staged + step * this->call_.arguments.columns.pitch));
+      }
     }
   }
 
@@ -86,7 +95,9 @@ class ColumnTile : public Staged<Spec, false> {
 
   template <bool Loads, class Array>
   WF_DEVICE void copy() const {
-    if constexpr (Array::kFetch == Fetch::kOwn) {
+    if constexpr (!Array::kIsStaged) {
+      return;
+    } else if constexpr (Array::kFetch == Fetch::kOwn) {
       if constexpr (kMayHaveRuns) {
         if (runs_ != Runs::kNone) return copy_runs<Loads, Array>();
       }

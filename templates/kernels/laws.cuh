@@ -54,7 +54,11 @@ class Laws<Spec, List<Out...>, List<Total...>> {
   // An operator that rounds has some slack, and none is held to its treatment of infinities.
   template <class Item>
   static bool are_close(Item a, Item b) {
-    if constexpr (kIsComplex<Item>) {
+    if constexpr (kIsSmall<Item>) {
+      bool are_all = true;
+      for_each_element<Item>([&](u32 i) { are_all = are_all && are_close(a[i], b[i]); });
+      return are_all;
+    } else if constexpr (kIsComplex<Item>) {
       return are_close(a.re, b.re) && are_close(a.im, b.im);
     } else if constexpr (kIsFloat<Item> || kIsSame<Item, f16> || kIsSame<Item, bf16>) {
       const f64 x = convert<f64>(a);

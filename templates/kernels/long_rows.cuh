@@ -88,7 +88,7 @@ WF_DEVICE State total_of_tile(const Op& op, State& before, u32 last = kWarps - 1
   const State* spans = TileHeader<State>::get().warp_total;
   State total = spans[0];
   before = op.identity();
-  [[maybe_unused]] constexpr u32 kUnroll = kHasShortcut<Op> ? 1 : kWarps;
+  [[maybe_unused]] constexpr u32 kUnroll = kIsLong<Op, State> ? 1 : kWarps;
   WF_UNROLL(kUnroll)
   for (u32 warp = 1; warp <= last; ++warp) {
     if (warp == warp_index()) before = total;

@@ -237,7 +237,7 @@ WF_DEVICE void scan_parts(const ColumnShare<Spec>& share, const ColumnTile<Spec>
     const State total = tile.scan(piece.part(cut), prefix, piece.opens(cut) && !call.seeded());
     if (const Column gap = piece.gap_after(cut); gap.count != 0) {
       has_gap = call.arguments.zeroes_gaps == 0;
-      tile.clear(gap);
+      if (!has_gap) tile.clear(gap);
     }
     if (leaves) break;
     piece.finish(cut, total);

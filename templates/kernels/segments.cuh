@@ -113,7 +113,8 @@ WF_DEVICE State open_total(const Op& op, u32 warps, bool& began_here) {
   const auto& header = TileHeader<State>::get();
   State total = op.identity();
   began_here = false;
-  WF_UNROLL(kWarps)
+  [[maybe_unused]] constexpr u32 kUnroll = sizeof(State) > 32 ? 1 : kWarps;
+  WF_UNROLL(kUnroll)
   for (u32 warp = 0; warp < kWarps; ++warp) {
     if (warp >= warps) break;
     const bool restarts = header.restarts[warp] != 0;

@@ -197,9 +197,9 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
   template <u32 Most, class Way, class Piece, class Before>
   WF_DEVICE void scan_with(Way way, const Piece& piece, const Before& prefix, u32 window,
                            State& through) const {
-    constexpr bool kIsLong =
+    constexpr bool kIsRolled =
         kHasShortcut<Op> || (Op::kNests && Spec::kLooksBack && Piece::kStartsPack);
-    for_each_pack<Spec, Most, kIsLong>(piece, [&](auto width, u32 item) {
+    for_each_pack<Spec, Most, kIsRolled>(piece, [&](auto width, u32 item) {
       constexpr u32 kItems = decltype(width)::kItems;
       scan_pack<kItems>(way, piece, prefix, item, window, through,
                         store().template read<In>(piece, width, item)...,

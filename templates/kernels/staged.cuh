@@ -5,19 +5,20 @@
 
 namespace warpfold::device {
 
-// If it `Skews`, the areas hold runs of the dense arrays.
-template <class Spec, bool Skews, class Inputs = typename Spec::Inputs,
+// If it `Skews`, the areas hold runs of the dense arrays. `Tile` derives from it, and for an array
+// that is not staged has `offset_of<Array>(piece, item)`, in bytes.
+template <class Spec, class Tile, bool Skews, class Inputs = typename Spec::Inputs,
           class Outputs = typename Spec::Outputs>
 class Staged;
 
-template <class Spec, bool Skews, class... In, class... Out>
-class Staged<Spec, Skews, List<In...>, List<Out...>>
-    : public SerialWork<Spec, Staged<Spec, Skews>> {
+template <class Spec, class Tile, bool Skews, class... In, class... Out>
+class Staged<Spec, Tile, Skews, List<In...>, List<Out...>>
+    : public SerialWork<Spec, Staged<Spec, Tile, Skews>> {
  public:
   static WF_CONSTANT u32 kOwnAreas =
       Spec::kScan ? (0 + ... + (Out::kInput == kOwnArea ? 1 : 0)) : Spec::kListsPlaces;
   static WF_CONSTANT bool kHasOwnAreas = kOwnAreas != 0;
-  static WF_CONSTANT u32 kSkewRoom = skew_room(sizeof...(In) + kOwnAreas);
+  static WF_CONSTANT u32 kSkewRoom = skew_room((kOwnAreas + ... + (In::kIsStaged ? 1 : 0)));
 
   // `bytes` starts a cache line, and those runs start at item `first`.
   WF_DEVICE Staged(const Call<Spec>& call, u8* bytes, u64 first = 0)
@@ -38,12 +39,24 @@ class Staged<Spec, Skews, List<In...>, List<Out...>>
 
   template <class Array, class Piece, u32 Count>
   [[nodiscard]] WF_DEVICE auto read(const Piece& piece, Width<Count> /*width*/, u32 item) const {
-    return piece.template read<Count>(area<Array>(), item);
+    if constexpr (Array::kIsStaged) {
+      return piece.template read<Count>(area<Array>(), item);
+    } else if constexpr (Array::kFetch == Fetch::kNothing) {
+      return Pack<typename Array::Item, 1>{};
+    } else {
+      static_assert(Count == 1);
+      return Pack<typename Array::Item, 1>{
+          {Array::Access::read(call_.operands.word, in_memory<Array>(piece, item))}};
+    }
   }
 
   template <class Array, class Piece, class Results>
   WF_DEVICE void write(const Piece& piece, u32 item, const Results& results, u32 window) const {
-    piece.write(area<Array>(window), item, results);
+    if constexpr (Array::kIsStaged) {
+      piece.write(area<Array>(window), item, results);
+    } else if constexpr (!Spec::kDiscards) {
+      Array::Access::write(call_.operands.word, in_memory<Array>(piece, item), results.item[0]);
+    }
   }
 
   // Gives results of 0 to every `step`th item of the piece, from the `first` on.
@@ -61,6 +74,12 @@ class Staged<Spec, Skews, List<In...>, List<Out...>>
   u64 first_;
 
  private:
+  template <class Array, class Piece>
+  [[nodiscard]] WF_DEVICE auto* in_memory(const Piece& piece, u32 item) const {
+    return call_.template data<Array>(
+        static_cast<const Tile*>(this)->template offset_of<Array>(piece, item));
+  }
+
   // The whole vectors that put an array's run in the same place of a line as in global memory.
   template <class Array>
   [[nodiscard]] WF_DEVICE u32 skew([[maybe_unused]] u32 window) const {

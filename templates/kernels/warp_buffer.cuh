@@ -10,11 +10,11 @@ template <class Spec, class Inputs = typename Spec::Inputs, class Outputs = type
 class WarpBuffer;
 
 template <class Spec, class... In, class... Out>
-class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
+class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, WarpBuffer<Spec>, true> {
  public:
   // Starts to load the `count` items from item `first` on. wait() must follow.
   WF_DEVICE WarpBuffer(const Call<Spec>& call, u32 header_bytes, u64 first, u32 count)
-      : Staged<Spec, true>(
+      : Staged<Spec, WarpBuffer<Spec>, true>(
             call, shared_memory() + header_bytes + warp_index() * call.arguments.warp_bytes, first),
         origin_(call.items_from(first)),
         count_(count) {
@@ -36,13 +36,19 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
     (store<Out, Aligned>(this->template area<Out>(window), from, end), ...);
   }
 
+  template <class Array, class Piece>
+  [[nodiscard]] WF_DEVICE u64 offset_of(const Piece& piece, u32 item) const {
+    return this->call_.template offset_of<Array>(first_, piece.place(item),
+                                                 this->call_.arguments.size);
+  }
+
   // Room for the place of each item in the span, and for a few more.
   [[nodiscard]] WF_DEVICE u16* places() const {
     return reinterpret_cast<u16*>(this->bytes_ + this->call_.arguments.long_rows.places_offset);
   }
 
  private:
-  using Staged<Spec, true>::first_;
+  using Staged<Spec, WarpBuffer<Spec>, true>::first_;
 
   // Results that L2 drops first leave it to the input that was prefetched.
   [[nodiscard]] WF_DEVICE bool evicts_first() const {
@@ -52,7 +58,9 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
   template <class Array, class Item = typename Array::Item>
   WF_DEVICE void load() const {
     Item* staged = this->template area<Array>();
-    if constexpr (Array::kFetch == Fetch::kNext) {
+    if constexpr (!Array::kIsStaged) {
+      return;
+    } else if constexpr (Array::kFetch == Fetch::kNext) {
       load_next<Array>(staged);
     } else if constexpr (Array::kStreams) {
       warp_load(staged, run<Array>(), count_, barrier<Array>());
@@ -117,7 +125,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, true> {
         if (item < from) run<Array>()[item] = staged[item];
       }
       warp_store(run<Array>() + from, staged + from, end - from, evicts_first());
-    } else {
+    } else if constexpr (Array::kIsStaged) {
       by_units<Array>(from, end, [&]<class Unit>(List<Unit>, u32 units, u32 items) {
         const auto find = finder<Array>(origin_);
         scatter<Unit>(

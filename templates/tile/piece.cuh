@@ -141,9 +141,9 @@ WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
   constexpr bool kIsUrgent = Spec::kScan && Spec::kLooksBack && Piece::kStartsPack && kPack <= 4 &&
                              sizeof(typename Spec::Op::State) <= 4;
   [[maybe_unused]] constexpr u32 kUnroll =
-      IsLong || kPack < Spec::kPack                                         ? 1
-      : kIsUrgent || (kPack == 1 && sizeof(typename Spec::Op::State) <= 16) ? 4
-                                                                            : 2;
+      IsLong || kPack < Spec::kPack || sizeof(typename Spec::Op::State) > 32 ? 1
+      : kIsUrgent || (kPack == 1 && sizeof(typename Spec::Op::State) <= 16)  ? 4
+                                                                             : 2;
   const u32 head = kHasHead ? smaller((0 - piece.first) % kPack, piece.count) : 0;
   const u32 tail = piece.count - (piece.count - head) % kPack;
   if constexpr (Spec::kReverse) {

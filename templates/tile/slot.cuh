@@ -56,13 +56,21 @@ constexpr u32 field_bytes() {
 template <class State>
 class Slot {
  public:
-  WF_DEVICE void post(const State& value, u32 tag) { post_from<0>(bit_cast<Bits>(value), tag); }
+  WF_DEVICE void post(const State& value, u32 tag) {
+    const auto bits = bit_cast<Bits>(value);
+    repeat<kWords>([&](u32 index) {
+      u64* word = words_[index / kWidth].item + index % kWidth;
+      // A graph's tag wraps, and every replay posts to every slot.
+      const u64 tagged = join_words(bits.word[index], tag);
+      tag == 0 ? global_store(word, tagged) : global_raise(word, tagged);
+    });
+  }
 
   // A copy, which may be stale. All its words are asked for before any is looked at: polling them
   // in turn cost a 64-bit scan a tenth of its speed.
   [[nodiscard]] WF_DEVICE Slot peek() const {
     Slot seen;
-    peek_from<0>(seen);
+    repeat<kWords / kWidth>([&](u32 index) { seen.words_[index] = global_load(words_ + index); });
     return seen;
   }
 
@@ -70,7 +78,14 @@ class Slot {
   // its state.
   WF_DEVICE bool take(const Slot& seen, u32 tag, State& value) const {
     Bits bits;
-    const bool is_fresh = take_from<0>(seen, tag, bits);
+    bool is_fresh = true;
+    repeat<kWords>([&](u32 index) {
+      const u64 word = seen.words_[index / kWidth].item[index % kWidth];
+      bits.word[index] = static_cast<u32>(word);
+      const bool has_tag = static_cast<i32>(static_cast<u32>(word >> 32) - tag) >= 0;
+      if (!has_tag) expect_change(words_[index / kWidth].item + index % kWidth, word);
+      is_fresh &= has_tag;
+    });
     value = bit_cast<State>(bits);
     return is_fresh;
   }
@@ -99,31 +114,17 @@ class Slot {
     u32 word[kWords];
   };
 
-  // These recurse because unrolling loops takes the compiler much longer.
-
-  template <u32 Word>
-  WF_DEVICE void post_from(const Bits& bits, u32 tag) {
-    u64* word = words_[Word / kWidth].item + Word % kWidth;
-    // A graph's tag wraps, and every replay posts to every slot.
-    const u64 tagged = join_words(bits.word[Word], tag);
-    tag == 0 ? global_store(word, tagged) : global_raise(word, tagged);
-    if constexpr (Word + 1 < kWords) post_from<Word + 1>(bits, tag);
-  }
-
-  template <u32 Access>
-  WF_DEVICE void peek_from(Slot& seen) const {
-    seen.words_[Access] = global_load(words_ + Access);
-    if constexpr (Access + 1 < kWords / kWidth) peek_from<Access + 1>(seen);
-  }
-
-  template <u32 Word>
-  WF_DEVICE bool take_from(const Slot& seen, u32 tag, Bits& bits) const {
-    const u64 word = seen.words_[Word / kWidth].item[Word % kWidth];
-    bits.word[Word] = static_cast<u32>(word);
-    bool is_fresh = static_cast<i32>(static_cast<u32>(word >> 32) - tag) >= 0;
-    if (!is_fresh) expect_change(words_[Word / kWidth].item + Word % kWidth, word);
-    if constexpr (Word + 1 < kWords) is_fresh &= take_from<Word + 1>(seen, tag, bits);
-    return is_fresh;
+  // Calls `visit(index)` for each below `Count`. It recurses because unrolling a loop takes the
+  // compiler much longer.
+  template <u32 Count, u32 Index = 0, class Visitor>
+  WF_DEVICE static void repeat(const Visitor& visit) {
+    if constexpr (sizeof(State) > kMostRegisterBytes) {
+      WF_UNROLL(4)
+      for (u32 index = 0; index < Count; ++index) visit(index);
+    } else {
+      visit(Index);
+      if constexpr (Index + 1 < Count) repeat<Count, Index + 1>(visit);
+    }
   }
 
   Pack<u64, kWidth> words_[kWords / kWidth];

@@ -4,6 +4,7 @@
 #include <warpfold/dtype.h>
 #include <warpfold/export.h>
 #include <warpfold/scalar.h>
+#include <warpfold/view.h>
 
 #include <cstddef>
 #include <memory>
@@ -27,8 +28,8 @@ struct BuiltIn {
 };
 }  // namespace detail
 
-inline constexpr std::size_t kMaxStateBytes = 128;
-inline constexpr std::size_t kMaxItemBytes = 256;        // of one item of all a call's arrays
+inline constexpr std::size_t kMaxStateBytes = 512;
+inline constexpr std::size_t kMaxItemBytes = 1024;       // of one item of all a call's arrays
 inline constexpr std::size_t kMaxSourceBytes = 1 << 20;  // of all an operator's text
 
 // Set the fields of these structs by name, in order: later releases will add more.
@@ -38,6 +39,9 @@ inline constexpr std::size_t kMaxSourceBytes = 1 << 20;  // of all an operator's
 struct Field {
   std::string name;
   std::optional<DType> type = {};
+  // Makes an operator's field, input, output or seed a small array, such as `m[i][j]`. These are
+  // then the last axes of its arrays, and a call's axes and shape do not count them.
+  Dims shape = {};
 };
 
 // A number that each call gives. A new value needs no new kernel.
@@ -53,6 +57,28 @@ enum class Domain {
   kReal,     // not complex
   kInteger,  // or bool
   kFloat,    // f32 or f64; integer arrays are computed in f64
+};
+
+// The vector-Jacobian products of an operator's parts, for scan_vjp and reduce_vjp. Each is a body
+// that sees what its part sees, and `grad`, the gradient of what that part returns. It assigns to
+// the fields of the gradients named below, which start as zeros. docs/gradients.md is the guide.
+struct VjpSource {
+  std::string combine = {};      // States `dl` and `dr`
+  std::string load = {};         // `dinputs`
+  std::string store = {};        // a State `dstate`, and `dinputs` if `store` sees the inputs
+  std::string store_total = {};  // `dstate`
+
+  // The rest only saves work. A value that is listed wrongly reads as NaN, or -1.
+
+  // What no gradient depends on: an input "x", a field "l.a" of the state before the item, or the
+  // gradient "grad.a" of a field, where that is always 0.
+  std::vector<std::string> ignores = {};
+  // More that `dl` does not depend on: "l.a" or "r.a". The fields of `r` that it does depend on
+  // must combine without the others.
+  std::vector<std::string> dl_ignores = {};
+  // Outputs may stand for the states even if they are narrower. That costs one rounding if the
+  // gradient only multiplies and adds them.
+  bool takes_rounded_outputs = false;
 };
 
 // The text is C++. Every part but `helpers` sees the parameters and tables by name, and all see
@@ -99,6 +125,11 @@ struct OpSource {
   // Lets a reduce take the items in whatever order suits their layout. `load` then has no `index`.
   bool commutative = false;
   bool exact = false;  // no grouping changes a result, though the state has floats; saves work
+
+  VjpSource vjp = {};
+  // For an operator that carries this many derivatives beside its values, as in forward mode. Each
+  // doubles the limits on its state and items. At most 2.
+  std::uint8_t derivatives = 0;
 };
 
 // An associative operator. Cheap to copy. Two made from the same source share their kernels.

@@ -29,6 +29,9 @@ typedef struct wf_fields {
 typedef struct wf_detail {
   size_t size;
   const void* of; /* the item's address in the source's own list */
+  /* Makes an operator's field, input, output or seed a small array. */
+  const int64_t* shape;
+  size_t rank;
 } wf_detail;
 
 /* ---- Operators ---- */
@@ -59,6 +62,17 @@ typedef struct wf_op_source {
   const wf_detail* details;
   size_t detail_count;
   wf_fields tables;
+  /* The members of VjpSource, in <warpfold/op.h>. */
+  const char* combine_vjp;
+  const char* load_vjp;
+  const char* store_vjp;
+  const char* store_total_vjp;
+  const char* const* vjp_ignores;
+  size_t vjp_ignore_count;
+  const char* const* dl_ignores;
+  size_t dl_ignore_count;
+  int32_t takes_rounded_outputs;
+  int32_t derivatives;
 } wf_op_source;
 
 WARPFOLD_API wf_status wf_op_create(const wf_op_source* source, wf_op** op);
