@@ -29,8 +29,9 @@ inline WF_CONSTANT u32 kWarpSize = 32;
 inline WF_CONSTANT u32 kAllLanes = 0xffffffffU;
 inline WF_CONSTANT u32 kVectorBytes = 16;  // the widest access, and the bulk copy engine's unit
 
-// A larger value stays in local memory, and its words are moved in loops.
-inline WF_CONSTANT u32 kMostRegisterBytes = 256;
+// Such a value stays in local memory, and its words are moved in loops.
+template <class T>
+inline WF_CONSTANT bool kIsInMemory = sizeof(T) > 256 && alignof(T) >= 4;
 
 // Strided items are found by their distance from an origin, which must be less than this. Below it
 // a division is one 32-bit multiplication, however large the array.
@@ -63,20 +64,18 @@ WF_DEVICE void for_each_element(Visitor visit) {
 template <class... Types>
 struct List {};
 
-template <u32 Bytes, class To, class From>
-WF_DEVICE void copy_bytes(To* to, const From* from) {
-#ifdef __CUDACC__
-  memcpy(to, from, Bytes);
-#else
-  __builtin_memcpy(static_cast<void*>(to), from, Bytes);
-#endif
-}
+using AnyWord = __attribute__((may_alias)) u32;
 
 // Keeps the bytes that both types have. Any more are zero.
 template <class To, class From>
 WF_DEVICE To bit_cast(const From& from) {
+  constexpr u32 kBytes = sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From);
   To to{};
-  copy_bytes<(sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From))>(&to, &from);
+#ifdef __CUDACC__
+  memcpy(&to, &from, kBytes);
+#else
+  __builtin_memcpy(static_cast<void*>(&to), &from, kBytes);
+#endif
   return to;
 }
 

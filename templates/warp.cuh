@@ -11,14 +11,24 @@ namespace warpfold::device {
 
 template <auto Shuffle, class T, class... Arguments>
 WF_DEVICE T shuffle_each_word(const T& value, Arguments... arguments) {
-  auto words = bit_cast<Words<T>>(value);
-  words.word[0] = Shuffle(words.word[0], arguments...);
-  if constexpr (Words<T>::kCount > 1) {  // a loop is slow to compile, even one of a single turn
-    [[maybe_unused]] constexpr u32 kUnroll = sizeof(T) <= kMostRegisterBytes ? Words<T>::kCount : 4;
-    WF_UNROLL(kUnroll)
-    for (u32 i = 1; i < Words<T>::kCount; ++i) words.word[i] = Shuffle(words.word[i], arguments...);
+  if constexpr (kIsInMemory<T>) {
+    T result;
+    WF_UNROLL(2)
+    for (u32 i = 0; i < Words<T>::kCount; ++i) {
+      reinterpret_cast<AnyWord*>(&result)[i] =
+          Shuffle(reinterpret_cast<const AnyWord*>(&value)[i], arguments...);
+    }
+    return result;
+  } else {
+    auto words = bit_cast<Words<T>>(value);
+    words.word[0] = Shuffle(words.word[0], arguments...);
+    if constexpr (Words<T>::kCount > 1) {  // a loop is slow to compile, even one of a single turn
+      WF_UNROLL(Words<T>::kCount)
+      for (u32 i = 1; i < Words<T>::kCount; ++i)
+        words.word[i] = Shuffle(words.word[i], arguments...);
+    }
+    return bit_cast<T>(words);
   }
-  return bit_cast<T>(words);
 }
 
 template <class T>

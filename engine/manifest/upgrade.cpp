@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/call/item_axes.h"
 #include "engine/compose/sequence.h"
 #include "engine/compose/shards.h"
 #include "engine/op/built_in.h"
@@ -152,7 +153,7 @@ void add_shard_stage(std::vector<Call>& calls, Call call, const OpHandle& op, bo
             : gives_words ? words.summing_up(was_reversed)
             : resumes     ? words.resuming()
                           : op;
-  const Problem checked(call);
+  const Problem checked(without_item_axes(call));
   calls.push_back(call);
   if (!checked.nests()) return;
   // Its shard is now summed up by a rehearsal of this scan.
@@ -199,7 +200,7 @@ std::vector<Call> Upgrader::calls_of(const ManifestLine& line) {
   for (const auto upgrade : {scan_gradients, reduce_gradients}) {
     if (std::vector<Call> calls = upgrade(line); !calls.empty()) return calls;
   }
-  const Problem checked(call);
+  const Problem checked(without_item_axes(call));
   const OpSource& source = call.op->source;
   // PyTorch's cumprod had an operator of its own.
   if (source.name == "cumprod" && source.state.back().name == "has_infinity") {

@@ -23,6 +23,7 @@ KernelArguments to_arguments(const nb::dict& arguments);
 
 void bind_sources(nb::module_& module);
 void bind_tensors(nb::module_& module);
+void bind_xla(nb::module_& module);
 void bind_engine(nb::module_& module);
 
 }  // namespace warpfold::python

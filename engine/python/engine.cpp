@@ -7,17 +7,11 @@
 
 #include <bit>
 
-#include "engine/python/convert.h"
-#include "engine/python/threads.h"
+#include "engine/python/fold.h"
 #include "engine/run/engine_state.h"
 
 namespace warpfold::python {
 namespace {
-
-using Address = std::uintptr_t;
-using nb::literals::operator""_a;
-
-Stream to_stream(Address stream) { return std::bit_cast<Stream>(stream); }
 
 Allocator to_allocator(nb::handle pool) {
   if (pool.is_none()) return {};
@@ -52,53 +46,6 @@ void make_shards(Shards* place, int rank, int size, bool on_host, const nb::obje
     gather(std::bit_cast<Address>(mine), std::bit_cast<Address>(all), bytes);
   };
   new (place) Shards{{rank, size, all_gather, on_host}, std::move(lengths)};
-}
-
-std::optional<Dims> to_shape(nb::handle shape) {
-  return shape.is_none() ? std::nullopt : std::optional(to_dims(shape));
-}
-
-// With the three lists of `gradients` it is that call's vector-Jacobian product.
-template <bool Reduces>
-void fold(const Engine& engine, nb::handle inputs, nb::handle outputs, const Op& op,
-          const Partition& over, Address stream, nb::handle accumulator, nb::handle init,
-          bool exclusive, bool reverse, nb::handle totals, nb::handle parameters,
-          const Shards* shards, nb::handle gradients, nb::handle tables, nb::handle shape,
-          nb::handle length, bool zero_gaps, nb::handle unique_keys, nb::handle count) {
-  std::conditional_t<Reduces, ReduceOptions, ScanOptions> options{
-      .over = over,
-      .init = to_seed(init),
-      .accumulator = to_type(accumulator),
-      .parameters = to_parameters(parameters),
-      .tables = to_views(tables),
-      .shape = to_shape(shape),
-      .length = to_view(length),
-      .stream = to_stream(stream)};
-  if constexpr (Reduces) {
-    options.unique_keys = to_view(unique_keys);
-    options.count = to_view(count);
-  } else {
-    options.zero_gaps = zero_gaps;
-    options.exclusive = exclusive;
-    options.reverse = reverse;
-    options.total = to_views(totals);
-  }
-  const bool is_forward = gradients.is_none();
-  const auto list = [&](int number) { return is_forward ? Views{} : to_views(gradients[number]); };
-  const GradientArrays all{to_views(inputs), to_views(outputs), list(0), list(1), list(2)};
-  run([&] {
-    if constexpr (Reduces) {
-      if (shards != nullptr)
-        return engine.reduce_sharded(*shards, all.inputs, all.outputs, op, options);
-      is_forward ? engine.reduce(all.inputs, all.outputs, op, options)
-                 : engine.reduce_vjp(all, op, options);
-    } else {
-      if (shards != nullptr)
-        return engine.scan_sharded(*shards, all.inputs, all.outputs, op, options);
-      is_forward ? engine.scan(all.inputs, all.outputs, op, options)
-                 : engine.scan_vjp(all, op, options);
-    }
-  });
 }
 
 void select(const Engine& engine, const nb::tuple& inputs, const nb::tuple& outputs,
@@ -158,17 +105,9 @@ nb::dict stats_of(const Engine& engine) {
 }  // namespace
 
 void bind_engine(nb::module_& module) {
-  const auto none = nb::none();
-  const nb::tuple empty;
   nb::class_<Shards>(module, "Shards").def("__init__", &make_shards);
   nb::class_<Engine> bound(module, "Engine");
-  for (const auto& [name, function] : {std::pair{"scan", &fold<false>}, {"reduce", &fold<true>}}) {
-    bound.def(name, function, "inputs"_a, "outputs"_a, "op"_a, "over"_a, "stream"_a,
-              "accumulator"_a = none, "init"_a = empty, "exclusive"_a = false, "reverse"_a = false,
-              "totals"_a = empty, "parameters"_a = none, "shards"_a = none, "gradients"_a = none,
-              "tables"_a = empty, "shape"_a = none, "length"_a = none, "zero_gaps"_a = false,
-              "unique_keys"_a = none, "count"_a = none);
-  }
+  bind_folds<const Engine>(bound);
   bound.def("__init__", &make_engine, "device"_a, "cache"_a, "portable"_a, "pool"_a.none())
       .def("select", &select, "inputs"_a, "outputs"_a, "count"_a, "keep"_a, "indices"_a.none(),
            "parameters"_a.none(), "tables"_a, "shape"_a.none(), "length"_a.none(), "rejected"_a,

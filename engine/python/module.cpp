@@ -75,4 +75,5 @@ NB_MODULE(_native, module) {
   python::bind_sources(module);
   python::bind_engine(module);
   python::bind_tensors(module);
+  python::bind_xla(module);
 }

@@ -23,27 +23,28 @@ struct Part {
   static WF_CONSTANT u32 kWords = Words<T>::kCount;
 
   template <class Struct>
-  WF_DEVICE static T of(const Struct& whole) {
-    T value;
-    copy_bytes<sizeof(T)>(&value, reinterpret_cast<const u8*>(&whole) + Offset);
-    return value;
+  WF_DEVICE static T& of(const Struct& whole) {
+    return *reinterpret_cast<T*>(reinterpret_cast<u8*>(const_cast<Struct*>(&whole)) + Offset);
   }
 
   template <class Struct, class Item>
   WF_DEVICE static void set(Struct& whole, const Item& item) {
-    const T value = convert<T>(item);
-    copy_bytes<sizeof(T)>(reinterpret_cast<u8*>(&whole) + Offset, &value);
+    of(whole) = convert<T>(item);
   }
 
   template <class Struct>
   WF_DEVICE static void pack(const Struct& whole, u32* words) {
     const auto own = bit_cast<Words<T>>(of(whole));
-    copy_bytes<sizeof(own)>(words, &own);
+    WF_UNROLL(kWords)
+    for (u32 i = 0; i < kWords; ++i) words[i] = own.word[i];
   }
 
   template <class Struct>
   WF_DEVICE static void unpack(const u32* words, Struct& whole) {
-    copy_bytes<sizeof(T)>(reinterpret_cast<u8*>(&whole) + Offset, words);
+    Words<T> own;
+    WF_UNROLL(kWords)
+    for (u32 i = 0; i < kWords; ++i) own.word[i] = words[i];
+    of(whole) = bit_cast<T>(own);
   }
 };
 

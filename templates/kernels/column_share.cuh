@@ -90,7 +90,8 @@ struct ColumnShare {
     if (is_active) {
       // Low levels are published first, and high ones mostly long before. So a thread that has
       // several fills the wait for the low ones with the others.
-      const bool descends = share > 2;
+      // A larger state would need local memory to be chosen by its address.
+      const bool descends = share > 2 && sizeof(State) <= 32;
       const u32 count = items_before(shape.levels, rank * share, share);
       WF_UNROLL(1)
       for (u32 step = 0; step < count; ++step) {

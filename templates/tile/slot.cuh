@@ -53,24 +53,22 @@ constexpr u32 field_bytes() {
   return sizeof(State);
 }
 
+WF_DEVICE void post_word(u64* word, u32 bits, u32 tag) {
+  // A graph's tag wraps, and every replay posts to every slot.
+  const u64 tagged = join_words(bits, tag);
+  tag == 0 ? global_store(word, tagged) : global_raise(word, tagged);
+}
+
 template <class State>
 class Slot {
  public:
-  WF_DEVICE void post(const State& value, u32 tag) {
-    const auto bits = bit_cast<Bits>(value);
-    repeat<kWords>([&](u32 index) {
-      u64* word = words_[index / kWidth].item + index % kWidth;
-      // A graph's tag wraps, and every replay posts to every slot.
-      const u64 tagged = join_words(bits.word[index], tag);
-      tag == 0 ? global_store(word, tagged) : global_raise(word, tagged);
-    });
-  }
+  WF_DEVICE void post(const State& value, u32 tag) { post_from<0>(bit_cast<Bits>(value), tag); }
 
   // A copy, which may be stale. All its words are asked for before any is looked at: polling them
   // in turn cost a 64-bit scan a tenth of its speed.
   [[nodiscard]] WF_DEVICE Slot peek() const {
     Slot seen;
-    repeat<kWords / kWidth>([&](u32 index) { seen.words_[index] = global_load(words_ + index); });
+    peek_from<0>(seen);
     return seen;
   }
 
@@ -78,14 +76,7 @@ class Slot {
   // its state.
   WF_DEVICE bool take(const Slot& seen, u32 tag, State& value) const {
     Bits bits;
-    bool is_fresh = true;
-    repeat<kWords>([&](u32 index) {
-      const u64 word = seen.words_[index / kWidth].item[index % kWidth];
-      bits.word[index] = static_cast<u32>(word);
-      const bool has_tag = static_cast<i32>(static_cast<u32>(word >> 32) - tag) >= 0;
-      if (!has_tag) expect_change(words_[index / kWidth].item + index % kWidth, word);
-      is_fresh &= has_tag;
-    });
+    const bool is_fresh = take_from<0>(seen, tag, bits);
     value = bit_cast<State>(bits);
     return is_fresh;
   }
@@ -114,20 +105,71 @@ class Slot {
     u32 word[kWords];
   };
 
-  // Calls `visit(index)` for each below `Count`. It recurses because unrolling a loop takes the
-  // compiler much longer.
-  template <u32 Count, u32 Index = 0, class Visitor>
-  WF_DEVICE static void repeat(const Visitor& visit) {
-    if constexpr (sizeof(State) > kMostRegisterBytes) {
-      WF_UNROLL(4)
-      for (u32 index = 0; index < Count; ++index) visit(index);
-    } else {
-      visit(Index);
-      if constexpr (Index + 1 < Count) repeat<Count, Index + 1>(visit);
-    }
+  // These recurse because unrolling loops takes the compiler much longer.
+
+  template <u32 Word>
+  WF_DEVICE void post_from(const Bits& bits, u32 tag) {
+    post_word(words_[Word / kWidth].item + Word % kWidth, bits.word[Word], tag);
+    if constexpr (Word + 1 < kWords) post_from<Word + 1>(bits, tag);
+  }
+
+  template <u32 Access>
+  WF_DEVICE void peek_from(Slot& seen) const {
+    seen.words_[Access] = global_load(words_ + Access);
+    if constexpr (Access + 1 < kWords / kWidth) peek_from<Access + 1>(seen);
+  }
+
+  template <u32 Word>
+  WF_DEVICE bool take_from(const Slot& seen, u32 tag, Bits& bits) const {
+    const u64 word = seen.words_[Word / kWidth].item[Word % kWidth];
+    bits.word[Word] = static_cast<u32>(word);
+    bool is_fresh = static_cast<i32>(static_cast<u32>(word >> 32) - tag) >= 0;
+    if (!is_fresh) expect_change(words_[Word / kWidth].item + Word % kWidth, word);
+    if constexpr (Word + 1 < kWords) is_fresh &= take_from<Word + 1>(seen, tag, bits);
+    return is_fresh;
   }
 
   Pack<u64, kWidth> words_[kWords / kWidth];
+};
+
+// The same for a state that is in local memory, whose words are taken in loops.
+template <class State>
+requires(kIsInMemory<State>) class Slot<State> {
+ public:
+  WF_OUTLINED void post(const State& value, u32 tag) {
+    WF_UNROLL(4)
+    for (u32 i = 0; i < kWords; ++i) {
+      post_word(words_[i].item, reinterpret_cast<const AnyWord*>(&value)[i], tag);
+    }
+  }
+
+  [[nodiscard]] WF_DEVICE State await(u32 tag, const Arguments& arguments) const {
+    State value;
+    WF_UNROLL(1)
+    for (u32 polls = 1; !take(tag, value) && !gives_up(arguments, polls); ++polls) {
+    }
+    return value;
+  }
+
+  WF_DEVICE void linger(u32 /*tag*/) const {}
+
+ private:
+  static WF_CONSTANT u32 kWords = slot_words(field_bytes<State>());
+
+  WF_OUTLINED bool take(u32 tag, State& value) const {
+    bool is_fresh = true;
+    WF_UNROLL(8)
+    for (u32 i = 0; i < kWords; ++i) {
+      const u64 word = global_load(words_ + i).item[0];
+      reinterpret_cast<AnyWord*>(&value)[i] = static_cast<u32>(word);
+      if (static_cast<i32>(static_cast<u32>(word >> 32) - tag) >= 0) continue;
+      if (is_fresh) expect_change(words_[i].item, word);
+      is_fresh = false;
+    }
+    return is_fresh;
+  }
+
+  Pack<u64, 1> words_[kWords];
 };
 
 template <class State>
@@ -143,18 +185,22 @@ WF_DEVICE void await_each(const Slot<State>* slots, u64 pitch, u32 first, u32 en
   constexpr u32 kBatch = sizeof(State) <= 8 ? 7 : sizeof(State) <= 16 ? 4 : 1;
   WF_UNROLL(1)
   for (; first < end; first += kBatch) {
-    Slot<State> seen[kBatch] = {};
-    WF_UNROLL(kBatch)
-    for (u32 i = 0; i < kBatch; ++i) {
-      if (first + i < end) seen[i] = slots[(first + i) * pitch].peek();
-    }
-    WF_UNROLL(kBatch)
-    for (u32 i = 0; i < kBatch; ++i) {
-      if (first + i >= end) continue;
-      const Slot<State>& slot = slots[(first + i) * pitch];
-      State state;
-      if (!slot.take(seen[i], tag, state)) state = slot.await(tag, arguments);
-      visit(state);
+    if constexpr (kIsInMemory<State>) {
+      visit(slots[first * pitch].await(tag, arguments));
+    } else {
+      Slot<State> seen[kBatch] = {};
+      WF_UNROLL(kBatch)
+      for (u32 i = 0; i < kBatch; ++i) {
+        if (first + i < end) seen[i] = slots[(first + i) * pitch].peek();
+      }
+      WF_UNROLL(kBatch)
+      for (u32 i = 0; i < kBatch; ++i) {
+        if (first + i >= end) continue;
+        const Slot<State>& slot = slots[(first + i) * pitch];
+        State state;
+        if (!slot.take(seen[i], tag, state)) state = slot.await(tag, arguments);
+        visit(state);
+      }
     }
   }
 }

@@ -18,6 +18,7 @@ os.environ["WARPFOLD_DEVICE"] = "cuda" if ON_GPU else "emulator"
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 if not ON_GPU:
     os.environ["JAX_PLATFORMS"] = "cpu"
+    os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 
 
 def pytest_configure(config):

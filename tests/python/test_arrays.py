@@ -135,7 +135,7 @@ def test_what_is_refused_is_named(device):
         (lambda: wf.scan(x, "summ"), "unknown operator 'summ'"),
         (lambda: wf.scan(x, "recurrence"), "has 2 inputs"),
         (lambda: wf.scan(x, "minmax", dtype="f64"), "dtype must be a tuple of 2"),
-        (lambda: wf.scan(x, init="1"), "init is a str"),
+        (lambda: wf.scan(x, init="1"), "init is of type str"),
         (lambda: wf.scan(x, out=x[:1].expand(4)), "output .* overlaps itself"),
         (lambda: wf.Op(state="x", identity="{0}", combine=None), "combine must be a str"),
         (lambda: wf.scan(x, dtype="i8"), "8 bits to Warpfold but 64 to NumPy"),

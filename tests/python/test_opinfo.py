@@ -93,8 +93,8 @@ def test_gradients(name, dtype, device):
 def test_opcheck(name, dtype, device):
     op = {"cumsum": "sum", "cumprod": "prod", "logcumsumexp": "logsumexp"}.get(name, name[3:])
     for sample in samples(name, device, dtype, requires_grad=True)[:4]:
-        x = sample.input
-        dim = (*sample.args, sample.kwargs.get("dim"))[0] % max(x.ndim, 1)
+        x = torch.atleast_1d(sample.input).detach().requires_grad_()
+        dim = (*sample.args, sample.kwargs.get("dim"))[0] % x.ndim
         y = getattr(wt, name)(x.detach(), dim)
         ops = torch.ops.warpfold
         if op in ("min", "max"):

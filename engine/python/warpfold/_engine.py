@@ -10,6 +10,7 @@ from warpfold._pools import Pool
 
 # Where an array is, if not on the GPU of that number.
 HOST = -1
+_ANY_GPU = -2
 
 _LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING)
 
@@ -62,6 +63,14 @@ class Engine:
 
     def _make(self, device: str, pool: Pool | None) -> _native.Engine:
         return _native.Engine(device, self._cache, self._portable, pool)
+
+    def _for_xla(self, on_gpu: bool) -> _native.Engine:
+        """XLA names a GPU only by the stream that it hands to each call."""
+        if not on_gpu:
+            return self._on(HOST, "the array")
+        if self._only_place == HOST:
+            raise InvalidArgumentError(f"the array is on a GPU, but the engine is {self}")
+        return self._natives.setdefault((_ANY_GPU, None), self._make(self._device, None))
 
     def _on(self, place: int, name: str, pool: type[Pool] | None = None) -> _native.Engine:
         """The native engine for the array `name`, which is in that place and from that pool."""

@@ -12,6 +12,8 @@ Seed: TypeAlias = tuple[View | complex, ...]
 version: str
 nonzero: Predicate
 masked: Predicate
+xla_handler: object
+xla_buffer_step: int
 
 class Partition:
     def along(self, axis: int, /) -> Partition: ...
@@ -33,8 +35,7 @@ class Shards:
         /,
     ) -> None: ...
 
-class Engine:
-    def __init__(self, device: str, cache: str, portable: bool, pool: Pool | None, /) -> None: ...
+class _Folds:
     def scan(
         self,
         inputs: Views,
@@ -59,6 +60,14 @@ class Engine:
         count: View | None = None,
     ) -> None: ...
     reduce = scan
+
+class XlaCall(_Folds):
+    @property
+    def scratch_bytes(self) -> int: ...
+    def register(self, key: str, engine: Engine, /) -> None: ...
+
+class Engine(_Folds):
+    def __init__(self, device: str, cache: str, portable: bool, pool: Pool | None, /) -> None: ...
     def select(
         self,
         inputs: Views,

@@ -1,6 +1,6 @@
-"""PyTorch's cumulative functions, a linear recurrence and calls on segments, on Warpfold's kernels.
+"""Scans and reduces for PyTorch: its cumulative functions, any function of yours, and segments.
 
-They work with autograd, torch.compile and CUDA graphs, and give the same bits on every run.
+They work with autograd, torch.func, torch.compile and CUDA graphs, and give the same bits on every run.
 """
 
 import torch
@@ -12,19 +12,26 @@ if _reason := why_too_old(torch):
     raise ImportError(_reason)
 
 from warpfold.torch._ahead import compile_ahead
+from warpfold.torch._associative import associative_reduce, associative_scan
 from warpfold.torch._cumulative import cummax, cummin, cumprod, cumsum, logcumsumexp
+from warpfold.torch._install import install, uninstall
 from warpfold.torch._recurrence import linear_recurrence
-from warpfold.torch._segments import segment_reduce
+from warpfold.torch._segments import offsets_from_ids, segment_reduce
 from warpfold.torch._softmax import segment_softmax
 
 __all__ = [
+    "associative_reduce",
+    "associative_scan",
     "compile_ahead",
     "cummax",
     "cummin",
     "cumprod",
     "cumsum",
+    "install",
     "linear_recurrence",
     "logcumsumexp",
+    "offsets_from_ids",
     "segment_reduce",
     "segment_softmax",
+    "uninstall",
 ]

@@ -21,11 +21,11 @@ def _is_inexact(dtype: torch.dtype) -> bool:
     return dtype.is_floating_point or dtype.is_complex
 
 
-def _converts_as_pytorch_does(source: torch.dtype, target: torch.dtype) -> bool:
-    """Whether a kernel's own conversion of each item gives what `Tensor.to` would."""
-    if target in (torch.float32, torch.float64):
-        return not source.is_complex
-    return not _is_inexact(source) and not _is_inexact(target)
+def converted(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """Itself, if a kernel's own conversion of each item gives what `Tensor.to` would."""
+    if dtype in (torch.float32, torch.float64):
+        return x.to(dtype) if x.is_complex() else x
+    return x.to(dtype) if _is_inexact(x.dtype) or _is_inexact(dtype) else x
 
 
 def _usual_type(x: Tensor) -> torch.dtype:
@@ -63,10 +63,10 @@ def _scan(
         dtype = _usual_type(x)
     elif dtype not in CODES:
         raise UnsupportedError(f"dtype is {dtype}, which is not supported")
-    elif not _converts_as_pytorch_does(x.dtype, dtype):
-        x = x.to(dtype)
+    else:
+        x = converted(x, dtype)
     modes = bool(exclusive), bool(reverse)
-    if x.ndim > MAX_RANK:
+    if not 0 < x.ndim <= MAX_RANK:
         offsets = None if offsets is None else folded_offsets(offsets, x, dim)
         y = _scan_ops.scan(folded(x, dim), offsets, op, 1, dtype, *modes).view(x.shape)
     else:
@@ -89,7 +89,7 @@ def _records(
     if x.is_complex():
         raise UnsupportedError(f"input is {x.dtype}, but cum{op} needs real numbers")
     dim = wrap_dim(dim, x.ndim)
-    if x.ndim > MAX_RANK:
+    if not 0 < x.ndim <= MAX_RANK:
         values, indices = (part.view(x.shape) for part in _records(folded(x, dim), op, 1, None))
     else:
         values, indices = _scan_ops.records(x, op, dim)

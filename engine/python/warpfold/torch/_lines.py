@@ -20,16 +20,14 @@ _SUM = native_op("sum")
 def _launch_sums(x: Tensor, offsets: Tensor, dim: int) -> Tensor:
     engine, stream = queue_of(x, "input")
     y = x.new_empty(segment_shape(x, dim, offsets))
-    engine.reduce((view(x),), (view(y),), _SUM, along(x, dim, offsets), stream)
+    engine.reduce((view(x),), (view(y),), _SUM, along(dim, offsets), stream)
     return y
 
 
 def _launch_spread(y: Tensor, offsets: Tensor, dim: int, length: int) -> Tensor:
     engine, stream = queue_of(y, "input")
     x = y.new_empty(with_extent(y, dim, length))
-    engine.reduce(
-        (), (), _SUM, along(x, dim, offsets), stream, gradients=((view(y),), (view(x),), ())
-    )
+    engine.reduce((), (), _SUM, along(dim, offsets), stream, gradients=((view(y),), (view(x),), ()))
     return x
 
 

@@ -66,3 +66,14 @@ def folded_offsets(offsets: Tensor, x: Tensor, dim: int) -> Tensor:
     if offsets.ndim == 1:
         return offsets
     return offsets.expand(*x.shape[:dim], -1).reshape(math.prod(x.shape[:dim]), offsets.shape[-1])
+
+
+def check_filled(offsets: Tensor) -> None:
+    """For an operator that has no result for no items. It waits, as `check_values` does."""
+    if not can_be_read(offsets) or _checked.has_passed([offsets], "filled"):
+        return
+    if (empty := (offsets.long().diff() == 0).nonzero()).numel():
+        raise InvalidArgumentError(
+            f"segment {empty[0, 0].item()} is empty, and the function has no result for no items"
+        )
+    _checked.note_passed([offsets], "filled")

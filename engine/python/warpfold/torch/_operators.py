@@ -1,61 +1,227 @@
-"""Custom operators that eager calls on plain tensors can bypass."""
+"""Custom operators that work under every transform, and that eager calls on plain tensors bypass."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor
+from torch._functorch.utils import unwrap_dead_wrappers
+from torch.autograd import forward_ad
 
 from warpfold.torch._tensors import PYTORCH
 
 Result = TypeVar("Result")
+Gradients = Sequence[Tensor | None]
+
+LIBRARY: Any = torch.library.Library("warpfold", "DEF")
+TAGS = (torch.Tag.pt2_compliant_tag,)
+# A call reaches it before any other key, whenever a transform of torch.func is active.
+TRANSFORMS_KEY = "FuncTorchDynamicLayerFrontMode"
+
+is_transforming: Callable[[], bool] = torch._C._are_functorch_transforms_active
+
+
+def is_differentiated_directly() -> bool:
+    """Whether a backward pass must be made of parts that have derivatives themselves.
+
+    Under torch.func it need not, since `register_composite` serves there. That cannot serve
+    everywhere, because torch.func refuses to run under hooks on saved tensors.
+    """
+    return (torch.is_grad_enabled() or forward_ad._current_level >= 0) and not is_transforming()
+
+
+def _listed(result: Any) -> tuple[Tensor, ...]:
+    return tuple(result) if isinstance(result, tuple | list) else (result,)
+
+
+def _is_inexact(x: object) -> bool:
+    return isinstance(x, Tensor) and (x.is_floating_point() or x.is_complex())
+
+
+def _pulled(function: Callable[..., Any], values: Sequence[Any], gradients: Gradients) -> Gradients:
+    """The vjp of a function of the `values` that are floats. Its results may be None."""
+    # A backward pass may run after the transform that wrapped its tensors has ended.
+    values, gradients = unwrap_dead_wrappers(values), unwrap_dead_wrappers(gradients)
+    places = [place for place, value in enumerate(values) if _is_inexact(value)]
+    kept: list[int] = []
+
+    def of_floats(*floats: Tensor) -> tuple[Tensor, ...]:
+        given = dict(zip(places, floats, strict=True))
+        results = _listed(function(*(given.get(n, value) for n, value in enumerate(values))))
+        pairs = enumerate(zip(results, gradients, strict=False))
+        kept.extend(n for n, (y, g) in pairs if g is not None and _is_inexact(y))
+        return tuple(results[number] for number in kept) or (floats[0].new_zeros(()),)
+
+    results, pull = torch.func.vjp(of_floats, *(values[place] for place in places))[:2]
+    if not kept:
+        return [None] * len(values)
+    given = (gradients[number] for number in kept)
+    found = pull(tuple(g.to(y.dtype) for g, y in zip(given, results, strict=True) if g is not None))
+    return [*map(dict(zip(places, found, strict=True)).get, range(len(values)))]
+
+
+class _Context(SimpleNamespace):
+    """Stands for autograd's, where a gradient is taken outside a backward pass."""
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        self.saved_tensors = tensors
+
+    def set_materialize_grads(self, value: bool) -> None:
+        pass
+
+
+def batched_offsets(offsets: Tensor | None, place: int | None, dim: int) -> Tensor | None:
+    """For tensors that have gained a first dimension, and had their offsets cut `dim`."""
+    if offsets is None or place is None:
+        return offsets
+    offsets = offsets.movedim(place, 0)
+    return offsets.reshape(offsets.shape[0], *[1] * (dim + 2 - offsets.ndim), *offsets.shape[1:])
 
 
 class Operator(Generic[Result]):
     """The dispatcher costs several launches' time, and only tracing and subclasses need it.
 
     `launch` queues the work, and `fake` only makes its results. The first `tensors` of their
-    arguments are tensors or None.
+    arguments are tensors or None. If their last is a list `arrays`, a call gives its items one by
+    one. Under vmap every tensor but `offsets` gains a first dimension, and `dim` counts that.
     """
 
     def __init__(
         self, name: str, tensors: int, launch: Callable[..., Result], fake: Callable[..., Result]
     ) -> None:
-        self._tensors = tensors
-        self._launch = launch
-        self._custom: Any = torch.library.custom_op(f"warpfold::{name}", launch, mutates_args=())
-        self._custom.register_fake(fake)
         self._name = name
-        self._with_gradient: Callable[..., Result] = self._custom
+        self._tensors = tensors
+        self._names = list(inspect.signature(launch).parameters)
+        self._fixed = len(self._names) - (self._names[-1] == "arrays")
+        self._launch = self._spread(launch)
+        schema = torch.library.infer_schema(launch, mutates_args=())
+        LIBRARY.define(name + schema, tags=TAGS)
+        LIBRARY.impl(name, launch, "CompositeExplicitAutograd")
+        torch.library.register_fake(f"warpfold::{name}", fake, lib=LIBRARY)
+        self._op = getattr(torch.ops.warpfold, name).default
+        self._with_gradient: Callable[..., Result] = self._dispatch
 
-    def register_autograd(self, save: Callable[..., None], gradient: Callable[..., Any]) -> None:
-        self._custom.register_autograd(gradient, setup_context=save)
+    def _spread(self, function: Callable[..., Result]) -> Callable[..., Result]:
+        fixed = self._fixed
+        if fixed == len(self._names):
+            return function
+        return lambda *inputs: tuple(function(*inputs[:fixed], list(inputs[fixed:])))  # type: ignore[arg-type,return-value]
+
+    def _dispatch(self, *inputs: Any) -> Result:
+        if self._fixed == len(self._names):
+            return self._op(*inputs)  # type: ignore[no-any-return]
+        return tuple(self._op(*inputs[: self._fixed], list(inputs[self._fixed :])))  # type: ignore[return-value]
+
+    def register_autograd(
+        self,
+        save: Callable[..., None],
+        gradient: Callable[..., Any],
+        tangent: Callable[[Sequence[Any], Gradients], Gradients] | None = None,
+    ) -> None:
+        """`tangent` takes the inputs and their tangents. By default it transposes `gradient`."""
         launch = self._launch
 
-        def forward(ctx: Any, *inputs: Any) -> Result:
+        def transposed(inputs: Sequence[Any], tangents: Gradients, outputs: Any) -> Gradients:
+            context = _Context(needs_input_grad=[given is not None for given in tangents])
+            save(context, inputs, outputs if len(outputs) > 1 else outputs[0])
+            zeros = [torch.zeros_like(y) for y in outputs]
+            return _pulled(lambda *g: gradient(context, *g), zeros, tangents)
+
+        def plain(ctx: Any, *inputs: Any) -> Result:
             output = launch(*inputs)
             save(ctx, inputs, output)
             return output
 
-        methods = {"forward": staticmethod(forward), "backward": staticmethod(gradient)}
+        def forward(*inputs: Any) -> Result:
+            with torch._C._AutoDispatchBelowAutograd():
+                return self._dispatch(*inputs)
+
+        def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+            save(ctx, inputs, output)
+            values = *inputs, *_listed(output)
+            ctx.others = [None if isinstance(x, Tensor) else x for x in values]
+            ctx.save_for_forward(*(x if isinstance(x, Tensor) else None for x in values))
+
+        def jvp(ctx: Any, *tangents: Tensor | None) -> Any:
+            # PyTorch turns forward mode off here, which would lose an outer level's tangents.
+            with forward_ad._set_fwd_grad_enabled(True):
+                pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
+                values = [y if x is None else forward_ad.unpack_dual(x).primal for x, y in pairs]
+                inputs, outputs = values[: len(tangents)], values[len(tangents) :]
+                given = [
+                    t if _is_inexact(x) else None for x, t in zip(inputs, tangents, strict=True)
+                ]
+                found = tangent(inputs, given) if tangent else transposed(inputs, given, outputs)
+            return tuple(
+                torch.zeros_like(y) if t is None and _is_inexact(y) else t
+                for y, t in zip(outputs, found, strict=True)
+            )
+
         base: Any = torch.autograd.Function
-        function: Any = type(f"warpfold_{self._name}", (base,), methods)
+
+        def function(**methods: Callable[..., Any]) -> Any:
+            members = {name: staticmethod(method) for name, method in methods.items()}
+            return type(f"warpfold_{self._name}", (base,), members)
+
         # Function.apply only adds what torch.func needs, and takes as long as the launch.
-        self._with_gradient = super(base, function).apply  # type: ignore[misc]
+        self._with_gradient = super(base, function(forward=plain, backward=gradient)).apply  # type: ignore[misc]
+        general = function(
+            forward=forward,
+            setup_context=setup_context,
+            backward=gradient,
+            jvp=jvp,
+            vmap=self._vmap,
+        )
+
+        def kernel(*inputs: Any) -> Any:
+            return general.apply(*inputs[: self._fixed], *sum(inputs[self._fixed :], []))
+
+        for key in ("Autograd", TRANSFORMS_KEY):
+            LIBRARY.impl(self._name, kernel, key)
+
+    def register_composite(self, composite: Callable[..., Any]) -> None:
+        """Its derivatives are those of a function that gives the same results from other calls."""
+
+        def save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+            ctx.options = inputs[self._tensors :]
+            ctx.save_for_backward(*inputs[: self._tensors])
+
+        self.register_autograd(
+            save, lambda ctx, *g: tuple(_pulled(composite, (*ctx.saved_tensors, *ctx.options), g))
+        )
+
+    def _vmap(self, info: Any, places: Sequence[int | None], *inputs: Any) -> tuple[Any, Any]:
+        dim = inputs[self._names.index("dim")]
+        moved = list(inputs)
+        for number, (x, place) in enumerate(zip(inputs, places, strict=True)):
+            name = self._names[min(number, len(self._names) - 1)]
+            if name == "offsets":
+                moved[number] = batched_offsets(x, place, dim)
+            elif name == "dim":
+                moved[number] = dim + 1
+            elif isinstance(x, Tensor):
+                moved[number] = (
+                    x.expand(info.batch_size, *x.shape) if place is None else x.movedim(place, 0)
+                )
+        result = self(*moved)
+        # A result that is not wanted has no elements.
+        found = tuple(None if y.shape == (0,) else 0 for y in _listed(result))
+        return result, found[0] if isinstance(result, Tensor) else found
 
     def __call__(self, *inputs: Any) -> Result:
-        call: Callable[..., Result] = self._custom
-        if torch.compiler.is_compiling():
-            return call(*inputs)
+        if torch.compiler.is_compiling() or forward_ad._current_level >= 0:
+            return self._dispatch(*inputs)
         needs_gradient = False
         x: Tensor | None
-        for x in inputs[: self._tensors]:
+        for x in inputs[: self._tensors] + inputs[self._fixed :]:
             if x is None:
                 continue
             if not PYTORCH.tensors.is_bare(x):
-                return call(*inputs)
+                return self._dispatch(*inputs)
             needs_gradient = needs_gradient or x.requires_grad
         if needs_gradient and torch.is_grad_enabled():
             return self._with_gradient(*inputs)

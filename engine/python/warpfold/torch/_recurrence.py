@@ -12,7 +12,7 @@ from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import native_op
 from warpfold.torch._lines import Lines
 from warpfold.torch._offsets import check_offsets_of
-from warpfold.torch._operators import Operator
+from warpfold.torch._operators import Operator, is_differentiated_directly, is_transforming
 from warpfold.torch._tensors import (
     CODES,
     accumulator_of,
@@ -73,7 +73,7 @@ def _launch(
     wide = CODES[_widest(a, b, initial, dtype)] if is_wider else None
     arrays = (view(a), view(b)), (view(results[0]),)
     totals = () if state is None else (view(results[1]),)
-    over = along(a, dim, offsets)
+    over = along(dim, offsets)
     engine.scan(
         *arrays, _RECURRENCE, over, stream, wide, init, False, reverse, totals, zero_gaps=True
     )
@@ -107,7 +107,7 @@ def _launch_backward(
     da, db, d_initial = _new_gradients(a, h, initial, wants_a, b_type)
     written = view(da) if wants_a else None, view(db)
     init, d_init = ((), ()) if initial is None else ((view(initial),), (view(d_initial),))
-    forward = (view(a), None), (view(h),), _RECURRENCE, along(a, dim, offsets), stream, None, init
+    forward = (view(a), None), (view(h),), _RECURRENCE, along(dim, offsets), stream, None, init
     engine.scan(*forward, reverse=reverse, gradients=((view(g),), written, d_init))
     return conjugated(da), conjugated(db), conjugated(d_initial)
 
@@ -136,6 +136,26 @@ def flow_back(a: Tensor, g: Tensor, lines: Lines, reverse: bool) -> Tensor:
     )
 
 
+def _differentiable_backward(
+    g: Tensor,
+    a: Tensor,
+    h: Tensor,
+    initial: Tensor | None,
+    offsets: Tensor | None,
+    dim: int,
+    reverse: bool,
+    wants_a: bool,
+    b_type: torch.dtype,
+) -> tuple[Tensor, Tensor, Tensor]:
+    lines, nothing = Lines(dim, offsets), a.new_empty(0)
+    db = flow_back(a, g, lines, reverse)
+    before = lines.shifted(h, 0 if initial is None else initial, reverse)
+    da = times(db, before.conj()) if wants_a else nothing
+    if initial is None:
+        return da, db, nothing
+    return da, db, times(lines.firsts(a, reverse).conj(), lines.firsts(db, reverse))
+
+
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
     a, b, initial, offsets, ctx.dim, ctx.reverse, _, ctx.state = inputs
     ctx.b_type = b.dtype
@@ -154,20 +174,19 @@ def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tenso
             return None, None, None if initial is None else g_final, *[None] * 5
         # The final state is the last result, before that was rounded.
         g = g.to(g_final.dtype, copy=True)
+        if is_transforming():
+            g = g + g_final.new_zeros(())  # so that vmap lets it take g_final in place
         of_empty = lines.add_to_lasts(g, g_final, reverse)
     wants_a = ctx.needs_input_grad[0]
-    if torch.is_grad_enabled() and h.numel() != 0:
-        db = flow_back(a, g, lines, reverse)
-        da = times(db, lines.shifted(h, 0 if initial is None else initial, reverse).conj())
-        d_initial = times(lines.firsts(a, reverse).conj(), lines.firsts(db, reverse))
-    else:
-        da, db, d_initial = backward(g, a, h, initial, offsets, dim, reverse, wants_a, ctx.b_type)
+    call = _differentiable_backward if is_differentiated_directly() and h.numel() else backward
+    da, db, d_initial = call(g, a, h, initial, offsets, dim, reverse, wants_a, ctx.b_type)
     if initial is not None and of_empty is not None:
         d_initial = d_initial + of_empty
     return da if wants_a else None, db, None if initial is None else d_initial, *[None] * 5
 
 
 recurrence.register_autograd(_save, _gradient)
+backward.register_composite(_differentiable_backward)
 
 
 @overload

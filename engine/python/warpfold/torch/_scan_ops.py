@@ -12,7 +12,7 @@ from warpfold import _native
 from warpfold._engine import default_engine
 from warpfold._sources import native_op
 from warpfold.torch._lines import Lines
-from warpfold.torch._operators import Operator
+from warpfold.torch._operators import Operator, is_differentiated_directly
 from warpfold.torch._recurrence import flow_back, linear_recurrence
 from warpfold.torch._tensors import (
     CODES,
@@ -32,7 +32,7 @@ _RECORDS = {op: _native.pytorch_op(f"cum{op}") for op in ("max", "min")}
 _RECORDS_GRADIENT = _native.pytorch_op("cummax and cummin gradient")
 
 
-def _launch_scan(
+def launch_scan(
     x: Tensor,
     offsets: Tensor | None,
     op: str,
@@ -49,15 +49,15 @@ def _launch_scan(
     engine, stream = queue_of(x, "input")
     y = new_like(x, dtype)
     native = _COMPLEX_LOGSUMEXP if op == "logsumexp" and dtype.is_complex else OPS[op]
-    first = (view(x),), (view(y),), native, along(x, dim, offsets), stream, CODES[dtype], ()
+    first = (view(x),), (view(y),), native, along(dim, offsets), stream, CODES[dtype], ()
     engine.scan(*first, exclusive, reverse, zero_gaps=True)
     return y
 
 
-def _launch_records(x: Tensor, op: str, dim: int) -> tuple[Tensor, Tensor]:
+def launch_records(x: Tensor, op: str, dim: int) -> tuple[Tensor, Tensor]:
     engine, stream = queue_of(x, "input")
     values, indices = new_like(x, x.dtype), new_like(x, torch.int64)
-    engine.scan((view(x),), (view(values), view(indices)), _RECORDS[op], along(x, dim), stream)
+    engine.scan((view(x),), (view(values), view(indices)), _RECORDS[op], along(dim), stream)
     return values, indices
 
 
@@ -74,7 +74,7 @@ def _launch_backward(
     engine, stream = queue_of(x, "input")
     g = conjugated(g)
     dx = new_like(x, x.dtype)
-    forward = (view(x),), (view(y),), OPS[op], along(x, dim, offsets), stream, None, ()
+    forward = (view(x),), (view(y),), OPS[op], along(dim, offsets), stream, None, ()
     engine.scan(*forward, exclusive, reverse, gradients=((view(g),), (view(dx),), ()))
     return conjugated(dx)
 
@@ -83,15 +83,15 @@ def _launch_records_backward(g: Tensor, indices: Tensor, dim: int) -> Tensor:
     engine, stream = queue_of(g, "input")
     dx = new_like(g, g.dtype)
     inputs = view(g), view(indices)
-    engine.scan(inputs, (view(dx),), _RECORDS_GRADIENT, along(g, dim), stream, None, (), True, True)
+    engine.scan(inputs, (view(dx),), _RECORDS_GRADIENT, along(dim), stream, None, (), True, True)
     return dx
 
 
-scan = Operator("scan", 2, _launch_scan, lambda x, offsets, op, dim, dtype, *_: new_like(x, dtype))
+scan = Operator("scan", 2, launch_scan, lambda x, offsets, op, dim, dtype, *_: new_like(x, dtype))
 records = Operator(
     "records",
     1,
-    _launch_records,
+    launch_records,
     lambda x, op, dim: (new_like(x, x.dtype), new_like(x, torch.int64)),
 )
 backward = Operator("scan_backward", 4, _launch_backward, lambda g, x, *_: new_like(x, x.dtype))
@@ -108,11 +108,17 @@ def share_of(part: Tensor, whole: Tensor) -> Tensor:
 
 
 def _differentiable_backward(
-    g: Tensor, x: Tensor, y: Tensor, lines: Lines, op: str, exclusive: bool, reverse: bool
+    g: Tensor,
+    x: Tensor,
+    y: Tensor,
+    offsets: Tensor | None,
+    op: str,
+    dim: int,
+    exclusive: bool,
+    reverse: bool,
 ) -> Tensor:
     """The same gradient from parts that have gradients of their own."""
-    if x.ndim == 0:
-        return torch.zeros_like(g) if exclusive else g
+    lines = Lines(dim, offsets)
     # Each exclusive result is the inclusive one of the item before.
     if exclusive:
         g = lines.shifted(g, 0, not reverse)
@@ -142,11 +148,10 @@ def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     modes = ctx.exclusive, ctx.reverse
     if ctx.op == "sum":
         dx = scan(g, offsets, "sum", ctx.dim, g.dtype, ctx.exclusive, not ctx.reverse)
-    elif torch.is_grad_enabled() or (ctx.op == "logsumexp" and g.is_complex()):
-        x, y = saved
-        dx = _differentiable_backward(g, x, y, Lines(ctx.dim, offsets), ctx.op, *modes)
     else:
-        dx = backward(g, *saved, offsets, ctx.op, ctx.dim, *modes)
+        is_composite = is_differentiated_directly() or (ctx.op == "logsumexp" and g.is_complex())
+        call = _differentiable_backward if is_composite else backward
+        dx = call(g, saved[0], saved[1], offsets, ctx.op, ctx.dim, *modes)
     return dx if dx.dtype is ctx.dtype else dx.to(ctx.dtype), None, None, None, None, None, None
 
 
@@ -170,5 +175,6 @@ def _second_records_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
 
 
 scan.register_autograd(_save_scan, _scan_gradient)
+backward.register_composite(_differentiable_backward)
 records.register_autograd(_save_records, _records_gradient)
 records_backward.register_autograd(_save_indices, _second_records_gradient)

@@ -9,17 +9,19 @@ import torch
 from torch import Tensor
 from torch.types import Number
 
+from warpfold import _partitions
 from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import choice, native_op
 from warpfold.torch._cumulative import cumprod, cumsum
 from warpfold.torch._lines import Lines, spread
 from warpfold.torch._offsets import check_form, check_offsets_of, check_values, folded_offsets
-from warpfold.torch._operators import Operator
+from warpfold.torch._operators import Operator, is_differentiated_directly
 from warpfold.torch._scan_ops import share_of
 from warpfold.torch._tensors import (
     accumulator_of,
     along,
+    can_be_read,
     check,
     folded,
     new_like,
@@ -43,7 +45,7 @@ def _launch(
     engine, stream = queue_of(x, "data")
     y = _new_results(x, offsets, dim, dtype)
     init = () if seed is None else (seed,)
-    engine.reduce((view(x),), (view(y),), native_op(op), along(x, dim, offsets), stream, None, init)
+    engine.reduce((view(x),), (view(y),), native_op(op), along(dim, offsets), stream, None, init)
     return y
 
 
@@ -52,7 +54,7 @@ def launch_backward(
 ) -> Tensor:
     engine, stream = queue_of(x, "data")
     dx = new_like(x, x.dtype)
-    forward = (view(x),), (), native_op(op), along(x, dim, offsets), stream, None
+    forward = (view(x),), (), native_op(op), along(dim, offsets), stream, None
     engine.reduce(
         *forward, () if seed is None else (seed,), gradients=((view(g),), (view(dx),), ())
     )
@@ -85,6 +87,13 @@ def _slopes(x: Tensor, offsets: Tensor, op: str, dim: int, seed: Number | None) 
     return backward(ones, x.detach(), offsets, op, dim, seed)
 
 
+def _differentiable_backward(
+    g: Tensor, x: Tensor, offsets: Tensor, op: str, dim: int, seed: Number | None
+) -> Tensor:
+    slopes = _slopes(x.to(accumulator_of(x.dtype)), offsets, op, dim, seed)
+    return times(spread(g, offsets, dim, x.shape[dim]), slopes).to(x.dtype)
+
+
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     x, offsets, *ctx.options, _ = inputs
     ctx.save_for_backward(x, offsets)
@@ -92,17 +101,12 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 def _gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     x, offsets = ctx.saved_tensors
-    op, dim, seed = ctx.options
-    if torch.is_grad_enabled():
-        wide = x.to(accumulator_of(x.dtype))
-        slopes = _slopes(wide, offsets, op, dim, seed)
-        dx = times(spread(g, offsets, dim, x.shape[dim]), slopes).to(x.dtype)
-    else:
-        dx = backward(g, x, offsets, op, dim, seed)
-    return dx, None, None, None, None, None
+    call = _differentiable_backward if is_differentiated_directly() else backward
+    return call(g, x, offsets, *ctx.options), None, None, None, None, None
 
 
 segments.register_autograd(_save, _gradient)
+backward.register_composite(_differentiable_backward)
 
 
 def _offsets_of(
@@ -177,3 +181,27 @@ def segment_reduce(
         return _reduce(data, offsets, reduce, axis, initial)
     result = _reduce(folded(data, axis), folded_offsets(offsets, data, axis), reduce, 1, initial)
     return result.view(segment_shape(data, axis, offsets))
+
+
+def _launch_offsets(ids: Tensor, count: int) -> Tensor:
+    engine, stream = queue_of(ids, "ids")
+    offsets = ids.new_empty(count + 1, dtype=torch.int64)
+    engine.offsets_from_ids(view(ids), view(offsets), False, stream)
+    return offsets
+
+
+_offsets = Operator(
+    "offsets_from_ids",
+    1,
+    _launch_offsets,
+    lambda ids, count: ids.new_empty(count + 1, dtype=torch.int64),
+)
+
+
+def offsets_from_ids(ids: Tensor, count: int, *, check_ids: bool = True) -> Tensor:
+    """As `warpfold.offsets_from_ids`, but it can be compiled, and then the kernel checks the ids."""
+    check(ids, "ids")
+    if can_be_read(ids):
+        offsets: Tensor = _partitions.offsets_from_ids(ids, count, check_ids=check_ids)
+        return offsets
+    return _offsets(ids, count)

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from warpfold import _native
 from warpfold._arrays import MAX_RANK
@@ -21,7 +20,6 @@ from warpfold._types import NAMES
 PYTORCH = PyTorch(torch)
 CODES = {getattr(torch, name): code for code, name in enumerate(NAMES)}
 
-_FLAT = _native.Partition()
 _AXES = [_native.axes((dim,)) for dim in range(MAX_RANK)]
 
 
@@ -50,12 +48,6 @@ def check(x: Tensor, name: str) -> None:
         raise UnsupportedError(f"{name} has the unsupported type {x.dtype}")
     if x.layout is not torch.strided:
         raise UnsupportedError(f"{name} is a {x.layout} tensor")
-    # A custom operator would drop the tangent, and say nothing.
-    if forward_ad._current_level >= 0 and (
-        forward_ad.unpack_dual(x).tangent is not None
-        or torch._C._functorch.is_functorch_wrapped_tensor(x)
-    ):
-        raise UnsupportedError(f"{name} has a tangent, but there is no forward-mode gradient")
 
 
 def check_beside(x: Tensor, name: str, first: Tensor, first_name: str) -> None:
@@ -85,15 +77,16 @@ def broadcasts(shape: Sequence[int], to: Sequence[int]) -> bool:
 
 
 def folded(x: Tensor, dim: int) -> Tensor:
-    """In three dimensions, with `dim` as the second, for a tensor that has too many."""
+    """In three dimensions, with `dim` as the second, for a tensor that has none or too many."""
+    x = x if x.ndim else x.unsqueeze(0)
     return x.reshape(math.prod(x.shape[:dim]), x.shape[dim], math.prod(x.shape[dim + 1 :]))
 
 
-def along(x: Tensor, dim: int, offsets: Tensor | None = None) -> _native.Partition:
+def along(dim: int, offsets: Tensor | None = None) -> _native.Partition:
     """The kernel checks the offsets."""
     if offsets is not None:
         return _native.segments((view(offsets),), False).along(dim)
-    return _AXES[dim] if x.ndim else _FLAT
+    return _AXES[dim]
 
 
 def with_extent(x: Tensor, dim: int, extent: int) -> tuple[int, ...]:

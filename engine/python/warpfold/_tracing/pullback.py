@@ -1,0 +1,119 @@
+"""The vjp of a program's parts, for the outputs that have gradients and the inputs that need them.
+
+The engine makes one reverse scan of those. What it must carry and read is worked out here.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from warpfold import _native
+from warpfold._tracing import derivatives, graph, text
+from warpfold._tracing.graph import Node
+from warpfold._tracing.program import KEPT, Field, Nodes, Program, flat, read_by
+
+# A value that passes through only these costs the result about its own rounding.
+_HARMLESS = ("add", "sub", "mul", "neg", "cast")
+
+Assignments = dict[Node, Node]
+
+
+class Pullback(NamedTuple):
+    op: _native.Op
+    inputs: tuple[int, ...]  # that have a gradient which is not always 0
+    outputs: tuple[int, ...]  # that may save the engine a second forward scan
+
+
+class _Rules:
+    """JAX `conjugates` both the gradients that it gives and those that it takes. So does all this."""
+
+    def __init__(
+        self, program: Program, given: Sequence[int], wanted: Sequence[int], conjugates: bool
+    ) -> None:
+        self._conjugates = conjugates
+        moved = [program.state[number] for number in sorted(program.moved_by(wanted))]
+        inputs = [(program.inputs[n], "", "dinputs.") for n in wanted if n not in program.seeds]
+        outputs = text.output_fields(program)
+        self.store = self._pulled(
+            [(outputs[number], program.store[number]) for number in given],
+            [(field, "state.", "dstate.") for field in moved] + inputs,
+        )
+        sides = [(field, of, f"d{of}") for field in moved for of in ("l.", "r.")]
+        self.pulls = read_by(self.store, program.state, "dstate.")
+        while True:
+            results = [(program.state[n], program.combine[n]) for n in sorted(self.pulls)]
+            self.combine = self._pulled(results, sides)
+            more = read_by(self.combine, program.state, "dl.")
+            if more <= self.pulls:
+                break
+            self.pulls |= more
+        loaded = sorted(self.pulls | read_by(self.combine, program.state, "dr."))
+        self.load = self._pulled([(program.state[n], program.load[n]) for n in loaded], inputs)
+
+    def _pulled(
+        self, results: Iterable[tuple[Field, Nodes]], by: Sequence[tuple[Field, str, str]]
+    ) -> Assignments:
+        """`by` has each field with the struct that it is in, and that of its gradient."""
+        gradients = [
+            (node, self._own(gradient, gradient))
+            for field, nodes in results
+            for node, gradient in zip(nodes, field.variables("grad."), strict=True)
+        ]
+        found = derivatives.vjp(gradients, flat(field.variables(of) for field, of, _ in by))
+        places = flat(field.variables(of) for field, _, of in by)
+        return {
+            place: self._own(place, value)
+            for place, value in zip(places, found, strict=True)
+            if value is not None
+        }
+
+    def _own(self, place: Node, value: Node) -> Node:
+        return -value if self._conjugates and place.text.endswith(".im") else value
+
+
+def _is_harmless(program: Program, rules: _Rules) -> bool:
+    roots = list(rules.combine.values())
+    reached = graph.reached_from(flat(field.variables("l.") for field in program.state), roots)
+    return all(node.op in _HARMLESS for node in reached if node.args)
+
+
+@functools.lru_cache(maxsize=KEPT)
+def pullback(
+    program: Program, given: tuple[int, ...], wanted: tuple[int, ...], conjugates: bool
+) -> Pullback:
+    rules = _Rules(program, given, wanted, conjugates)
+    state, every = program.state, set(range(len(program.state)))
+    dl = [value for place, value in rules.combine.items() if place.text.startswith("dl.")]
+    start, total = read_by(dl, state, "l."), program.needed_for(read_by(dl, state, "r."))
+
+    # A scan's store sees the state before the item, combined with the item.
+    seen = set() if program.reduces else read_by(rules.store.values(), state, "state.")
+    of_both = [*rules.combine.values(), *flat(program.combine[number] for number in seen)]
+    before, item = read_by(of_both, state, "l."), read_by(of_both, state, "r.") | total | seen
+    of_inputs = [*flat(program.load[n] for n in item), *rules.load.values(), *rules.store.values()]
+    unread = set(text.read_inputs(program)) - read_by(of_inputs, program.inputs, "")
+
+    def named(of: str, numbers: set[int]) -> list[str]:
+        return [of + state[number].name for number in sorted(numbers)]
+
+    stored = text.stored_fields(program)
+    takes_rounded = _is_harmless(program, rules)
+    vjp = {
+        "combine_vjp": text.assigning(rules.combine.items()),
+        "load_vjp": text.assigning(rules.load.items()),
+        "store_vjp": text.assigning(rules.store.items()) if stored is None else "",
+        "vjp_ignores": [
+            *(program.inputs[number].name for number in sorted(unread)),
+            *named("l.", every - before),
+            *named("grad.", every - rules.pulls),
+        ],
+        "dl_ignores": named("l.", every - start) + named("r.", every - total),
+        "takes_rounded_outputs": takes_rounded,
+    }
+    inputs = read_by([*rules.load, *rules.store], program.inputs, "dinputs.")
+    inputs |= {seed for n, seed in enumerate(program.seeds) if seed in wanted and n in rules.pulls}
+    outputs = [number for number, field in enumerate(stored or ()) if field in before]
+    op = _native.make_op(text.source_of(program) | vjp)
+    return Pullback(op, tuple(sorted(inputs)), () if program.reduces else tuple(outputs))

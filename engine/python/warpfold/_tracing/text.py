@@ -1,0 +1,143 @@
+"""Expressions as C++, and a program as the source of an operator."""
+
+from __future__ import annotations
+
+import collections
+import math
+from collections.abc import Iterable, Sequence
+
+from warpfold._tracing import graph
+from warpfold._tracing.elements import is_complex
+from warpfold._tracing.graph import FLOATS, Node
+from warpfold._tracing.program import Field, Nodes, Program, flat, read_by
+from warpfold._types import NAMES
+
+_FORMS = {
+    **{"add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}", "div": "{0} / {1}"},
+    **{"lt": "{0} < {1}", "le": "{0} <= {1}", "eq": "{0} == {1}", "ne": "{0} != {1}"},
+    **{"and": "{0} & {1}", "or": "{0} | {1}", "xor": "{0} ^ {1}", "not": "!{0}"},
+    **{"min": "minimum({0}, {1})", "max": "maximum({0}, {1})"},
+    **{"neg": "-{0}", "stop": "{0}", "custom": "{0}"},
+    "select": "{0} ? {1} : {2}",
+    "cast": "convert<{type}>({0})",
+    "sigmoid": "1 / (1 + exp(-{0}))",
+    "logaddexp": "maximum({0}, {1}) + log1p(exp({0} == {1} ? {type}(0) : -fabs({0} - {1})))",
+}
+# These wrap, and have no undefined case.
+_INTEGER_FORMS = {
+    **{"add": "add({0}, {1})", "mul": "multiply({0}, {1})", "sub": "u64({0}) - u64({1})"},
+    **{"neg": "0 - u64({0})", "not": "~{0}"},
+    "div": "{1} == 0 ? {type}(-1) : {1} < 0 && {1} == -1 ? {type}(0 - u64({0})) : {0} / {1}",
+    "fmod": "{1} == 0 ? {0} : {1} < 0 && {1} == -1 ? 0 : {0} % {1}",
+    "shift_left": "u64({1}) < 64 ? u64({0}) << {1} : 0",
+    "shift_right": "u64({1}) < 8 * sizeof({0}) ? {0} >> {1} : {0} < 0 ? -1 : 0",
+    **dict.fromkeys(("floor", "ceil", "rint", "round", "trunc"), "{0}"),
+}
+
+
+def _type(dtype: str) -> str:
+    return dtype.replace("float", "f").replace("uint", "u").replace("int", "i")
+
+
+def _literal(node: Node) -> str:
+    kind, number = _type(node.dtype), node.number
+    if node.dtype not in FLOATS:
+        return f"{kind}({int(number) % 2**64}ULL)"
+    if math.isfinite(number):
+        return f"{kind}({float(number).hex()})"
+    return f"{kind}({'NAN' if math.isnan(number) else '-INFINITY' if number < 0 else 'INFINITY'})"
+
+
+class _Body:
+    """Statements that compute the `roots`, after which each has a name."""
+
+    def __init__(self, roots: Sequence[Node]) -> None:
+        nodes = graph.in_order(roots, computed_only=True)
+        computed = (node.args[:1] if node.op == "custom" else node.args for node in nodes)
+        self._uses = collections.Counter([*roots, *flat(computed)])
+        self._fused = {product for node in nodes if (product := self._product_in(node))}
+        self.names: dict[Node, str] = {}
+        self.lines: list[str] = []
+        for node in nodes:
+            if not node.args:
+                self.names[node] = node.text if node.op == "variable" else _literal(node)
+            elif node not in self._fused:
+                name = self.names[node] = f"v{len(self.lines)}"
+                self.lines.append(f"const {_type(node.dtype)} {name} = {self._expression(node)};")
+
+    def _product_in(self, node: Node) -> Node | None:
+        """The compiler fuses no product with a sum unless it is told to."""
+        if node.op not in ("add", "sub") or node.dtype not in FLOATS:
+            return None
+        return next((x for x in node.args[::-1] if x.op == "mul" and self._uses[x] == 1), None)
+
+    def _expression(self, node: Node) -> str:
+        if product := self._product_in(node):
+            place = node.args.index(product)
+            signs = "", "-" if node.op == "sub" else ""
+            a, b, other = (self.names[x] for x in (*product.args, node.args[1 - place]))
+            return f"fma({signs[place]}{a}, {b}, {signs[1 - place]}{other})"
+        args = [self.names[arg] for arg in node.args[: 1 if node.op == "custom" else None]]
+        form = _INTEGER_FORMS.get(node.op) if "int" in node.dtype else None
+        form = form or _FORMS.get(node.op) or f"{node.op}({', '.join(args)})"
+        return form.format(*args, type=_type(node.dtype))
+
+
+def _returning(fields: Sequence[Field], parts: Sequence[Nodes]) -> str:
+    body = _Body(flat(parts))
+    values = []
+    for field, nodes in zip(fields, parts, strict=True):
+        names = [body.names[node] for node in nodes]
+        if is_complex(field.dtype):
+            names = [
+                f"{field.dtype}({re}, {im})" for re, im in zip(names[::2], names[1::2], strict=True)
+            ]
+        values += names
+    return "\n".join([*body.lines, f"return {{{', '.join(values)}}};"])
+
+
+def assigning(pairs: Iterable[tuple[Node, Node]]) -> str:
+    """Each pair is a variable and its value."""
+    pairs = list(pairs)
+    body = _Body([value for _, value in pairs])
+    return "\n".join([*body.lines, *(f"{x.text} = {body.names[y]};" for x, y in pairs)]) or ";"
+
+
+def read_inputs(program: Program) -> list[int]:
+    """Those that the operator has. The others are seeds, or no output depends on them."""
+    return sorted(read_by(flat(program.load + program.store), program.inputs, "")) or [0]
+
+
+def stored_fields(program: Program) -> list[int] | None:
+    """If the outputs are just fields of the state, their numbers."""
+    numbers = {field.variables("state."): number for number, field in enumerate(program.state)}
+    if not numbers.keys() >= set(program.store) or len(set(program.store)) != len(program.store):
+        return None
+    return [numbers[nodes] for nodes in program.store]
+
+
+def output_fields(program: Program) -> list[Field]:
+    """As the operator names them."""
+    stored = stored_fields(program)
+    return list(program.outputs) if stored is None else [program.state[n] for n in stored]
+
+
+def source_of(program: Program) -> dict[str, object]:
+    """For `_native.make_op`."""
+
+    def declared(fields: Iterable[Field]) -> list[dict[str, object]]:
+        return [{"name": x.name, "type": NAMES.index(x.dtype), "shape": x.shape} for x in fields]
+
+    has_store = stored_fields(program) is None
+    return {
+        "name": "traced",
+        "state": declared(program.state),
+        "inputs": declared(program.inputs[number] for number in read_inputs(program)),
+        "outputs": declared(output_fields(program)),
+        "load": _returning(program.state, program.load),
+        "combine": _returning(program.state, program.combine),
+        "store": _returning(program.outputs, program.store) if has_store else "",
+        # Whether a result for no items is an error has been settled by the call that gave it.
+        "empty": "{}" if program.order and program.reduces else "",
+        "derivatives": min(program.order, 2),
+    }
