@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import operators
 import ragged
 import torch
 from graph_peer import device_time, graph_time
@@ -177,6 +178,7 @@ ROWS: dict[str, Callable[[], Row]] = {
     "also-recurrence-8k-bf16": lambda: recurrence_with_peers((8, 1024, 8192), 2),
     "also-recurrence-time-first-bf16": lambda: recurrence_with_peers((8, 4096, 2560), 1),
     **ragged.ROWS,
+    **operators.ROWS,
 }
 
 

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import functools
-import importlib
-import importlib.util
-import os
-import statistics
-import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from graph_peer import device_time, graph_time
 from torch import Tensor
+from training import HAS_JAX, import_jax, jax_time, training_step
 
 import warpfold.torch as wt
 
@@ -44,14 +40,6 @@ def ids_of(offsets: Tensor) -> Tensor:
     return torch.repeat_interleave(offsets.diff())
 
 
-def training_step(function: Callable[[Tensor], Tensor], x: Tensor, g: Tensor) -> Callable[[], Any]:
-    def step() -> tuple[Tensor, Tensor]:
-        y = function(x)
-        return y, torch.autograd.grad(y, x, g)[0]
-
-    return step
-
-
 def segment_sum_wide(dtype: torch.dtype) -> Row:
     x, offsets = graph_edges(128, dtype)
     ours = functools.partial(wt.segment_reduce, x, "sum", offsets=offsets)
@@ -80,40 +68,25 @@ def segment_sum_narrow() -> Row:
 def jax_max_training(
     x: Tensor, offsets: Tensor, g: Tensor, expected: tuple[Tensor, Tensor]
 ) -> float:
-    """The time of one more step in a queue. JAX gets sorted ids, which are made beforehand."""
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
-    jax = importlib.import_module("jax")
+    """JAX gets sorted ids, which are made beforehand."""
+    jax = import_jax()
 
     def step(x: Any, ids: Any, g: Any) -> tuple[Any, Any]:
         y, pull = jax.vjp(lambda x: jax.ops.segment_max(x, ids, len(g), indices_are_sorted=True), x)
         return y, pull(g)[0]
 
-    compiled = jax.jit(step)
-    arrays = [
-        jax.numpy.from_dlpack(part.detach().clone()) for part in (x, ids_of(offsets).int(), g)
-    ]
-    torch.testing.assert_close(
-        tuple(map(torch.utils.dlpack.from_dlpack, compiled(*arrays))), expected
-    )
-
-    def seconds(steps: int) -> float:
-        start = time.perf_counter()
-        jax.block_until_ready([compiled(*arrays) for _ in range(steps)])
-        return time.perf_counter() - start
-
-    return 1e6 * statistics.median((seconds(6) - seconds(1)) / 5 for _ in range(7))
+    return jax_time(step, (x, ids_of(offsets).int(), g), expected)
 
 
 def segment_max_training() -> Row:
     x, offsets = graph_edges(128)
     g = torch.rand(NODES, 128, device=DEVICE)
     ours = training_step(
-        lambda x: wt.segment_reduce(x, "max", offsets=offsets), x.requires_grad_(), g
+        lambda x: wt.segment_reduce(x, "max", offsets=offsets), [x.requires_grad_()], g
     )
     y, dx = ours()
     torch.testing.assert_close(y, torch.segment_reduce(x, "max", offsets=offsets))
-    has_jax = importlib.util.find_spec("jax")
-    peers = {"JAX": jax_max_training(x, offsets, g, (y.detach(), dx))} if has_jax else {}
+    peers = {"JAX": jax_max_training(x, offsets, g, (y.detach(), dx))} if HAS_JAX else {}
     return {"us": device_time(ours), "peer_us": peers}
 
 
@@ -130,8 +103,8 @@ def segment_softmax_training() -> Row:
     x, offsets = graph_edges(8)
     g, ids = torch.rand_like(x), ids_of(offsets).long()
     compiled = torch.compile(scattered_softmax, dynamic=False)
-    ours = training_step(lambda x: wt.segment_softmax(x, offsets), x.requires_grad_(), g)
-    theirs = training_step(lambda x: compiled(x, ids), x, g)
+    ours = training_step(lambda x: wt.segment_softmax(x, offsets), [x.requires_grad_()], g)
+    theirs = training_step(lambda x: compiled(x, ids), [x], g)
     torch.testing.assert_close(ours(), theirs(), rtol=1e-3, atol=1e-5)
     return {"us": device_time(ours), "peer_us": {"torch.compile": device_time(theirs)}}
 

@@ -23,6 +23,7 @@ EMBED_ROWS = (
     *("recurrence-small-bf16", "also-recurrence-8k-bf16", "also-recurrence-time-first-bf16"),
     *("segment-sum-wide", "segment-sum-wide-bf16", "segment-sum-narrow", "segment-max-training"),
     *("segment-softmax-training", "recurrence-packed"),
+    *("traced-recurrence", "jax-recurrence", "matrices-2x2", "matrices-4x4"),
 )
 
 SWEEP_FLOOR = 0.4

@@ -160,7 +160,7 @@ std::size_t write_arrays(std::string& text, const OpDefinition& op, const Operat
 
 // Whether a copy of its code for each call would take too long to compile.
 bool is_long(const OpDefinition& op, DType accumulator) {
-  constexpr std::size_t kLongTextBytes = 12000;
+  constexpr std::size_t kLongTextBytes = 8000;
   const OpSource& text = op.text().source;
   return !op.is_predicate &&
          (struct_bytes(op.source.state, accumulator) > kLargeStateBytes ||

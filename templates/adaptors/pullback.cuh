@@ -252,8 +252,20 @@ struct Pullback<Inner, Kind, FirstIndex, Starts, Totals, Pulls, List<ItemParts..
   [[nodiscard]] WF_DEVICE Pulled pulled(const Fields& l, const Fields& r,
                                         const Fields& grad) const {
     Pulled both{};
-    inner.pull_combine(l, r, grad, both.to_left, both.to_right);
+    if constexpr (kIsInMemory<Fields>) {
+      pull_once(l, r, grad, both);
+    } else {
+      inner.pull_combine(l, r, grad, both.to_left, both.to_right);
+    }
     return both;
+  }
+
+  // Each caller needs only one side, but three copies would take twice as long to compile.
+  WF_OUTLINED void pull_once(const Fields& l, const Fields& r, const Fields& grad,
+                             Pulled& both) const {
+    Pulled own{};
+    inner.pull_combine(l, r, grad, own.to_left, own.to_right);
+    both = own;
   }
 
   WF_DEVICE static Fields pull_of(const State& span) { return Pull::take(span, Fields{}); }

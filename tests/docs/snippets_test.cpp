@@ -87,6 +87,19 @@ TEST_CASE_FIXTURE(Page, "gradients") {
   const ScanOptions options{.over = axis(1)};
 #include "snippets/gradients-1.inc"
   check_values(gradient, {9, 4, 2, 36, 28, 20});
+
+  Array gains = blank(f32, {2, 3});
+  Array of_terms = blank(f32, {2, 3});
+  const View a = dy;
+  const View b = x;
+  const View gain = gains.view();
+  const View h = y;
+  const View dh = dy;
+  const View da = dx;
+  const View db = of_terms.view();
+#include "snippets/gradients-2.inc"
+  check_values(of_terms, {6, 5, 4, 3, 2, 1});
+  check_values(gradient, {0, 5, 12, 18, 20, 15});
 }
 
 TEST_CASE_FIXTURE(Page, "kernels") {
@@ -157,6 +170,11 @@ TEST_CASE_FIXTURE(Page, "operators") {
   }
   check_values(of_rows, {3, 7});
 
+  const View points = x;
+  const View corner = of_columns.view();
+#include "snippets/operators-4.inc"
+  check_values(of_columns, {1, 2, 3});
+
   {
     Array picks = array_of(i32, {1, 0, 1});
     Array starts = array_of(i32, {0, 1, 3});
@@ -166,7 +184,7 @@ TEST_CASE_FIXTURE(Page, "operators") {
     const View embeddings = x;
     const View bags = y;
     const View offsets = starts.view();
-#include "snippets/operators-4.inc"
+#include "snippets/operators-5.inc"
   }
   check_values(results, {4, 5, 6, 5, 7, 9});
 
@@ -174,7 +192,7 @@ TEST_CASE_FIXTURE(Page, "operators") {
   Array number = blank(i64, {});
   const View kept = outliers.view();
   const View count = number.view();
-#include "snippets/operators-5.inc"
+#include "snippets/operators-6.inc"
   check_values(outliers, {3, 4, 5, 6});
 }
 

@@ -67,6 +67,39 @@ struct AffineCall {
   wf_kernel_options options = sized<wf_kernel_options>();
 };
 
+TEST_CASE("an operator of small arrays, and its gradient, from C") {
+  const wf_field pair{"v", WF_NO_TYPE, {}};
+  const wf_detail of_pair{sizeof(wf_detail), &pair, &kTwo, 1};
+  const char* unread = "l.v";
+  auto source = sized<wf_op_source>();
+  source.state = {&pair, 1};
+  source.details = &of_pair;
+  source.detail_count = 1;
+  source.combine = "return {l.v[0] * r.v[0], l.v[1] * r.v[0] + r.v[1]};";
+  source.combine_vjp = R"(
+dl = {grad.v[0] * r.v[0], grad.v[1] * r.v[0]};
+dr = {grad.v[0] * l.v[0] + grad.v[1] * l.v[1], grad.v[1]};)";
+  source.dl_ignores = &unread;
+  source.dl_ignore_count = 1;
+  const auto op = own(wf_op_destroy, wf_op_create, &source);
+  const auto engine = c_engine();
+  Array items = array_of(f32, {2, 1, 3, 1});
+  Array results = blank(f32, {4});
+  Array weights = array_of(f32, {0, 0, 1, 1});
+  Array slopes = blank(f32, {4});
+  const std::array<std::int64_t, 2> shape{2, 2};
+  const auto square = [&](Array& array) {
+    return wf_view{single(array, WF_F32).data, WF_F32, 2, shape.data(), nullptr};
+  };
+  const std::array views{square(items), square(results), square(weights), square(slopes)};
+  REQUIRE_OK(wf_scan(engine.get(), views.data(), 1, &views[1], 1, op.get(), nullptr));
+  check_values(results, {2, 1, 6, 4});
+  const wf_gradient_arrays arrays{
+      sizeof(arrays), views.data(), 1, &views[1], 1, &views[2], 1, &views[3], 1, nullptr, 0};
+  REQUIRE_OK(wf_scan_vjp(engine.get(), &arrays, op.get(), nullptr));
+  check_values(slopes, {3, 3, 3, 1});
+}
+
 TEST_CASE("segments along an axis, keys, partitions and tables from C") {
   const auto engine = c_engine();
   const auto sum = named_op("sum");

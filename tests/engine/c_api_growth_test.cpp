@@ -122,7 +122,7 @@ TEST_CASE("fields, steps and reductions grow through their details") {
   details[2].added = 1;
   check_failure(create(), WF_UNSUPPORTED, "newer than");
   last.size = sizeof(wf_detail);
-  check_refused(create(), "details[2].size is 16, but the first one's is 24");
+  check_refused(create(), "details[2].size is 32, but the first one's is 40");
   details[0].known.size = 8;
   check_refused(create(), "detail.size is 8");
 }

@@ -111,7 +111,7 @@ def pointwise_functions(xp):
         lambda x: xp.arcsin(x) * xp.arctan(x) + xp.arctan2(x, x.mT) + xp.hypot(x, x.mT),
         lambda x: x**3 + x**-2 + x**0.3 + 2**x + x**x.mT + 1 / x + abs(x - 0.5) - (1 - x),
         lambda x: xp.clip(x, 0.3, 0.6) + xp.minimum(x, 1 - x) + xp.sign(x - 0.5) * x,
-        lambda x: xp.floor(4 * x) * x + (x - 0.5) % 0.3 + (7 * x - 3) // 2 + xp.round(5 * x),
+        lambda x: xp.floor(4 * x) * x + (x - 0.5) % 0.3 + xp.ceil(7 * x) + xp.round(5 * x),
         lambda x: xp.logaddexp(x, 2 * x.mT) + xp.where((x > 0.2) & ~(x > 0.8), x, 0.0),
         lambda x: x[..., order, :] + x[..., 1:2, ::2].sum(-1)[..., None] + xp.flip(x, (-1,)),
         lambda x: xp.stack([x[..., 0, :], x[..., :, 1], x.mean(-1)], -1) + xp.roll(x, 1, -1),

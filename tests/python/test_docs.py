@@ -14,7 +14,7 @@ QUOTED = {
     ("docs/embedding.md", "cmake"): "examples/embedding/CMakeLists.txt",
     ("docs/c-api.md", "c"): "tests/consumer/from_c.c",
 }
-RUN = {("README.md", "python"), ("docs/python.md", "python")}
+RUN = {("README.md", "python"), ("docs/python.md", "python"), ("docs/functions.md", "python")}
 
 
 def blocks(page, language):
@@ -78,3 +78,8 @@ def test_the_python_guide_runs(device):
 def test_the_jax_example_runs(device):
     pytest.importorskip("jax")
     assert run("docs/python.md", device, jax=True)["sums"].tolist() == [[1, 2, 3], [1, 2, 3]]
+
+
+def test_the_guide_to_functions_runs(device):
+    assert run("docs/functions.md", device)["gates"].grad.any()
+    assert run("docs/functions.md", device, jax=True)["powers"][-1].tolist() == [[1, 5], [0, 1]]

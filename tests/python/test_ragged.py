@@ -95,3 +95,12 @@ def test_bad_input_is_named(make):
     ]:
         with pytest.raises(wf.InvalidArgumentError, match=message):
             call()
+
+
+def test_a_field_may_be_a_small_array(make):
+    fields = [wf.Field("v", shape=(2,)), "count"]
+    ends = wf.Op(state=fields, combine="return {l.v[0], r.v[1], l.count + r.count};")
+    x = make([[1, 2], [3, 4], [5, 6]]), make([1, 1, 1])
+    (pairs, counts), (last, _) = wf.scan(x, ends, axis=-1, return_total=True)
+    assert (pairs.tolist(), counts.tolist()) == ([[1, 2], [1, 4], [1, 6]], [1, 2, 3])
+    assert last.tolist() == wf.reduce(x, ends)[0].tolist() == [1, 6]

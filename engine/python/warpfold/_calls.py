@@ -102,7 +102,8 @@ def scan(
         if return_total:
             rows = tuple(_native.reduced_shape(full, over))
             totals = [
-                (None, None) if view is None else arrays.new(rows, view[1]) for view in outputs
+                (None, None) if view is None else arrays.new_output(number, rows, view[1])
+                for number, view in enumerate(outputs)
             ]
             written = tuple(view for _, view in totals)
         code, seed = optional_code_of(accumulator, "accumulator"), arrays.seed(init)

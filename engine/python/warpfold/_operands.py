@@ -11,6 +11,7 @@ from warpfold._arrays import Arrays, named
 from warpfold._engine import Engine
 from warpfold._errors import InvalidArgumentError
 from warpfold._frameworks import Shape
+from warpfold._sources import Op
 from warpfold._types import DTypeLike, is_number
 
 
@@ -53,12 +54,26 @@ class Operands(Arrays):
         super().__init__(engine, self.given or listed or _first_array(others | {"length": length}))
         self.inputs = tuple([self.read(array, name) for name, array in self.given])
         self.tables = tuple([self.read(array, name) for name, array in listed]) if listed else ()
+        self._source: Any = source
         self.length = None if length is None else self.read(length, "length")
+
+    @property
+    def has_shapes(self) -> bool:
+        """Whether any input or output is a small array."""
+        source = self._source
+        return isinstance(source, Op) and any(source._input_shapes + source._output_shapes)
+
+    def new_output(self, number: int, shape: Shape, code: int) -> tuple[Any, _native.View]:
+        items = self._source._output_shapes[number:] if self.has_shapes else ()
+        return self.new((*shape, *items[0]) if items else shape, code)
 
     def shape(self, given: int | Sequence[int] | None, otherwise: Any = None) -> Shape:
         """Of the items. With no input and none `given` it is that of the array `otherwise`."""
         if given is not None:
             return tuple(map(operator.index, given if isinstance(given, Sequence) else [given]))
+        if self.inputs and self.has_shapes:
+            pairs = zip(self.inputs, self._source._input_shapes, strict=False)
+            return _broadcast([view[2][: len(view[2]) - len(item)] for view, item in pairs])
         if len(self.inputs) == 1:
             return self.inputs[0][2]
         if self.inputs:
@@ -98,8 +113,9 @@ class Operands(Arrays):
         else:
             codes = [self.code_of(kind, name) for name, kind in named("dtype", dtype)]
         results, views = [], ()
-        for code in codes:
-            made = self.new(shape, code) if like is None else self.new_like(like, code)
+        for number, code in enumerate(codes):
+            is_own = like is None or self.has_shapes
+            made = self.new_output(number, shape, code) if is_own else self.new_like(like, code)
             results.append(made[0])
             views += (made[1],)
         return results, views

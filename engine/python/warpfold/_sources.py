@@ -16,11 +16,15 @@ _DOMAINS = ("any", "real", "integer", "float")
 
 @dataclass(frozen=True)
 class Field:
-    """A name, with its type if that is not `T`. A parameter or a constant may have a fallback."""
+    """A name, with its type if that is not `T`. A parameter or a constant may have a fallback.
+
+    With a `shape`, an operator's field is a small array, taken from the last axes of its arrays.
+    """
 
     name: str
     dtype: DTypeLike | None = None
     fallback: complex | None = None
+    shape: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,8 @@ def _fields(**lists: Fields) -> dict[str, object]:
     def plain(field: Field, among: str) -> dict[str, object]:
         name = _text(f"a name in {among}", field.name)
         fallback = None if field.fallback is None else plain_number(field.fallback, name)
-        return {"name": name, "type": optional_code_of(field.dtype, name), "fallback": fallback}
+        code = optional_code_of(field.dtype, name)
+        return {"name": name, "type": code, "fallback": fallback, "shape": tuple(field.shape)}
 
     return {key: [plain(field, key) for field in _as_fields(lists[key])] for key in lists}
 
@@ -120,6 +125,9 @@ class Op(_Source):
         self._remember(locals())
         self.name = name
         self._tables = [field.name for field in _as_fields(tables)]
+        self._input_shapes, self._output_shapes = (
+            [tuple(field.shape) for field in _as_fields(own or state)] for own in (inputs, outputs)
+        )
         self._native = _native.make_op(
             _fields(state=state, inputs=inputs, outputs=outputs, seeds=seeds, parameters=parameters)
             | _fields(tables=tables)

@@ -199,11 +199,6 @@ class _Operations(TorchDispatchMode):
         super().__init__()
         self._recording = recording
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        """Importing Dynamo takes longer than compiling a kernel, and this thread is not under it."""
-        return False
-
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         recording, kwargs = self._recording, kwargs or {}
         if not torch.is_grad_enabled():
