@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import fused
 import operators
 import ragged
 import torch
@@ -179,6 +180,7 @@ ROWS: dict[str, Callable[[], Row]] = {
     "also-recurrence-time-first-bf16": lambda: recurrence_with_peers((8, 4096, 2560), 1),
     **ragged.ROWS,
     **operators.ROWS,
+    **fused.ROWS,
 }
 
 

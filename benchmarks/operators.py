@@ -46,7 +46,7 @@ def traced_recurrence() -> Row:
 def against_jax(
     function: Callable[..., Any], tensors: list[Tensor], expected: tuple[Tensor, ...], error: float
 ) -> Row:
-    """`function` takes a scan and the inputs. Both sides run under jit, so a first call is timed too."""
+    """`function` takes a scan and the inputs. Both sides run under jit."""
     jax = import_jax()
     scans = importlib.import_module("warpfold.jax").associative_scan, jax.lax.associative_scan
     times, first_calls = [], []

@@ -24,6 +24,7 @@ EMBED_ROWS = (
     *("segment-sum-wide", "segment-sum-wide-bf16", "segment-sum-narrow", "segment-max-training"),
     *("segment-softmax-training", "recurrence-packed"),
     *("traced-recurrence", "jax-recurrence", "matrices-2x2", "matrices-4x4"),
+    *("rglru-training", "s5-training", "mamba-forward", "mamba-training", "also-mamba-decode"),
 )
 
 SWEEP_FLOOR = 0.4

@@ -37,8 +37,9 @@ void throw_if_set(device::FaultRecord& record, std::string_view where) {
            call, index);
     case device::Fault::kNoItems:
       fail(ErrorCode::kInvalidArgument,
-           "{} had a row or a segment of no items, which has no result: give an init, or give the "
-           "operator an `identity` or `empty`",
+           "{} had a row or a segment of no items, for which its operator has no result, so its "
+           "results are wrong; a call with an init, or an operator with an `identity` or `empty`, "
+           "has one",
            call);
     case device::Fault::kLostScratch:
       fail(ErrorCode::kDevice,

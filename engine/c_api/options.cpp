@@ -155,14 +155,16 @@ PrepareOptions to_options(const wf_prepare_options* options) {
 
 GradientArrays to_arrays(const wf_gradient_arrays* arrays) {
   const wf_gradient_arrays given = read_sized(arrays, "arrays");
-  return {.inputs = to_views(given.inputs, given.input_count, "inputs"),
-          .outputs = to_views(given.outputs, given.output_count, "outputs"),
-          .output_gradients =
-              to_views(given.output_gradients, given.output_gradient_count, "output_gradients"),
-          .input_gradients =
-              to_views(given.input_gradients, given.input_gradient_count, "input_gradients"),
-          .init_gradients =
-              to_views(given.init_gradients, given.init_gradient_count, "init_gradients")};
+  return {
+      .inputs = to_views(given.inputs, given.input_count, "inputs"),
+      .outputs = to_views(given.outputs, given.output_count, "outputs"),
+      .output_gradients =
+          to_views(given.output_gradients, given.output_gradient_count, "output_gradients"),
+      .input_gradients =
+          to_views(given.input_gradients, given.input_gradient_count, "input_gradients"),
+      .init_gradients = to_views(given.init_gradients, given.init_gradient_count, "init_gradients"),
+      .total_gradients =
+          to_views(given.total_gradients, given.total_gradient_count, "total_gradients")};
 }
 
 Shards to_shards(const wf_shards* shards) {

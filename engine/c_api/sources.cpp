@@ -116,8 +116,8 @@ std::vector<std::string> texts_of(const char* const* given, std::size_t count,
 }
 
 OpSource to_source(const wf_op_source& given, SourceLists& lists) {
-  if (given.derivatives < 0 || given.derivatives > 2) {
-    refuse("derivatives is {}, but must be from 0 to 2", given.derivatives);
+  if (given.limit_doublings < 0 || given.limit_doublings > 2) {
+    refuse("limit_doublings is {}, but must be from 0 to 2", given.limit_doublings);
   }
   return {.state = lists.fields(given.state, "state"),
           .identity = text_of(given.identity),
@@ -139,7 +139,7 @@ OpSource to_source(const wf_op_source& given, SourceLists& lists) {
                   texts_of(given.vjp_ignores, given.vjp_ignore_count, "vjp_ignores"),
                   texts_of(given.dl_ignores, given.dl_ignore_count, "dl_ignores"),
                   given.takes_rounded_outputs != 0},
-          .derivatives = static_cast<std::uint8_t>(given.derivatives)};
+          .limit_doublings = static_cast<std::uint8_t>(given.limit_doublings)};
 }
 
 PredicateSource to_source(const wf_predicate_source& given, SourceLists& lists) {

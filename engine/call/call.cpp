@@ -6,7 +6,7 @@ namespace warpfold::detail {
 
 static_assert(lists_every_member<Call>() && lists_every_member<Operand>() &&
               lists_every_member<Modes>() && lists_every_member<Shard>() &&
-              lists_every_member<GridOptions>());
+              lists_every_member<Chunking>() && lists_every_member<GridOptions>());
 
 void fail_too_many(std::size_t count, const char* what, std::size_t limit) {
   runtime::fail(ErrorCode::kInvalidArgument, "{} {} are more than the limit of {}", count, what,
@@ -50,7 +50,7 @@ std::string Call::label(const Operand& operand) const {
   }
   // A gradient's are named as the members of GradientArrays are.
   const RoleNames& names = names_of(operand.role);
-  const char* text = names.is_list && !of(Role::kInputGradient).empty() ? names.all : names.one;
+  const char* text = names.is_list && is_backward() ? names.all : names.one;
   return all.size() > 1 ? fmt::format("{} {}", text, number) : text;
 }
 

@@ -52,8 +52,11 @@ enum class Role : std::uint8_t {
   kOutputGradient,
   kInputGradient,
   kInitGradient,
+  kTotalGradient,
   kParameter,
   kSegmentCount,  // of a stage whose begins and ends an earlier one has listed
+  kStarts,        // of a stage on chunks: see Chunking
+  kPulls,
   // Of a user's kernel or loop. Each list is in the order of its declaration, but `T` comes first.
   kArray,
   kType,
@@ -71,7 +74,7 @@ struct RoleNames {
   bool is_list = true;
 };
 
-inline constexpr std::array<RoleNames, 17> kRoleNames{{{"input", "inputs"},
+inline constexpr std::array<RoleNames, 18> kRoleNames{{{"input", "inputs"},
                                                        {"output", "outputs"},
                                                        {"total"},
                                                        {"init"},
@@ -87,7 +90,8 @@ inline constexpr std::array<RoleNames, 17> kRoleNames{{{"input", "inputs"},
                                                        {"length", "length", false},
                                                        {"output_gradients"},
                                                        {"input_gradients"},
-                                                       {"init_gradients"}}};
+                                                       {"init_gradients"},
+                                                       {"total_gradients"}}};
 
 inline const RoleNames& names_of(Role role) {
   return kRoleNames.at(static_cast<std::size_t>(role));
@@ -156,6 +160,26 @@ constexpr void list_members(Tag<Shard> /*tag*/, auto visit) {
   visit("length", &Shard::length);
 }
 
+// Of a stage in which each thread takes `steps` items of one line by itself: see
+// templates/kernels/chunks.cuh. The lanes of a warp take neighbours along `lane_axis`.
+struct Chunking {
+  device::Pass pass{};
+  std::int64_t steps = 0;
+  std::size_t lane_axis = 0;
+  // A bit for each output that takes one sum for each chunk, and for each that takes one for each
+  // warp. It has the items' shape, but that many places along the axis.
+  std::uint32_t sums_steps = 0;
+  std::uint32_t sums_lanes = 0;
+};
+
+constexpr void list_members(Tag<Chunking> /*tag*/, auto visit) {
+  visit(nullptr, &Chunking::pass);
+  visit(nullptr, &Chunking::steps);
+  visit(nullptr, &Chunking::lane_axis);
+  visit(nullptr, &Chunking::sums_steps);
+  visit(nullptr, &Chunking::sums_lanes);
+}
+
 // KernelOptions or LoopOptions.
 struct GridOptions {
   Dims threads = {};
@@ -197,6 +221,7 @@ struct Call {
   bool indexes_lines = false;  // a stage's `index` counts in the line, as it does with keys
   std::optional<DType> accumulator = {};
   std::optional<Shard> shard = {};
+  std::optional<Chunking> chunking = {};
   GridOptions grid = {};
   std::optional<Function> caller = {};  // the call that this is a stage of
 
@@ -209,6 +234,10 @@ struct Call {
 
   // In place of any that it has in that role.
   void set(Role role, std::span<const Operand> given);
+
+  [[nodiscard]] bool is_backward() const {
+    return function == Function::kScanVjp || function == Function::kReduceVjp;
+  }
 
   // Whether its outputs have an item for each row.
   [[nodiscard]] bool reduces() const;
@@ -241,6 +270,7 @@ constexpr void list_members(Tag<Call> /*tag*/, auto visit) {
   visit(nullptr, &Call::indexes_lines);
   visit("accumulator", &Call::accumulator);
   visit("shard", &Call::shard);
+  visit(nullptr, &Call::chunking);
   visit("", &Call::grid);
   visit(nullptr, &Call::caller);
 }
@@ -250,7 +280,7 @@ std::uint64_t hash_of(const Call& call);
 
 // All else that a launch needs.
 struct Bindings {
-  SmallList<const void*, 5 * kMaxOperands + 8> addresses;
+  SmallList<const void*, 7 * kMaxOperands + 8> addresses;
   SmallList<Scalar, (kMaxReductions + 1) * kMaxOperands> numbers;
   Stream stream = nullptr;
   std::optional<Scratch> scratch;

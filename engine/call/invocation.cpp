@@ -124,6 +124,7 @@ void Invocation::add_gradients(const GradientArrays& arrays) {
   add(Role::kOutputGradient, arrays.output_gradients);
   add(Role::kInputGradient, arrays.input_gradients);
   add(Role::kInitGradient, arrays.init_gradients);
+  add(Role::kTotalGradient, arrays.total_gradients);
 }
 
 void Invocation::add(Role role, std::span<const View> views) {

@@ -14,7 +14,8 @@ std::span<const Field> fields_for(const Call& call, Role role) {
     case Role::kInputGradient: return op.source.inputs;
     case Role::kOutput:
     case Role::kOutputGradient: return call.reduces() ? op.totals : op.source.outputs;
-    case Role::kTotal: return op.totals;
+    case Role::kTotal:
+    case Role::kTotalGradient: return op.totals;
     case Role::kInit:
     case Role::kInitGradient: return op.source.seeds;
     default: return {};

@@ -174,6 +174,24 @@ class Arranger {
     return joined(steps, columns);
   }
 
+  // The lanes' axis is the last of the columns', and is merged with no other.
+  Axes chunks(std::size_t lane_axis) {
+    Axes outer;
+    for (const std::uint8_t axis : across_.all()) {
+      if (axis != lane_axis) outer.add(axis);
+    }
+    Walk& columns = problem_.columns;
+    if (outer.count != 0) {
+      columns = merge(outer, shape_, listed(listed(staged_, problem_.totals), problem_.seeds));
+    }
+    columns.extent[columns.rank] = static_cast<std::uint64_t>(shape_[lane_axis]);
+    columns.axis[columns.rank++] = static_cast<std::uint8_t>(lane_axis);
+    const auto axis = static_cast<std::uint8_t>(problem_.rows.axis);
+    problem_.items = {1, {problem_.rows.line_length}, {axis}};
+    problem_.row_walk = {1, {problem_.rows.segments}, {axis}};
+    return {};
+  }
+
  private:
   Problem& problem_;
   Operation& operation_;
@@ -190,7 +208,8 @@ class Arranger {
 void arrange(Problem& problem, const Dims& shape, bool by_axes) {
   Operation& operation = problem.operation;
   Arranger arranger(problem, shape);
-  const Axes order = operation.arrangement == Arrangement::kSegmentedColumns
+  const Axes order = problem.chunking ? arranger.chunks(problem.chunking->lane_axis)
+                     : operation.arrangement == Arrangement::kSegmentedColumns
                          ? arranger.segmented_columns()
                          : arranger.rows_or_columns(by_axes);
   if (!problem.op->traits.is_serial) mark_dense(operation.inputs, problem.inputs, order, shape);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/call/item_axes.h"
+#include "engine/call/problem.h"
 
 namespace warpfold::detail {
 namespace {
@@ -43,7 +44,7 @@ bool is_sound(std::uintptr_t first, const Footprint& bytes) {
 
 // A user's source decides whether its own arrays may share memory, so they count as read.
 bool is_written(const Call& call, Role role) {
-  if (role == Role::kOutput) return call.of(Role::kInputGradient).empty();
+  if (role == Role::kOutput) return !call.is_backward();
   return role == Role::kTotal || role == Role::kCount || role == Role::kIndices ||
          role == Role::kUniqueKeys || role == Role::kRejected || role == Role::kInputGradient ||
          role == Role::kInitGradient || role == Role::kStatus;
@@ -53,13 +54,15 @@ bool is_written(const Call& call, Role role) {
 
 MemoryRules::MemoryRules(const Call& call) {
   // No array of a gradient, a kernel or a loop is replaced.
-  const bool is_forward = call.op && call.of(Role::kInputGradient).empty();
+  const bool is_forward = call.op && !call.is_backward();
   const Call outer = without_item_axes(call);
   const Rows rows = is_forward ? cut_into_rows(outer, item_shape(outer)) : Rows{};
+  const bool compacts_runs = is_forward && finds_runs(call) && rows.lines == 1;
+  // Values that are not staged are read after other warps have written their results.
+  const bool replaces_runs = compacts_runs && Problem(outer).stages_all();
   const auto replaceable = [&](const Operand& array, std::uint64_t items) -> unsigned {
     // Every tile of a scan needs the seed, but of a reduce only the thread that writes the result.
     const bool has_single_items = rows.length == 1 && !call.has(Role::kOffsets);
-    const bool compacts_runs = finds_runs(call) && rows.lines == 1;
     switch (is_forward ? array.role : Role::kStatus) {
       case Role::kInput:
       case Role::kFlags: return items == rows.size ? kItems : kNothing;
@@ -74,7 +77,7 @@ MemoryRules::MemoryRules(const Call& call) {
       case Role::kInit: return items == rows.count ? kSeeds : kNothing;
       case Role::kOutput:
         return !call.reduces() ? kItems
-                               : kSeeds | (has_single_items || compacts_runs ? kItems : kNothing);
+                               : kSeeds | (has_single_items || replaces_runs ? kItems : kNothing);
       default: return kNothing;
     }
   };
@@ -95,9 +98,10 @@ MemoryRules::MemoryRules(const Call& call) {
       call.refuse("{} of shape {} and strides {} overlaps itself, so its results would race",
                   call.label(array), shape_text(array.shape), shape_text(array.strides));
     }
-    uses_.insert(written ? uses_.end() : std::ranges::find(uses_, true, &Use::is_written),
-                 {bytes, i, array.slot, written,
-                  replaceable(array, count_items(call.name(), "", outer.operands[i].shape))});
+    const std::uint64_t whole_items = count_items(call.name(), "", outer.operands[i].shape);
+    uses_.insert(
+        written ? uses_.end() : std::ranges::find(uses_, true, &Use::is_written),
+        {bytes, i, array.slot, written, replaceable(array, whole_items), items / whole_items});
   }
 }
 
@@ -126,7 +130,7 @@ void MemoryRules::check_apart(const Call& call, const Bindings& bindings, const 
     const std::uintptr_t first = bits_of(bindings.addresses[other.slot]);
     const bool is_replaced = first == address && !other.is_written &&
                              (use.replaceable & other.replaceable) != 0 &&
-                             coincide(use.bytes, other.bytes);
+                             use.elements == other.elements && coincide(use.bytes, other.bytes);
     if (is_replaced ||
         !may_overlap(use.bytes, other.bytes, static_cast<std::int64_t>(first - address))) {
       continue;

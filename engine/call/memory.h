@@ -34,7 +34,8 @@ class MemoryRules {
     std::size_t operand;
     std::uint16_t slot;
     bool is_written;
-    unsigned replaceable;  // what it is, or if it is written what it may replace
+    unsigned replaceable;        // what it is, or if it is written what it may replace
+    std::uint64_t elements = 1;  // of one item
   };
 
   void check_apart(const Call& call, const Bindings& bindings, const Use& use,

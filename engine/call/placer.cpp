@@ -40,8 +40,9 @@ class Placer {
         call_.refuse("{} shape {} does not broadcast to {}", call_.label(array),
                      shape_text(array.shape), shape_text(shape_));
       }
-      add_input({array, strides_ending_at(call_, array, shape_.size())},
-                i < fetch.size() ? fetch[i] : Fetch::kOwn);
+      const Place place(array, strides_ending_at(call_, array, shape_.size()));
+      const bool is_fixed = call_.chunking && place.strides[rows_.axis] == 0;
+      add_input(place, is_fixed ? Fetch::kOnce : i < fetch.size() ? fetch[i] : Fetch::kOwn);
       ++i;
     }
     if (call_.has(Role::kInput)) return;
@@ -74,6 +75,10 @@ class Placer {
     }
     add_all(call_.reduces() ? Role::kOutput : Role::kTotal, operation_.totals, problem_.totals,
             &Placer::by_row);
+    for (std::size_t i = 0; call_.chunking && i < problem_.outputs.size(); ++i) {
+      if ((call_.chunking->sums_steps >> i & 1) != 0) operation_.outputs[i].fetch = Fetch::kOnce;
+      if ((call_.chunking->sums_lanes >> i & 1) != 0) operation_.outputs[i].fetch = Fetch::kShared;
+    }
     if (!operation_.finds_runs()) return;
     problem_.capacity = rows_.segments;
     if (const Operand* keys = call_.array(Role::kUniqueKeys)) {
@@ -119,6 +124,8 @@ class Placer {
     add_single(kSegmentCountMark, Role::kSegmentCount, 0);
     add_single(kLengthMark, Role::kLength, 0);
     add_single(kCountMark, Role::kCount, rows_.size);
+    add_single(kStartsMark, Role::kStarts, 0);
+    add_single(kPullsMark, Role::kPulls, 0);
   }
 
   // With no init the kernel is the one for numbers from the host, so that the two share it.
@@ -164,7 +171,7 @@ class Placer {
   void add_single(Mark which, Role role, std::uint64_t highest) const {
     const Operand* array = call_.array(role);
     if (array == nullptr) return;
-    if (role != Role::kSegmentCount) {
+    if (role < Role::kSegmentCount) {
       check_holds(call_, *array, highest);
       if (count_items(call_.name(), call_.label(*array), array->shape) != 1) {
         call_.refuse("{} has shape {}, but must be a single item", call_.label(*array),

@@ -37,7 +37,8 @@ void check_counts(const Call& call) {
               (call.reduces() ? op.totals : op.source.outputs).size());
   const bool describes_runs = call.has(Role::kUniqueKeys) || call.has(Role::kCount);
   if (describes_runs && !finds_runs(call)) call.refuse("unique_keys and count need keys");
-  if (call.array(Role::kOutput) == nullptr && !describes_runs && !call.indexes_lines) {
+  if (call.array(Role::kOutput) == nullptr && !describes_runs && !call.indexes_lines &&
+      !call.chunking) {
     call.refuse("every output is `unused`");
   }
   if (call.has(Role::kTotal)) check_count(call, Role::kTotal, "output", op.totals.size());
@@ -46,6 +47,7 @@ void check_counts(const Call& call) {
 
 // Columns that are not cut are told from rows later, by their strides.
 Arrangement arrangement_of(const Call& call, const Rows& rows) {
+  if (call.chunking) return Arrangement::kChunks;
   if (call.op->is_predicate || finds_runs(call)) return Arrangement::kRows;
   if (const Operand* offsets = call.array(Role::kOffsets)) {
     const std::size_t last = offsets->shape.size() - 1;
@@ -70,12 +72,12 @@ void check_sizes(const Call& call, const Problem& problem) {
   const DType accumulator = problem.operation.accumulator;
   const OpDefinition& own = call.op->lacks_identity ? *call.op : *problem.op;
   const std::uint32_t state = struct_bytes(own.source.state, accumulator);
-  if (const std::size_t limit = kMaxStateBytes << own.source.derivatives; state > limit) {
+  if (const std::size_t limit = kMaxStateBytes << own.source.limit_doublings; state > limit) {
     call.refuse<ErrorCode::kUnsupported>("in {} the state of {} is {} bytes; the limit is {}",
                                          name_of(accumulator), own.title(), state, limit);
   }
   const std::size_t bytes = bytes_of_an_item(problem);
-  const std::size_t limit = own.is_predicate ? 256 : kMaxItemBytes << own.source.derivatives;
+  const std::size_t limit = own.is_predicate ? 256 : kMaxItemBytes << own.source.limit_doublings;
   if (bytes > limit) {
     call.refuse<ErrorCode::kUnsupported>(
         "an item of every array is {} bytes in all; the limit is {}", bytes, limit);
@@ -103,7 +105,9 @@ void check_results_for_nothing(const Call& call, Problem& problem, const Dims& s
 }  // namespace
 
 Problem::Problem(const Call& call)
-    : first_index(call.shard ? call.shard->first_index : 0), indexes_lines(call.indexes_lines) {
+    : first_index(call.shard ? call.shard->first_index : 0),
+      indexes_lines(call.indexes_lines),
+      chunking(call.chunking) {
   check_counts(call);
   const Dims shape = item_shape(call);
   operation.function = call.op->is_predicate ? Function::kSelect
@@ -115,6 +119,7 @@ Problem::Problem(const Call& call)
   op = specialised(call.op, operation.accumulator);
   rows = cut_into_rows(call, shape);
   operation.arrangement = arrangement_of(call, rows);
+  if (chunking) operation.pass = chunking->pass;
   zero_gaps = call.zero_gaps && (call.has(Role::kOffsets) || call.has(Role::kLength));
   reports = call.has(Role::kOffsets) || call.has(Role::kTable);
   place_operands(call, shape, *this);

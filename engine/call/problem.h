@@ -22,7 +22,7 @@ enum class Form : std::uint8_t {
 struct OperandForm {
   DType type{};
   Form form = Form::kAbsent;
-  device::Fetch fetch = device::Fetch::kOwn;  // of an input
+  device::Fetch fetch = device::Fetch::kOwn;
   std::uint8_t rank = 0;  // of a table, or of an item whose elements are found by their strides
   // Threads read or write it in global memory, this many bytes at a time. With 0 it is a number
   // that is staged, or that belongs to a row.
@@ -44,14 +44,24 @@ enum class Arrangement : std::uint8_t {
   kColumns,           // neighbouring rows lie closer in memory than a row's own items do
   kSegments,          // one line, by contiguous offsets
   kSegmentedColumns,  // any other segments; a column is one or more lines, end to end
+  kChunks,            // a thread takes some steps of one line, which may be cut into segments
 };
 
 // What marks the first item of each segment.
 enum class Heads : std::uint8_t { kNone, kFlags, kKeys };
 
 // The arrays of integers that say which items count, or that take a count.
-enum Mark : std::uint8_t { kBeginsMark, kEndsMark, kSegmentCountMark, kLengthMark, kCountMark };
-inline constexpr std::array kMarkNames{"Begins", "Ends", "SegmentCount", "Length", "Count"};
+enum Mark : std::uint8_t {
+  kBeginsMark,
+  kEndsMark,
+  kSegmentCountMark,
+  kLengthMark,
+  kCountMark,
+  kStartsMark,
+  kPullsMark
+};
+inline constexpr std::array kMarkNames{"Begins", "Ends",   "SegmentCount", "Length",
+                                       "Count",  "Starts", "Pulls"};
 
 // All of a problem that reaches the compiler, beside its operator. Lengths, strides and values do
 // not.
@@ -62,6 +72,7 @@ struct Operation {
   DType offsets{};
   Modes modes = {};
   Heads heads = Heads::kNone;
+  device::Pass pass{};        // over chunks
   bool lacks_inputs = false;  // so its last one is a stand-in, which is never read
   bool joins_lines = false;   // a segmented column has several
   std::uint8_t item_dims = 0;
@@ -81,7 +92,10 @@ struct Operation {
   [[nodiscard]] bool finds_runs() const { return heads == Heads::kKeys && is_reduce(); }
   [[nodiscard]] bool compacts() const { return function == Function::kSelect || finds_runs(); }
   [[nodiscard]] bool has_columns() const {
-    return arrangement == Arrangement::kColumns || arrangement == Arrangement::kSegmentedColumns;
+    return arrangement == Arrangement::kColumns || shares_segments();
+  }
+  [[nodiscard]] bool shares_segments() const {
+    return arrangement >= Arrangement::kSegmentedColumns;
   }
 
   // Those before the operator's own. A scan reads each key twice: for its item, and for the one
@@ -145,6 +159,7 @@ struct Problem {
   std::int64_t first_index = 0;
   bool zero_gaps = false;
   bool indexes_lines = false;
+  std::optional<Chunking> chunking;
   std::uint32_t state_bytes = 0;
 
   Places inputs;
@@ -186,7 +201,7 @@ struct Problem {
   }
 
   [[nodiscard]] bool writes_nothing() const {
-    if (operation.marks[kCountMark].form != Form::kAbsent) return false;
+    if (chunking || operation.marks[kCountMark].form != Form::kAbsent) return false;
     if (operation.compacts()) return capacity == 0 || rows.size == 0;
     if (zero_gaps && rows.size != 0) return false;
     return rows.count == 0 || (totals.empty() && (outputs.empty() || rows.size == 0));

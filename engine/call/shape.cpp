@@ -165,9 +165,13 @@ Strides strides_ending_at(const Call& call, const Operand& array, std::size_t en
 }
 
 Dims item_shape(const Call& call) {
-  if (const Operand* gradient = call.array(Role::kInputGradient)) return gradient->shape;
   if (call.shape) return *call.shape;
-  if (call.array(Role::kInput) == nullptr) {
+  std::vector<Dims> shapes;
+  for (const Operand& array : call.operands) {
+    const bool is_by_item = array.role == Role::kInput || array.role == Role::kInputGradient;
+    if (array.is_array() && is_by_item) shapes.push_back(array.shape);
+  }
+  if (shapes.empty()) {
     for (const Role role : {Role::kOutput, Role::kKeys}) {
       const bool is_by_item = role == Role::kKeys || !(call.reduces() || call.op->is_predicate);
       if (const Operand* array = call.array(role); array != nullptr && is_by_item) {
@@ -176,14 +180,19 @@ Dims item_shape(const Call& call) {
     }
     call.refuse("it has no input, so it needs a `shape`");
   }
+  // The inputs that a backward call is given may all be broadcast.
+  if (const Operand* gradient = call.array(Role::kOutputGradient);
+      gradient != nullptr && !call.reduces()) {
+    shapes.push_back(gradient->shape);
+  }
   // The extents from the last axis to the first. An input that does not fit is refused later.
   std::array<std::int64_t, kMaxRank> extents{};
   extents.fill(1);
   std::size_t rank = 0;
-  for (const Operand& input : call.of(Role::kInput)) {
-    rank = std::max(rank, input.shape.size());
-    auto* extent = extents.end() - input.shape.size();
-    for (const std::int64_t own : input.shape) {
+  for (const Dims& shape : shapes) {
+    rank = std::max(rank, shape.size());
+    auto* extent = extents.end() - shape.size();
+    for (const std::int64_t own : shape) {
       if (*extent == 1) *extent = own;
       ++extent;
     }

@@ -57,8 +57,8 @@ std::size_t bytes_of_an_item(const Problem& problem) {
 
 void choose_units(Problem& problem) {
   Operation& operation = problem.operation;
-  const bool stages_numbers =
-      problem.state_bytes <= kLargeStateBytes && bytes_of_an_item(problem) <= kMostStagedBytes;
+  const bool stages_numbers = !problem.chunking && problem.state_bytes <= kLargeStateBytes &&
+                              bytes_of_an_item(problem) <= kMostStagedBytes;
   const auto setter = [](Forms& forms, bool only_arrays) {
     return [&forms, only_arrays](std::size_t number, const Place& array, const Field& field) {
       if (!only_arrays || !field.shape.empty()) set_unit(forms[number], array, field);

@@ -78,7 +78,7 @@ class OperatorGlue {
   std::string definitions_;
 };
 
-// Adds the members that templates/adaptors/pullback.cuh calls. `of_scan` is of the forward call.
-void write_vjp(OperatorGlue& glue, const OpDefinition& op, DType accumulator, bool of_scan);
+// Adds the members that templates/adaptors/pullback.cuh calls.
+void write_vjp(OperatorGlue& glue, const OpDefinition& op, DType accumulator, VjpOf results);
 
 }  // namespace warpfold::detail

@@ -16,6 +16,9 @@ std::string_view template_name(const OpDefinition& op, const KernelSpec& spec) {
   if (op.traits.is_serial) return "serial";
   if (spec.operation.arrangement == Arrangement::kSegments) return "segments";
   if (spec.operation.arrangement == Arrangement::kSegmentedColumns) return "segmented_columns";
+  if (spec.operation.arrangement == Arrangement::kChunks) {
+    return spec.operation.pass < device::Pass::kSpans ? "chunks" : "chunk_gradients";
+  }
   if (spec.operation.finds_runs()) return "runs";
   if (spec.is_direct()) return "direct_columns";
   if (spec.operation.arrangement == Arrangement::kColumns) return "columns";
@@ -65,7 +68,11 @@ void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) 
     details.emplace_back(operation.heads == Heads::kKeys ? "keys" : "flags");
   }
   if (operation.marks[kLengthMark].form != Form::kAbsent) details.emplace_back("length");
-  if (operation.has_columns()) {
+  if (operation.arrangement == Arrangement::kChunks) {
+    constexpr std::array kPasses{"totals", "scan", "spans", "gradients"};
+    details.push_back(
+        fmt::format("{} of chunks", kPasses.at(static_cast<std::size_t>(operation.pass))));
+  } else if (operation.has_columns()) {
     details.emplace_back(operation.arrangement == Arrangement::kColumns ? "columns"
                                                                         : "segmented columns");
   } else if (std::ranges::any_of(operation.inputs, [](const OperandForm& input) {
@@ -112,7 +119,7 @@ std::size_t write_arrays(std::string& text, const OpDefinition& op, const Operat
   };
   const auto item_array = [&](Side side, const OperandForm& array, std::size_t number,
                               std::size_t input, const std::string& type) {
-    constexpr std::array kFetches{"kOwn", "kNext", "kNothing"};
+    constexpr std::array kFetches{"kOwn", "kNext", "kNothing", "kOnce", "kShared"};
     return fmt::format(
         "ItemArray<{}, {}, {}, {}, {}, Fetch::{}{}>", type, layout.first(side, number),
         array.form == Form::kDense, array.form <= Form::kCompact, input,
@@ -179,6 +186,10 @@ std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
   std::string text = fmt::format(
       "  using Offset = {};\n",
       operation.arrangement == Arrangement::kSegments ? name_of(operation.offsets) : "void");
+  if (operation.arrangement == Arrangement::kChunks) {
+    text +=
+        fmt::format("  static WF_CONSTANT Pass kPass{{{}}};\n", static_cast<int>(operation.pass));
+  }
   list_members(Tag<Modes>{}, [&](const char* name, auto mode) {
     text +=
         static_member(fmt::format("k{:c}{}", name[0] - 'a' + 'A', name + 1), operation.modes.*mode);
@@ -211,7 +222,7 @@ StubParts operator_kernel(const OpDefinition& op, const KernelSpec& spec,
   if (!op.is_built_in) parts.includes += "#include \"standard_names.cuh\"\n";
   std::string type = op.type;
   if (!op.source.tables.empty()) parts.includes += "#include \"table.cuh\"\n";
-  if (is_long(op, operation.accumulator)) {
+  if (operation.arrangement != Arrangement::kChunks && is_long(op, operation.accumulator)) {
     parts.includes += "#include \"adaptors/outlined.cuh\"\n";
     type = fmt::format("Outlined<{}>", type);
   }

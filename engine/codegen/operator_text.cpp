@@ -67,7 +67,7 @@ class OperatorWriter : OperatorGlue {
     } else {
       write_algebra();
       write_results();
-      if (has_vjp()) write_vjp(*this, op_, operation_.accumulator, uses_.vjp == VjpOf::kScan);
+      if (has_vjp()) write_vjp(*this, op_, operation_.accumulator, uses_.vjp);
     }
     parts_.declarations += fmt::format("namespace {}::given {{\n{}}}\n", namespace_, declarations_);
     parts_.definitions +=

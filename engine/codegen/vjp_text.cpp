@@ -4,6 +4,9 @@
 namespace warpfold::detail {
 namespace {
 
+// That of a few matrix products and solves of 4 x 4.
+constexpr std::size_t kLongVjpBytes = 40000;
+
 class VjpWriter {
  public:
   VjpWriter(OperatorGlue& glue, const OpDefinition& op, DType accumulator)
@@ -70,14 +73,12 @@ class VjpWriter {
       seen.add(state_, "state", "state");
       seen.add(outputs_, "grad", "grad");
       seen.add(state_ + '&', "dstate", "dstate");
-      body += glue_.wrap("store_vjp", "void", seen,
+      body += glue_.wrap(of_scan ? "store_vjp" : "total_vjp", "void", seen,
                          is_own ? source_.vjp.store : source_.vjp.store_total, "",
                          is_own ? "vjp.store" : "vjp.store_total") +
               ';';
     }
-    glue_.line(fmt::format("static WF_CONSTANT bool kStoresInputs = {};",
-                           of_scan && sees_inputs && !source_.store.empty()));
-    glue_.member("void pull_store",
+    glue_.member(of_scan ? "void pull_store" : "void pull_total",
                  {"const Fields& state", "i64 index", "const Inputs& inputs", "const Outputs& grad",
                   "Fields& dstate", "Inputs& dinputs"},
                  body);
@@ -114,12 +115,17 @@ class VjpWriter {
 
 }  // namespace
 
-void write_vjp(OperatorGlue& glue, const OpDefinition& op, DType accumulator, bool of_scan) {
+void write_vjp(OperatorGlue& glue, const OpDefinition& op, DType accumulator, VjpOf results) {
   const VjpWriter writer(glue, op, accumulator);
   writer.write_item();
   writer.write_combine();
   writer.write_load();
-  writer.write_store(of_scan, op.store_sees_inputs);
+  if (results != VjpOf::kTotals) writer.write_store(true, op.store_sees_inputs);
+  if (results != VjpOf::kItems) writer.write_store(false, false);
+  const OpSource& source = op.source;
+  glue.line(static_member(
+      "kStoresInputs", results != VjpOf::kTotals && op.store_sees_inputs && !source.store.empty()));
+  glue.line(static_member("kHasLongVjp", source.vjp.combine.size() > kLongVjpBytes));
 }
 
 }  // namespace warpfold::detail

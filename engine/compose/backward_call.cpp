@@ -10,8 +10,9 @@ namespace warpfold::detail {
 namespace {
 
 // The lists of GradientArrays.
-constexpr std::array kGradientLists{Role::kInput, Role::kOutput, Role::kOutputGradient,
-                                    Role::kInputGradient, Role::kInitGradient};
+constexpr std::array kGradientLists{Role::kInput,          Role::kOutput,
+                                    Role::kOutputGradient, Role::kInputGradient,
+                                    Role::kInitGradient,   Role::kTotalGradient};
 
 }  // namespace
 
@@ -33,12 +34,15 @@ void BackwardCall::check_operator() const {
                                          call.op->title(),
                                          operators.substr(0, operators.size() - 1));
   }
-  const bool stores_total = call.reduces() && !source.store_total.empty();
+  const bool has_totals = call.reduces() || call.array(Role::kTotalGradient) != nullptr;
+  const bool stores = source.store_total.empty() ||
+                      (!call.reduces() && call.array(Role::kOutputGradient) != nullptr);
+  const std::string none;
   for (const auto& [part, text, vjp] :
        {std::tuple{"combine", &source.combine, &source.vjp.combine},
         {"load", &source.load, &source.vjp.load},
-        stores_total ? std::tuple{"store_total", &source.store_total, &source.vjp.store_total}
-                     : std::tuple{"store", &source.store, &source.vjp.store}}) {
+        {"store", stores ? &source.store : &none, &source.vjp.store},
+        {"store_total", has_totals ? &source.store_total : &none, &source.vjp.store_total}}) {
     if (text->empty() || !vjp->empty()) continue;
     call.refuse<ErrorCode::kUnsupported>("{} has no gradient without `vjp.{}`", call.op->title(),
                                          part);
@@ -58,8 +62,15 @@ void BackwardCall::check_lists() const {
     call.refuse("{} has {} views, but {} needs {}", names_of(role).all, given, call.op->title(),
                 wanted);
   }
-  if (call.array(Role::kOutputGradient) == nullptr) call.refuse("output_gradients is missing");
-  if (call.array(Role::kInputGradient) == nullptr) call.refuse("input_gradients has no array");
+  const auto has = [&](Role role) { return call.array(role) != nullptr; };
+  if (has(Role::kTotalGradient) && (call.op->is_built_in || call.reduces())) {
+    call.refuse("total_gradients is only for the scan of an operator that has a `vjp`");
+  }
+  if (!has(Role::kOutputGradient) && !has(Role::kTotalGradient))
+    call.refuse("output_gradients is missing");
+  if (!has(Role::kInputGradient) && (call.op->is_built_in || !has(Role::kInitGradient))) {
+    call.refuse("input_gradients has no array");
+  }
   if (!call.of(Role::kTotal).empty()) {
     call.refuse("a scan's `total` has no gradient here; use reduce_vjp");
   }
@@ -90,10 +101,10 @@ void BackwardCall::check_arrays() const {
     const bool is_result = role == Role::kOutput || role == Role::kOutputGradient;
     for (const Operand& array : call.of(role)) {
       if (!array.is_array()) continue;
-      if (role == Role::kInitGradient || (is_result && call.reduces())) {
+      if (role >= Role::kInitGradient || (is_result && call.reduces())) {
         row_strides_of(call, array, shape, rows);
-      } else if (role == Role::kInput ? !broadcasts(array.shape, shape) : array.shape != shape) {
-        call.refuse("{} has shape {}, but input_gradients has {}", call.label(array),
+      } else if (is_result ? array.shape != shape : !broadcasts(array.shape, shape)) {
+        call.refuse("{} has shape {}, but the items have {}", call.label(array),
                     shape_text(array.shape), shape_text(shape));
       }
       if (call.op->is_built_in || role >= Role::kOutputGradient) {
@@ -139,8 +150,19 @@ std::optional<std::int64_t> BackwardCall::first_index() const {
 void compose_gradient(const Call& call, Sequence& sequence) {
   const BackwardCall backward(call, sequence);
   sequence.zero_gaps = true;
-  if (!call.op->is_built_in) return backward_by_vjp(backward);
-  (call.reduces() ? reduce_backward : scan_backward)(backward);
+  GradientSums sums(call, backward.shape, sequence);
+  if (call.op->is_built_in || !backward_by_chunks(backward, sums)) {
+    OperandList terms(call.of(Role::kInputGradient).size());
+    for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = sums.terms_for(i, backward.shape);
+    Call full = call;
+    full.shape = backward.shape;
+    full.accumulator = sequence.accumulator;
+    full.set(Role::kInputGradient, terms);
+    (!call.op->is_built_in ? backward_by_vjp
+     : call.reduces()      ? reduce_backward
+                           : scan_backward)({full, sequence});
+  }
+  sums.add_stages();
 }
 
 }  // namespace warpfold::detail

@@ -1,7 +1,7 @@
 // The arrays of a vector-Jacobian product, checked, and the ways to add its stages.
 #pragma once
 
-#include "engine/compose/sequence.h"
+#include "engine/compose/gradient_sums.h"
 
 namespace warpfold::detail {
 
@@ -55,6 +55,9 @@ class BackwardCall {
 void scan_backward(const BackwardCall& backward);
 void reduce_backward(const BackwardCall& backward);
 void backward_by_vjp(const BackwardCall& backward);  // either, for an operator with that text
+
+// For such an operator too. It returns false, and adds nothing, unless chunks suit the call.
+bool backward_by_chunks(const BackwardCall& backward, GradientSums& sums);
 
 // A built-in operator on floats, inside a template of templates/adaptors/adjoints.cuh.
 inline OpHandle adjoint(const Op& op, Adaptor adaptor) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/call/item_axes.h"
+#include "engine/compose/chunks.h"
 
 namespace warpfold::detail {
 
@@ -13,7 +14,8 @@ Sequence::Sequence(const Call& call) : call_(without_item_axes(call)) {
     case Function::kScanSharded:
     case Function::kReduceSharded: compose_shards(call_, *this); break;
     case Function::kOffsetsFromIds: compose_offsets_from_ids(call, *this); break;
-    default: add(call_);
+    default:
+      if (!compose_by_chunks(call_, *this)) add(call_);
   }
   checks.memory = MemoryRules(call);
 }
@@ -47,8 +49,8 @@ void Sequence::add(const Call& stage) {
   if (problem.writes_nothing()) stages.pop_back();
 }
 
-void Sequence::add(Function function, const OperandList& inputs, const OperandList& outputs,
-                   const OpHandle& op, const StageOptions& options) {
+Call Sequence::stage_of(Function function, const OperandList& inputs, const OperandList& outputs,
+                        const OpHandle& op, const StageOptions& options) const {
   Call stage{.function = function,
              .op = op,
              .shape = options.shape ? *options.shape : item_shape(call_),
@@ -68,7 +70,7 @@ void Sequence::add(Function function, const OperandList& inputs, const OperandLi
        {Role::kOffsets, Role::kEnds, Role::kFlags, Role::kKeys, Role::kTable, Role::kLength}) {
     stage.set(role, call_.of(role));
   }
-  add(stage);
+  return stage;
 }
 
 }  // namespace warpfold::detail

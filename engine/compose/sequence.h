@@ -63,7 +63,13 @@ class Sequence {
   // It may become two.
   void add(const Call& stage);
   void add(Function function, const OperandList& inputs, const OperandList& outputs,
-           const OpHandle& op, const StageOptions& options);
+           const OpHandle& op, const StageOptions& options) {
+    add(stage_of(function, inputs, outputs, op, options));
+  }
+
+  [[nodiscard]] Call stage_of(Function function, const OperandList& inputs,
+                              const OperandList& outputs, const OpHandle& op,
+                              const StageOptions& options) const;
 
   DType accumulator{};     // of the stages
   bool zero_gaps = false;  // of those that are scans

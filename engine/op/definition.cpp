@@ -134,8 +134,8 @@ OpDefinition define(OpSource given, Algebra algebra, OpTraits traits) {
   const Checker checker("operator", source.name);
   checker.clean_texts(texts_of(source));
   if (source.state.empty()) checker.refuse("its state has no field");
-  checker.check_count(source.derivatives, "derivative", 2);
-  const std::size_t limit = kMaxStateBytes << source.derivatives;
+  checker.check_count(source.limit_doublings, "limit doubling", 2);
+  const std::size_t limit = kMaxStateBytes << source.limit_doublings;
   checker.check_names(source.state, "field", limit);
   if (const std::uint32_t bytes = struct_bytes(source.state, u8); bytes > limit) {
     checker.refuse("a state of {} bytes is more than the limit of {}", bytes, limit);
@@ -233,7 +233,7 @@ OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor) {
 
   if (!outer.core) outer.core = inner;
   outer.core_parts.load &= adaptor.calls_load;
-  outer.core_parts.vjp = adaptor.vjp;
+  outer.core_parts.vjp = std::max(outer.core_parts.vjp, adaptor.vjp);
   outer.core_parts.inputs &= !adaptor.inputs;
   outer.core_parts.store &= !adaptor.outputs;
   outer.core_parts.finish &= !adaptor.totals;

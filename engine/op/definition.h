@@ -29,8 +29,8 @@ struct OpTraits {
   bool is_serial = false;  // one thread reduces each row, strictly from the left
 };
 
-// The forward call whose vjp a kernel computes.
-enum class VjpOf : std::uint8_t { kNothing, kScan, kReduce };
+// The results of the forward call whose gradients a kernel takes.
+enum class VjpOf : std::uint8_t { kNothing, kItems, kTotals, kBoth };
 
 // The parts of an operator's text that a kernel may compile, beside its identity and `combine`.
 struct TextParts {

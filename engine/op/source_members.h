@@ -71,7 +71,7 @@ void list_members(Tag<OpSource> tag, auto visit) {
   visit("exact", &OpSource::exact);
   visit("tables", &OpSource::tables);
   visit("", &OpSource::vjp);
-  visit("derivatives", &OpSource::derivatives);
+  visit("limit_doublings", &OpSource::limit_doublings);
 }
 
 void list_members(Tag<PredicateSource> tag, auto visit) {

@@ -53,7 +53,7 @@ std::size_t ArgumentLayout::add_arrays(const OpDefinition& op, const Operation& 
 void ArgumentLayout::add_array(const Operation& operation, Side side, std::size_t number,
                                const OperandForm& array) {
   const std::size_t item_dims = operation.item_dims + operation.column_dims;
-  const bool is_segmented = operation.arrangement == Arrangement::kSegmentedColumns;
+  const bool is_segmented = operation.shares_segments();
   add(side, number, Word::kAddress);
   if (side == Side::kTables) {
     add(side, number, Word::kSize);

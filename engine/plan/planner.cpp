@@ -123,6 +123,7 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
     case Arrangement::kColumns:
     case Arrangement::kSegmentedColumns: plan_columns(schedule, problem, item, tuning); break;
     case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
+    case Arrangement::kChunks: plan_chunks(schedule, problem); return schedule;
   }
   plan_opening(schedule, problem, item, device, tuning);
   if (schedule.spec.row_class > RowClass::kBlock) {

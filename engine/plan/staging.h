@@ -95,6 +95,7 @@ void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& i
 // Returns false, and changes nothing, if the columns are better staged.
 bool plan_direct_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                          const Tuning& tuning);
+void plan_chunks(Schedule& schedule, const Problem& problem);
 void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                    const Tuning& tuning);
 

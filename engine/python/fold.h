@@ -18,7 +18,7 @@ inline std::optional<Dims> to_shape(nb::handle shape) {
   return shape.is_none() ? std::nullopt : std::optional(to_dims(shape));
 }
 
-// With the three lists of `gradients` it is that call's vector-Jacobian product.
+// With the four lists of `gradients` it is that call's vector-Jacobian product.
 template <bool Reduces, class Target>
 void fold(Target& engine, nb::handle inputs, nb::handle outputs, const Op& op,
           const Partition& over, Address stream, nb::handle accumulator, nb::handle init,
@@ -45,7 +45,7 @@ void fold(Target& engine, nb::handle inputs, nb::handle outputs, const Op& op,
   }
   const bool is_forward = gradients.is_none();
   const auto list = [&](int number) { return is_forward ? Views{} : to_views(gradients[number]); };
-  const GradientArrays all{to_views(inputs), to_views(outputs), list(0), list(1), list(2)};
+  const GradientArrays all{to_views(inputs), to_views(outputs), list(0), list(1), list(2), list(3)};
   run([&] {
     if constexpr (!std::same_as<Target, const Engine>) {
       is_forward ? engine.record(detail::Invocation(all.inputs, all.outputs, op, options))

@@ -8,6 +8,7 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace warpfold::python {
@@ -82,16 +83,39 @@ class Callback {
 // its functions runs next. So messages wait here until the call has returned.
 inline thread_local std::vector<std::pair<LogLevel, std::string>> unlogged;
 
-// Makes a call of an engine.
-template <class Call>
-void run(const Call& call) {
-  const std::exception_ptr thrown = without_gil(call);
+inline void log_now() {
   while (!unlogged.empty()) {
     const auto [level, message] = std::move(unlogged.front());
     unlogged.erase(unlogged.begin());
     const Callback log(nanobind::module_::import_("warpfold._engine").attr("log"));
     log(static_cast<int>(level), nanobind::bytes(message.data(), message.size()));
   }
+}
+
+// A thread that must not wait for the GIL leaves its messages to Python's main thread.
+inline void log_later() {
+  if (unlogged.empty() || !nanobind::is_alive()) return;
+  using Messages = decltype(unlogged);
+  const auto log = [](void* handed) {
+    const std::unique_ptr<Messages> messages(static_cast<Messages*>(handed));
+    unlogged.insert(unlogged.end(), messages->begin(), messages->end());
+    try {
+      log_now();
+      return 0;
+    } catch (nanobind::python_error& error) {
+      error.restore();
+      return -1;
+    }
+  };
+  auto* messages = new Messages(std::exchange(unlogged, {}));
+  if (Py_AddPendingCall(log, messages) != 0) delete messages;
+}
+
+// Makes a call of an engine.
+template <class Call>
+void run(const Call& call) {
+  const std::exception_ptr thrown = without_gil(call);
+  log_now();
   if (thrown) std::rethrow_exception(thrown);
 }
 

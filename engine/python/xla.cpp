@@ -102,11 +102,12 @@ XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) noexcept {
     metadata.traits = 0;
     return nullptr;
   }
-  // This thread never comes back to Python to log them.
-  unlogged.clear();
   try {
-    return execute(*frame);
+    XLA_FFI_Error* const error = execute(*frame);
+    log_later();
+    return error;
   } catch (const std::exception& error) {
+    log_later();
     XLA_FFI_Error_Create_Args failure{XLA_FFI_Error_Create_Args_STRUCT_SIZE, nullptr, error.what(),
                                       XLA_FFI_Error_Code_UNKNOWN};
     return frame->api->XLA_FFI_Error_Create(&failure);

@@ -9,105 +9,9 @@
 // is associative. Each of the three keeps only the fields that the operator's vjp needs.
 #pragma once
 
-#include "convert.cuh"
+#include "adaptors/parts.cuh"
 
 namespace warpfold::device {
-
-// The operator's structs, and whether a state comes before the item.
-enum class Of { kInputs, kState, kGradient, kFlag, kNothing };
-
-// A `T` that lies `Offset` bytes into one of them.
-template <Of Whole, class T, u32 Offset = 0>
-struct Part {
-  static WF_CONSTANT Of kWhole = Whole;
-  static WF_CONSTANT u32 kWords = Words<T>::kCount;
-
-  template <class Struct>
-  WF_DEVICE static T& of(const Struct& whole) {
-    return *reinterpret_cast<T*>(reinterpret_cast<u8*>(const_cast<Struct*>(&whole)) + Offset);
-  }
-
-  template <class Struct, class Item>
-  WF_DEVICE static void set(Struct& whole, const Item& item) {
-    of(whole) = convert<T>(item);
-  }
-
-  template <class Struct>
-  WF_DEVICE static void pack(const Struct& whole, u32* words) {
-    const auto own = bit_cast<Words<T>>(of(whole));
-    WF_UNROLL(kWords)
-    for (u32 i = 0; i < kWords; ++i) words[i] = own.word[i];
-  }
-
-  template <class Struct>
-  WF_DEVICE static void unpack(const u32* words, Struct& whole) {
-    Words<T> own;
-    WF_UNROLL(kWords)
-    for (u32 i = 0; i < kWords; ++i) own.word[i] = words[i];
-    of(whole) = bit_cast<T>(own);
-  }
-};
-
-template <class T>
-WF_DEVICE T sum_of(T a, const T& b) {
-  if constexpr (kIsSmall<T>) {
-    for_each_element<T>([&](u32 i) { a[i] = sum_of(a[i], b[i]); });
-    return a;
-  } else {
-    return a + b;
-  }
-}
-
-// The gradient of a value that was converted, from that of the result.
-template <class From, class To>
-WF_DEVICE void pull_copy(const From& from, To& to) {
-  if constexpr (kIsSmall<To>) {
-    for_each_element<To>([&](u32 i) { pull_copy(from[i], to[i]); });
-  } else if constexpr (kIsComplex<From> && !kIsComplex<To>) {
-    to = convert<To>(from.re);
-  } else {
-    to = convert<To>(from);
-  }
-}
-
-// Every float in it is a NaN, so that a result shows it if it depends on what was left out.
-template <class Struct>
-WF_DEVICE Struct unknown() {
-  Words<Struct> words;
-  WF_UNROLL(Words<Struct>::kCount)
-  for (u32& word : words.word) word = ~0U;
-  return bit_cast<Struct>(words);
-}
-
-// Some fields of a state, as the words of a span from `First` on.
-template <u32 First, class Parts>
-struct Kept;
-
-template <u32 First, class... Parts>
-struct Kept<First, List<Parts...>> {
-  static WF_CONSTANT u32 kEnd = (First + ... + Parts::kWords);
-
-  template <class Fields, class Span>
-  WF_DEVICE static void put([[maybe_unused]] const Fields& fields, Span& span) {
-    [[maybe_unused]] u32* words = span.word + First;
-    ((Parts::pack(fields, words), words += Parts::kWords), ...);
-  }
-
-  // The other fields are those of `rest`.
-  template <class Span, class Fields>
-  WF_DEVICE static Fields take(const Span& span, Fields rest) {
-    [[maybe_unused]] const u32* words = span.word + First;
-    ((Parts::unpack(words, rest), words += Parts::kWords), ...);
-    return rest;
-  }
-
-  template <class Fields>
-  WF_DEVICE static Fields sum([[maybe_unused]] const Fields& a, [[maybe_unused]] const Fields& b) {
-    Fields both{};
-    (Parts::set(both, sum_of(Parts::of(a), Parts::of(b))), ...);
-    return both;
-  }
-};
 
 // In an exclusive scan, it stores the state before each item. `Stored` has a part for each input
 // too, which is of nothing.
@@ -140,22 +44,26 @@ struct Recording<Optional, List<Stored...>, List<Totals...>> : Optional {
   }
 };
 
-enum class Forward { kInclusive, kExclusive, kReduce };
+// Which results for each item have gradients. A reduce has none.
+enum class Forward { kInclusive, kExclusive, kNone };
 
-// Its scan is exclusive, so an item's state is the span of all those after it. A reduce's gradient
+// Its scan is exclusive, so an item's state is the span of all those after it. A total's gradient
 // enters as the seed. An item whose index is the parameter `FirstIndex` has no state before it.
 //
-// The first three lists are the parts of a span, and the others those that the arrays hold.
-template <class Inner, Forward Kind, auto FirstIndex, class Starts, class Totals, class Pulls,
-          class Items, class Results, class Seeds, class SeedResults>
+// The first list has what it needs of the state before an item, the next three are the parts of a
+// span, and the others those that the arrays hold.
+template <class Inner, Forward Kind, auto FirstIndex, class Befores, class Starts, class Totals,
+          class Pulls, class Items, class Results, class Seeds, class SeedResults>
 struct Pullback;
 
-template <class Inner, Forward Kind, auto FirstIndex, class Starts, class Totals, class Pulls,
-          class... ItemParts, class... ResultParts, class... SeedParts, class... SeedResultParts>
-struct Pullback<Inner, Kind, FirstIndex, Starts, Totals, Pulls, List<ItemParts...>,
+template <class Inner, Forward Kind, auto FirstIndex, class Befores, class Starts, class Totals,
+          class Pulls, class... ItemParts, class... ResultParts, class... SeedParts,
+          class... SeedResultParts>
+struct Pullback<Inner, Kind, FirstIndex, Befores, Starts, Totals, Pulls, List<ItemParts...>,
                 List<ResultParts...>, List<SeedParts...>, List<SeedResultParts...>> {
   using Fields = typename Inner::Fields;
   using Inputs = typename Inner::Inputs;
+  using Before = Kept<1, Befores>;
   using Start = Kept<1, Starts>;
   using Total = Kept<Start::kEnd, Totals>;
   using Pull = Kept<Total::kEnd, Pulls>;
@@ -183,21 +91,15 @@ struct Pullback<Inner, Kind, FirstIndex, Starts, Totals, Pulls, List<ItemParts..
   template <class... Items>
   [[nodiscard]] WF_DEVICE State load(i64 index, const Items&... items) const {
     Known known;
-    (known.template take<ItemParts>(items), ...);
-    const Step step = step_of(index, known);
-    return span_of(
-        step.before, step.item,
-        Kind == Forward::kInclusive ? pulled(step.before, step.item, step.own).to_left : step.own);
+    known.take_item(items...);
+    return span_of_item(index, known);
   }
 
   template <class... Values>
   [[nodiscard]] WF_DEVICE State seed(const Values&... values) const {
     Known known;
     (known.template take<SeedParts>(values), ...);
-    Fields pull{};
-    Inputs unused{};
-    inner.pull_store(known.state, 0, known.inputs, known.gradient, pull, unused);
-    return span_of(known.state, known.state, pull);
+    return span_of_total(known);
   }
 
   template <class... ItemsAndResults>
@@ -220,6 +122,11 @@ struct Pullback<Inner, Kind, FirstIndex, Starts, Totals, Pulls, List<ItemParts..
       if constexpr (Part::kWhole == Of::kFlag) has_state = convert<bool>(item);
     }
 
+    template <class... Items>
+    WF_DEVICE void take_item(const Items&... items) {
+      (take<ItemParts>(items), ...);
+    }
+
     Inputs inputs = unknown<Inputs>();
     Fields state = unknown<Fields>();
     typename Inner::Outputs gradient{};
@@ -239,6 +146,22 @@ struct Pullback<Inner, Kind, FirstIndex, Starts, Totals, Pulls, List<ItemParts..
     Fields to_right;
   };
 
+  // The gradients of an item's inputs, through its state and through `store`.
+  struct Slopes {
+    template <class Part>
+    [[nodiscard]] WF_DEVICE auto of() const {
+      auto gradient = Part::of(loaded);
+      if constexpr (Inner::kStoresInputs) gradient = sum_of(gradient, Part::of(direct));
+      return gradient;
+    }
+
+    Inputs loaded;
+    Inputs direct;
+  };
+
+  using ResultList = List<ResultParts...>;
+  using RowList = List<SeedResultParts...>;
+
   template <class Part>
   struct Result {
     using Gradient = Part;
@@ -252,7 +175,7 @@ struct Pullback<Inner, Kind, FirstIndex, Starts, Totals, Pulls, List<ItemParts..
   [[nodiscard]] WF_DEVICE Pulled pulled(const Fields& l, const Fields& r,
                                         const Fields& grad) const {
     Pulled both{};
-    if constexpr (kIsInMemory<Fields>) {
+    if constexpr (Inner::kHasLongVjp) {
       pull_once(l, r, grad, both);
     } else {
       inner.pull_combine(l, r, grad, both.to_left, both.to_right);
@@ -292,7 +215,7 @@ struct Pullback<Inner, Kind, FirstIndex, Starts, Totals, Pulls, List<ItemParts..
         step.before = step.item;
       }
     }
-    if constexpr (Kind != Forward::kReduce) {
+    if constexpr (Kind != Forward::kNone) {
       const bool is_after = Kind == Forward::kInclusive && step.has_before;
       inner.pull_store(is_after ? joined(step.before, step.item) : step.before, index, known.inputs,
                        known.gradient, step.own, step.direct);
@@ -300,29 +223,50 @@ struct Pullback<Inner, Kind, FirstIndex, Starts, Totals, Pulls, List<ItemParts..
     return step;
   }
 
+  [[nodiscard]] WF_DEVICE State span_of_item(i64 index, const Known& known) const {
+    const Step step = step_of(index, known);
+    return span_of(
+        step.before, step.item,
+        Kind == Forward::kInclusive ? pulled(step.before, step.item, step.own).to_left : step.own);
+  }
+
+  // It comes after every item, so its start and its total are never used.
+  [[nodiscard]] WF_DEVICE State span_of_total(const Known& known) const {
+    Fields pull{};
+    Inputs unused{};
+    inner.pull_total(known.state, 0, known.inputs, known.gradient, pull, unused);
+    return span_of(known.state, known.state, pull);
+  }
+
+  // `flow` is the gradient of the state after the item, from all that is later, and becomes that of
+  // the state before it. If nothing is later it is 0, even where the vjp is not finite.
+  WF_DEVICE Slopes step_back(i64 index, const Known& known, Fields& flow, bool has_later) const {
+    const Step step = step_of(index, known);
+    Slopes slopes{{}, step.direct};
+    if constexpr (Kind == Forward::kInclusive) flow = Pull::sum(flow, step.own);
+    if (Kind == Forward::kInclusive || has_later) {
+      const Pulled both = step.has_before ? pulled(step.before, step.item, flow) : Pulled{{}, flow};
+      inner.pull_load(index, known.inputs, both.to_right, slopes.loaded);
+      flow = both.to_left;
+    }
+    if constexpr (Kind == Forward::kExclusive) flow = Pull::sum(flow, step.own);
+    return slopes;
+  }
+
   template <class... Parts, class... ItemsAndResults>
   WF_DEVICE void store_as(List<Parts...> /*parts*/, const State& later, i64 index,
                           ItemsAndResults&... rest) const {
     Known known;
     (known.template take<Parts>(rest), ...);
-    const Step step = step_of(index, known);
-    Fields whole = pull_of(later);
-    if constexpr (Kind == Forward::kInclusive) whole = Pull::sum(whole, step.own);
-    // Nothing depends on the last item of an exclusive scan, even if its vjp is not finite.
-    const bool is_used = Kind == Forward::kInclusive || later.word[0] != 0;
-    if (step.has_before) whole = pulled(step.before, step.item, whole).to_right;
-    Inputs loaded{};
-    if (is_used) inner.pull_load(index, known.inputs, whole, loaded);
-    (give<Parts>(loaded, step.direct, rest), ...);
+    Fields flow = pull_of(later);
+    const Slopes slopes = step_back(index, known, flow, later.word[0] != 0);
+    (give<Parts>(slopes, rest), ...);
   }
 
   template <class Part, class Item>
-  WF_DEVICE static void give([[maybe_unused]] const Inputs& loaded,
-                             [[maybe_unused]] const Inputs& direct, [[maybe_unused]] Item& result) {
-    if constexpr (requires { typename Part::Gradient; }) {
-      auto gradient = Part::Gradient::of(loaded);
-      if constexpr (Inner::kStoresInputs) gradient = sum_of(gradient, Part::Gradient::of(direct));
-      result = convert<Item>(gradient);
+  WF_DEVICE static void give([[maybe_unused]] const Slopes& slopes, [[maybe_unused]] Item& result) {
+    if constexpr (requires { requires Part::Gradient::kWhole == Of::kInputs; }) {
+      result = convert<Item>(slopes.template of<typename Part::Gradient>());
     }
   }
 

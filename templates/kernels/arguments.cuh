@@ -111,6 +111,13 @@ struct Arguments {
       u32 prefetch_distance;  // in offsets
       u32 opening_offsets;    // that each block asks L2 for at its start
     } segments;
+    struct {
+      u64 steps;          // in each
+      u64 count;          // along the axis
+      u64 lanes;          // the extent of the last of the columns' dimensions
+      u64 warps_in_line;  // that share it
+      u64 warps;          // for one chunk of every column
+    } chunks;
   };
 
   i64 first_index;  // of a row's first item, which in a shard follows those of others
@@ -144,12 +151,22 @@ inline WF_CONSTANT u32 kOwnArea = 255;
 inline WF_CONSTANT u32 kNoArea = 254;  // nor at all
 
 // What is staged for each item of an input. Gradients, keys and calls with no input need
-// the last two.
+// the second and the third.
 enum class Fetch : u8 {
   kOwn,
   kNext,     // the item after it in the order of the scan; for the last of a row, any bits
   kNothing,  // any bits: the array only gives the problem its shape
+  // Only for chunks. The first is an input that is the same at every step, or an output that takes
+  // the sum of a chunk's results. The second is an output that takes the sum of a warp's.
+  kOnce,
+  kShared,
 };
+
+// What a kernel does to each chunk.
+enum class Pass : u8 { kTotals, kScan, kSpans, kGradients };
+
+// The most steps in a chunk of the last two.
+inline WF_CONSTANT u32 kGradientChunkSteps = 64;
 
 // The second word of an array that is staged.
 struct Staging {

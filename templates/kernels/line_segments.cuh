@@ -17,6 +17,21 @@ struct StepRange {
   bool exists;
 };
 
+// Finds a column's items in the arrays that have one for each segment.
+template <class Spec>
+struct SegmentRows {
+  [[nodiscard]] WF_DEVICE auto cursor(const u64* strides) const {
+    return [by_segment = segments.cursor(strides),
+            start = columns.cursor(strides + Spec::kRowDims)(column)](u32 distance) {
+      return start + by_segment(distance);
+    };
+  }
+
+  Origin<Spec::kRowDims> segments;
+  Origin<Spec::kColumnDims> columns;
+  u32 column;
+};
+
 template <class Spec>
 class LineSegments {
  public:

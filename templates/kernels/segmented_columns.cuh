@@ -49,21 +49,6 @@ struct CutHeader {
 };
 static_assert(sizeof(CutHeader) <= kHeaderWordBytes);
 
-// Finds a column's items in the arrays that have one for each segment.
-template <class Spec>
-struct SegmentRows {
-  [[nodiscard]] WF_DEVICE auto cursor(const u64* strides) const {
-    return [by_segment = segments.cursor(strides),
-            start = columns.cursor(strides + Spec::kRowDims)(column)](u32 distance) {
-      return start + by_segment(distance);
-    };
-  }
-
-  Origin<Spec::kRowDims> segments;
-  Origin<Spec::kColumnDims> columns;
-  u32 column;
-};
-
 // One thread's piece of a tile: the parts of the cuts from `low` to `high`.
 template <class Spec, class Op = typename Spec::Op, class State = typename Op::State>
 class CutPiece {

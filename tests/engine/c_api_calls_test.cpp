@@ -94,8 +94,19 @@ dr = {grad.v[0] * l.v[0] + grad.v[1] * l.v[1], grad.v[1]};)";
   const std::array views{square(items), square(results), square(weights), square(slopes)};
   REQUIRE_OK(wf_scan(engine.get(), views.data(), 1, &views[1], 1, op.get(), nullptr));
   check_values(results, {2, 1, 6, 4});
-  const wf_gradient_arrays arrays{
-      sizeof(arrays), views.data(), 1, &views[1], 1, &views[2], 1, &views[3], 1, nullptr, 0};
+  const wf_gradient_arrays arrays{sizeof(arrays),
+                                  views.data(),
+                                  1,
+                                  &views[1],
+                                  1,
+                                  &views[2],
+                                  1,
+                                  &views[3],
+                                  1,
+                                  nullptr,
+                                  0,
+                                  nullptr,
+                                  0};
   REQUIRE_OK(wf_scan_vjp(engine.get(), &arrays, op.get(), nullptr));
   check_values(slopes, {3, 3, 3, 1});
 }
@@ -312,8 +323,19 @@ TEST_CASE("gradients from C") {
   Array seed_gradient = blank(f32, {});
   const std::array views{line(x, WF_F32, kThree), line(y, WF_F32, kThree), line(dy, WF_F32, kThree),
                          line(dx, WF_F32, kThree), single(seed_gradient, WF_F32)};
-  wf_gradient_arrays arrays{
-      sizeof(arrays), views.data(), 1, &views[1], 1, &views[2], 1, &views[3], 1, &views[4], 1};
+  wf_gradient_arrays arrays{sizeof(arrays),
+                            views.data(),
+                            1,
+                            &views[1],
+                            1,
+                            &views[2],
+                            1,
+                            &views[3],
+                            1,
+                            &views[4],
+                            1,
+                            nullptr,
+                            0};
   const wf_value one = integer(1);
   auto options = sized<wf_options>();
   options.init = &one;
@@ -328,7 +350,8 @@ TEST_CASE("gradients from C") {
   check_values(dx, {1, 8, 0});
   check_values(seed_gradient, {2});
 
-  arrays = {sizeof(arrays), nullptr, 0, nullptr, 0, &views[4], 1, &views[3], 1, nullptr, 0};
+  arrays = {sizeof(arrays), nullptr, 0,       nullptr, 0,       &views[4], 1,
+            &views[3],      1,       nullptr, 0,       nullptr, 0};
   const auto sum = named_op("sum");
   REQUIRE_OK(wf_prepare_reduce_vjp(engine.get(), &arrays, sum.get(), nullptr, nullptr));
   const std::uint64_t for_both = loaded();

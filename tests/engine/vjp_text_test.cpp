@@ -261,6 +261,18 @@ TEST_CASE("the gradient of an operator's own vjp, for every partition") {
              {.n = 8, .shape = {1, 150, 2}, .cuts = Cuts::kOffsets}});
 }
 
+TEST_CASE("a small run of gradients by chunks") {
+  check_all({{.maps = true, .shape = {2, 150, 33}, .cuts = Cuts::kOffsets, .is_seeded = true},
+             {.maps = true, .shape = {1, 130, 16}, .reverse = true}});
+}
+
+TEST_CASE("gradients by chunks, in every mode") {
+  check_all({{.maps = true, .shape = {2, 64, 20}},
+             {.maps = true, .shape = {1, 200, 17}, .cuts = Cuts::kOffsets, .reverse = true},
+             {.maps = true, .shape = {1, 129, 16}, .exclusive = true, .is_seeded = true},
+             {.maps = true, .shape = {1, 200, 16}, .cuts = Cuts::kBlocks, .reduces = true}});
+}
+
 OpSource affine() {
   return {.state = {{"a"}, {"b"}},
           .identity = "{1, 0}",
@@ -294,6 +306,49 @@ TEST_CASE("a vjp that says what it ignores is one kernel, and needs only the oth
     check_values(da, {0, 4, 3});
     check_values(db, {9, 4, 1});
   }
+}
+
+TEST_CASE("the gradient of a broadcast input is summed, and totals have gradients") {
+  for (const std::int64_t columns : {2, 40}) {
+    Array a = array_of(f32, {2});
+    Array b = array_of(f32, Values(3 * columns, 1));
+    Array ones = array_of(f32, Values(columns, 1));
+    Array h = blank(f32, {3, columns});
+    Array da = blank(f32, {1});
+    Array db = blank(f32, {3, columns});
+    const Views inputs{a.view(), View(b.view().data(), f32, {3, columns})};
+    engine().scan(inputs, h.view(), Op(affine()), {.over = axis(0)});
+    // The total is a * a + a + 1.
+    engine().scan_vjp({.inputs = inputs,
+                       .outputs = h.view(),
+                       .output_gradients = unused,
+                       .input_gradients = {da.view(), db.view()},
+                       .total_gradients = ones.view()},
+                      Op(affine()), {.over = axis(0)});
+    check_values(da, {5.0 * static_cast<double>(columns)});
+    Values slopes;
+    for (const double slope : {4, 2, 1}) slopes.insert(slopes.end(), columns, slope);
+    check_values(db, slopes);
+  }
+}
+
+TEST_CASE("small arrays are replaced only by results of their size, and not by key") {
+  const auto refused = [](const auto& call) {
+    check_error(call, ErrorCode::kInvalidArgument, "overlaps input");
+  };
+  Array x = blank(f32, {8, 2});
+  const Op widens{{.state = {{"x"}},
+                   .combine = "return l;",
+                   .outputs = {{"pair", {}, {2}}},
+                   .store = "return {{state.x, state.x}};"}};
+  refused([&] { engine().scan(View(x.view().data(), f32, {8}), x.view(), widens); });
+  const Op pairs{{.state = {{"v", f32, {2}}}, .combine = "return l;"}};
+  Array keys = blank(i32, {8});
+  Array count = blank(i64, {});
+  refused([&] {
+    engine().reduce(x.view(), x.view(), pairs,
+                    {.over = by_key(keys.view()), .count = count.view()});
+  });
 }
 
 TEST_CASE("small arrays broadcast, convert, and take a number as their init") {

@@ -1,6 +1,7 @@
 """A Python function as an operator, in PyTorch, against a serial loop under autograd."""
 
 import functools
+import itertools
 
 import pytest
 import torch
@@ -29,13 +30,17 @@ def derivatives(function, xs, orders=2):
     leaves = [x.detach().requires_grad_(x.is_floating_point() or x.is_complex()) for x in leaves]
     found = [tree_leaves(function(tree_unflatten(leaves, spec)))]
     torch.manual_seed(1)
-    for _ in range(orders):
+    for order in range(orders):
         floats = [y for y in found[-1] if y.is_floating_point() or y.is_complex()]
         loss = sum(
             (y * torch.randn(y.shape, dtype=y.dtype).to(y.device)).real.sin().sum() for y in floats
         )
         wanted = [x for x in leaves if x.requires_grad]
-        found.append(torch.autograd.grad(loss, wanted, create_graph=True, materialize_grads=True))
+        found.append(
+            torch.autograd.grad(
+                loss, wanted, create_graph=order + 1 < orders, materialize_grads=True
+            )
+        )
     return found
 
 
@@ -79,7 +84,7 @@ def test_sequences_are_taken_alone(reduces, device):
     )
 
     def expected(xs):
-        pairs = zip(bounds, bounds[1:], strict=False)
+        pairs = itertools.pairwise(bounds)
         parts = [serial(affine, tuple(x[a:b] for x in xs), 0, not reduces) for a, b in pairs]
         return tree_map(lambda *each: torch.cat([y[-1:] if reduces else y for y in each]), *parts)
 
@@ -91,7 +96,8 @@ def test_sequences_are_taken_alone(reduces, device):
 
 def test_operations(device):
     """Each is applied to a captured matrix, so that one sum carries them all."""
-    functions = pointwise_functions(torch) + [
+    functions = [
+        *pointwise_functions(torch),
         lambda x: torch.sigmoid(x) + torch.nn.functional.softplus(x) * torch.nn.functional.silu(x),
         lambda x: (
             x.softmax(-1) + torch.nn.functional.gelu(x) + torch.relu(x - 0.5) + x.detach() * x
@@ -203,3 +209,49 @@ def test_errors_name_the_operation_and_the_line(device):
         wt.associative_scan(affine, (x, x[:, 1:]), 1)
     with pytest.raises(ValueError, match="segment 1 is empty"):
         wt.associative_reduce(torch.add, x, 0, offsets=torch.tensor([0, 5, 5], device=device))
+
+
+def test_a_trace_follows_bases_special_methods_and_hooks(device):
+    class Base:
+        def __init__(self, shift):
+            self.shift = shift
+
+        def combine(self, a, b):
+            return a + b + self.shift
+
+        def __add__(self, x):
+            return x + self.shift
+
+    class Derived(Base):
+        def combine(self, a, b):
+            return super().combine(a, b)
+
+    class Sum(torch.nn.Module):
+        def forward(self, a, b):
+            return a + b
+
+    def last(function):
+        return wt.associative_scan(function, torch.zeros(2, device=device), 0)[1].item()
+
+    module, shifted = Sum(), Base(0)
+    assert last(module) == 0
+    module.register_forward_hook(lambda _, __, y: y + 1)
+    assert last(module) == 1
+    for shift in (1, 2):
+        shifted.shift = shift
+        assert last(Derived(shift).combine) == last(lambda a, b: shifted + (a + b)) == shift
+
+
+def test_results_are_matched_by_key(device):
+    xs = ({"a": torch.full((2,), 2, device=device), "b": torch.full((2,), 3, device=device)},)
+    found = wt.associative_scan(
+        lambda x, y: [{"b": x[0]["b"] * y[0]["b"], "a": x[0]["a"] + y[0]["a"]}], xs, 0
+    )
+    assert tree_map(torch.Tensor.tolist, found) == ({"a": [2, 4], "b": [3, 9]},)
+    with pytest.raises(wf.Error, match="in the structure of"):
+        wt.associative_scan(lambda x, y: ({"a": x[0]["a"], "c": y[0]["b"]},), xs, 0)
+
+
+def test_a_function_may_be_vmapped(device):
+    x = torch.randn(5, 3, 2, 2, device=device)
+    assert_close(wt.associative_scan(torch.vmap(torch.mm), x, 0), serial(torch.matmul, x, 0))

@@ -14,7 +14,12 @@ QUOTED = {
     ("docs/embedding.md", "cmake"): "examples/embedding/CMakeLists.txt",
     ("docs/c-api.md", "c"): "tests/consumer/from_c.c",
 }
-RUN = {("README.md", "python"), ("docs/python.md", "python"), ("docs/functions.md", "python")}
+RUN = {
+    ("README.md", "python"),
+    ("docs/python.md", "python"),
+    ("docs/functions.md", "python"),
+    ("docs/layers.md", "python"),
+}
 
 
 def blocks(page, language):
@@ -83,3 +88,9 @@ def test_the_jax_example_runs(device):
 def test_the_guide_to_functions_runs(device):
     assert run("docs/functions.md", device)["gates"].grad.any()
     assert run("docs/functions.md", device, jax=True)["powers"][-1].tolist() == [[1, 5], [0, 1]]
+
+
+def test_the_guide_to_layers_runs(device):
+    names = run("docs/layers.md", device)
+    assert names["A"].grad.any()
+    torch.testing.assert_close(names["token"], names["y"][:, 2:3])

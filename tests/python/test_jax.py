@@ -85,7 +85,8 @@ def test_values_and_two_derivatives(name):
 
 def test_operations():
     """Each is applied to a captured matrix, so that one sum carries them all."""
-    functions = pointwise_functions(jnp) + [
+    functions = [
+        *pointwise_functions(jnp),
         lambda x: jax.nn.sigmoid(x) + jax.nn.softplus(x) * jax.nn.silu(x) + jax.nn.relu(x - 0.5),
         lambda x: jax.nn.softmax(x) + jax.nn.gelu(x) + lax.stop_gradient(x) * x,
         lambda x: jnp.take_along_axis(x, x.argmax(-1, keepdims=True), -1) + x[x[0].argmax()],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 import warpfold as wf
@@ -218,7 +218,12 @@ def test_what_is_refused_is_named(device):
 
 @pytest.mark.parametrize(
     ("name", "says"),
-    [("gated_rnn", "loss fell"), ("graph_attention", "matches"), ("packed_rays", "matches")],
+    [
+        ("gated_rnn", "loss fell"),
+        ("train_layer", "loss fell"),
+        ("graph_attention", "matches"),
+        ("packed_rays", "matches"),
+    ],
 )
 def test_the_examples_check_themselves(name, says):
     example = Path(__file__).parents[2] / f"examples/{name}.py"

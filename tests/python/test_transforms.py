@@ -1,4 +1,4 @@
-"""Every function of warpfold.torch under torch.func, forward mode, compile and export, and install."""
+"""warpfold.torch under torch.func, forward mode, compile and export, and its install."""
 
 import pytest
 import torch

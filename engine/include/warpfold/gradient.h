@@ -16,10 +16,14 @@ struct GradientArrays {
 
   Views output_gradients = {};
 
-  // These are written. Some of the inputs' may be `unused`, but not all.
+  // These are written. Some of the inputs' may be `unused`, but not all. One that has an extent of
+  // 1 where the items have more, as a broadcast input has, takes the sum over that axis.
   Views input_gradients = {};
   // If given, it takes an item for each row, block or segment, even where they share one `init`.
   Views init_gradients = {};
+
+  // Read: the gradients of a scan's totals, for an operator that has a `vjp`.
+  Views total_gradients = {};
 };
 
 }  // namespace warpfold

@@ -127,9 +127,9 @@ struct OpSource {
   bool exact = false;  // no grouping changes a result, though the state has floats; saves work
 
   VjpSource vjp = {};
-  // For an operator that carries this many derivatives beside its values, as in forward mode. Each
-  // doubles the limits on its state and items. At most 2.
-  std::uint8_t derivatives = 0;
+  // Each doubles the limits on its state and items, up to twice. It is for an operator that a
+  // framework makes of a user's, as by putting a tangent beside each field.
+  std::uint8_t limit_doublings = 0;
 };
 
 // An associative operator. Cheap to copy. Two made from the same source share their kernels.

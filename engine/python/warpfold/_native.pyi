@@ -50,8 +50,8 @@ class _Folds:
         totals: Views = (),
         parameters: dict[str, complex] | None = None,
         shards: Shards | None = None,
-        # Of the outputs, the inputs and the seed. With them the call is the backward one.
-        gradients: tuple[Views, Views, Views] | None = None,
+        # Of the outputs, inputs, seed and totals. With them the call is the backward one.
+        gradients: tuple[Views, Views, Views, Views] | None = None,
         tables: Views = (),
         shape: tuple[int, ...] | None = None,
         length: View | None = None,

@@ -126,6 +126,8 @@ typedef struct wf_gradient_arrays {
   size_t input_gradient_count;
   const wf_view* init_gradients;
   size_t init_gradient_count;
+  const wf_view* total_gradients;
+  size_t total_gradient_count;
 } wf_gradient_arrays;
 
 /* `op` and `options` are the forward call's, less any `totals`. */

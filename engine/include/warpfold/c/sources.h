@@ -72,7 +72,7 @@ typedef struct wf_op_source {
   const char* const* dl_ignores;
   size_t dl_ignore_count;
   int32_t takes_rounded_outputs;
-  int32_t derivatives;
+  int32_t limit_doublings;
 } wf_op_source;
 
 WARPFOLD_API wf_status wf_op_create(const wf_op_source* source, wf_op** op);

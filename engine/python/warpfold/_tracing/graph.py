@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Node:
     """
 
     __slots__ = ("__weakref__", "args", "dtype", "op", "text")
-    _all: weakref.WeakValueDictionary[object, Node] = weakref.WeakValueDictionary()
+    _all: ClassVar[weakref.WeakValueDictionary[object, Node]] = weakref.WeakValueDictionary()
 
     op: str
     dtype: str

@@ -1,7 +1,7 @@
 """A program's calls of the engine, and the shapes of their arrays.
 
-Every input has the same batch axes, or 1 for any of them, and then the axes of its item. The array
-of a seed, and the output of a reduce, have 1 or the number of segments for the scanned axis.
+Every input has the same batch axes, or 1 for any of them, and then the axes of its item. Seeds,
+totals and the outputs of a reduce have 1 or the number of segments for the scanned axis.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ Views = Sequence["_native.View | None"]
 
 def batch_shape(program: Program, shapes: Sequence[Shape]) -> Shape:
     rank = len(shapes[0]) - len(program.inputs[0].shape)
-    by_item = [shape[:rank] for n, shape in enumerate(shapes) if n not in program.seeds]
+    by_item = [shape[:rank] for n, shape in enumerate(shapes) if not program.inputs[n].by_row]
     return tuple(next((n for n in each if n != 1), 1) for each in zip(*by_item, strict=True))
 
 
@@ -39,11 +39,9 @@ class Extents(NamedTuple):
         return Extents(items, (*items[:axis], count, *items[axis + 1 :]))
 
     def of_output(self, program: Program, number: int) -> Shape:
-        return (self.rows if program.reduces else self.items) + program.outputs[number].shape
-
-    def of_input(self, program: Program, number: int) -> Shape:
-        """As it is broadcast, and as the engine writes its gradient."""
-        return (self.rows if number in program.seeds else self.items) + program.inputs[number].shape
+        return (self.rows if program.is_by_row(number) else self.items) + program.outputs[
+            number
+        ].shape
 
 
 @functools.lru_cache(maxsize=KEPT)
@@ -71,30 +69,43 @@ class Launch(NamedTuple):
     inputs: Views
 
     def forward(self, outputs: Views) -> None:
-        self._call(_operator(self.program)[0], outputs, None)
+        of_items, totals = self._split(outputs)
+        self._call(_operator(self.program)[0], of_items, totals, None)
 
     def backward(self, rule: Pullback, outputs: Views, gradients: Views, written: Views) -> None:
         """`gradients` are those of the outputs, and `written` those of the inputs."""
         op, read = _operator(self.program)
         of_seeds = tuple(None if seed is None else written[seed] for seed in self._seeds())
-        lists = tuple(gradients), tuple(written[number] for number in read), of_seeds
-        self._call(op if self.program.built_in else rule.op, outputs, lists)
+        of_items, of_totals = self._split(gradients)
+        lists = of_items, tuple(written[number] for number in read), of_seeds, of_totals
+        self._call(op if self.program.built_in else rule.op, outputs, (), lists)
+
+    def _split(self, outputs: Views) -> tuple[Views, Views]:
+        """The engine has each output both for items and for rows."""
+        if not any(field.by_row for field in self.program.outputs):
+            return tuple(outputs), ()
+        pairs = list(zip(self.program.outputs, outputs, strict=True))
+        totals = tuple(y if field.by_row else None for field, y in pairs)
+        return tuple(None if field.by_row else y for field, y in pairs), totals if any(
+            totals
+        ) else ()
 
     def _seeds(self) -> list[int | None]:
         program = self.program
         return [seed for seed in program.seeds if seed is not None or not program.built_in]
 
-    def _call(self, op: _native.Op, outputs: Views, gradients: Any) -> None:
-        program = self.program
+    def _call(self, op: _native.Op, outputs: Views, totals: Views, gradients: Any) -> None:
+        program, rows = self.program, self.extents.rows
         inputs = tuple(self.inputs[number] for number in _operator(program)[1])
         init = tuple(
-            0 if seed is None else _spread(self.inputs[seed], self.extents.of_input(program, seed))
+            0 if seed is None else _spread(self.inputs[seed], rows + program.inputs[seed].shape)
             for seed in self._seeds()
         )
         call = self.target.reduce if program.reduces else self.target.scan
         call(
             *(inputs, tuple(outputs), op, self.over, self.stream, None, init),
             reverse=program.reverse,
+            totals=tuple(totals),
             gradients=gradients,
             shape=self.extents.items,
             zero_gaps=True,

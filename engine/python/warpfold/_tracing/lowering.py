@@ -1,163 +1,170 @@
-"""From a function on tensors to a program, and to how the tensors become that program's arrays."""
+"""From recorded functions to a program, with as few of the arrays' axes unrolled as can be."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from warpfold._errors import InvalidArgumentError, UnsupportedError
+from warpfold._errors import InvalidArgumentError
 from warpfold._tracing import elements, graph
-from warpfold._tracing.elements import CannotTraceError, Complex
+from warpfold._tracing.elements import Complex
 from warpfold._tracing.graph import Node
-from warpfold._tracing.program import Field, Nodes, Program, flat
-from warpfold._tracing.values import Axis, Shape, Unroll, Value, pointwise
+from warpfold._tracing.placing import Lowered, Placement
+from warpfold._tracing.program import Field, Nodes, Program, flat, keeping
+from warpfold._tracing.refusals import advice, inside, refusal
+from warpfold._tracing.values import Axis, Operand, Unroll, Value, pointwise
 
+# A state that `pre` makes or `post` reads is never stored, and may have twice as many.
 MAX_STATE_BYTES = 512
 
-# The length of the scanned axis in a trace. No other axis is likely to have it.
-STEPS = 1009
-
-Rule = TypeVar("Rule", bound=Callable[..., Any])
-
-# From the left leaves, the right leaves and the captured tensors to the leaves of the result.
-Replay = Callable[[list[Value], list[Value], list[Value]], Sequence[Value]]
+_MIXES = "it mixes the steps of the scanned axis"
 
 
-class Operand(NamedTuple):
-    shape: Shape
-    dtype: str
+class Recorded(Protocol):
+    captured: list[Any]
+    captured_operands: list[Operand]
+    results: list[Operand]
+
+    def replay(self, inputs: Sequence[Value], captured: Sequence[Value]) -> list[Value]: ...
 
 
-class Rules(dict[str, Callable[..., Any]]):
-    """What each of a framework's operations does to values, by its name."""
+class Options(NamedTuple):
+    reduces: bool
+    reverse: bool
+    has_initial: bool
+    gives_final: bool
 
-    def of(self, names: str) -> Callable[[Rule], Rule]:
-        """A decorator, for the operations that `names` lists with spaces between them."""
-
-        def add(rule: Rule) -> Rule:
-            self.update(dict.fromkeys(names.split(), rule))
-            return rule
-
-        return add
-
-
-def refusal(site: str, why: object = "") -> UnsupportedError:
-    """`site` is an operation, and the user's line that has it."""
-    return UnsupportedError(f"{site} cannot be part of an operator{f': {why}' if str(why) else ''}")
+    @property
+    def needs_items(self) -> bool:
+        """Whether an empty sequence would have no result."""
+        return (self.reduces or self.gives_final) and not self.has_initial
 
 
-@contextmanager
-def at_site(site: Callable[[], str]) -> Iterator[None]:
-    """Around the replay of each operation."""
-    try:
-        yield
-    except CannotTraceError as error:
-        raise refusal(site(), error) from None
-    except Unroll as unroll:
-        unroll.site = unroll.site or site()
-        raise
+@dataclasses.dataclass
+class Layer:
+    """post(scan(combine, pre(leaves)), leaves), along `dim` of the `items`."""
+
+    leaves: Sequence[Operand]
+    items: Sequence[Operand]
+    dim: int
+    pre: Recorded | None
+    combine: Recorded
+    post: Recorded | None
+
+    @functools.cached_property
+    def captured(self) -> dict[int, tuple[Any, Operand]]:
+        """By each array's id."""
+        return {
+            id(x): (x, operand)
+            for part in (self.pre, self.combine, self.post)
+            if part is not None
+            for x, operand in zip(part.captured, part.captured_operands, strict=True)
+        }
 
 
-class Placement(NamedTuple):
-    """For each batch axis of a program and then each item axis, the tensor's own, if it has it.
+class _Cause(NamedTuple):
+    """Of an axis being unrolled."""
 
-    Its other axes have an extent of 1.
-    """
-
-    axes: tuple[int | None, ...]
-
-    def is_plain(self, rank: int) -> bool:
-        return self.axes == tuple(range(rank))
-
-    def placed(self, x: Any, permute: Callable[[Any, tuple[int, ...]], Any]) -> Any:
-        if self.is_plain(x.ndim):
-            return x
-        own = [axis for axis in self.axes if axis is not None]
-        shape = tuple(1 if axis is None else x.shape[axis] for axis in self.axes)
-        order = (*own, *(axis for axis in range(x.ndim) if axis not in own))
-        return permute(x, order).reshape(shape)
-
-    def restored(self, y: Any, rank: int, permute: Callable[[Any, tuple[int, ...]], Any]) -> Any:
-        """Along a batch axis that the tensor lacks, every result is the same."""
-        if self.is_plain(rank):
-            return y
-        if None in self.axes:
-            y = y[tuple(0 if axis is None else slice(None) for axis in self.axes)]
-        own = [axis for axis in self.axes if axis is not None]
-        y = permute(y, tuple(own.index(axis) for axis in sorted(own)))
-        extents = iter(y.shape)
-        return y.reshape(tuple(next(extents) if axis in own else 1 for axis in range(rank)))
+    extent: int
+    site: str
+    advice: str = ""
 
 
-class Lowered(NamedTuple):
-    """The program's inputs are the leaves, and then the captured tensors whose numbers are `used`."""
+# By the number of an operand and that of its axis.
+_Unrolled = dict[tuple[int, int], _Cause]
 
-    program: Program
-    axis: int
-    placements: tuple[Placement, ...]
-    used: tuple[int, ...]
+
+def _nodes(value: Value) -> Nodes:
+    return tuple(flat(map(elements.parts, value.elements.flat)))
 
 
 class _Attempt:
-    """The function's results, if only the `unrolled` axes of the operands need to be."""
+    """The operands are the leaves of the state, then the input's, and then the captured arrays."""
 
-    def __init__(
-        self, operands: Sequence[Operand], leaves: int, axis: int, unrolled: set[tuple[int, int]]
-    ) -> None:
-        self.operands = operands
-        self.leaves = leaves
-        self.axes = [
-            [
-                None if extent == 1 or (number, own) in unrolled else Axis(number, own)
-                for own, extent in enumerate(operand.shape)
-            ]
-            for number, operand in enumerate(operands)
+    def __init__(self, layer: Layer, unrolled: _Unrolled) -> None:
+        self.layer = layer
+        captured = (operand for _, operand in layer.captured.values())
+        self.operands = [*layer.items, *layer.leaves, *captured]
+        self.states = range(len(layer.items))
+        self.given = range(len(layer.items), len(self.operands))
+        self.axes: list[list[Axis | None]] = []
+        self.items: list[list[int]] = []
+        self.fields: list[Field] = []
+        for number, (shape, dtype) in enumerate(self.operands):
+            items = [own for own in range(len(shape)) if (number, own) in unrolled]
+            self.axes.append(
+                [
+                    None if n == 1 or own in items else Axis(number, own)
+                    for own, n in enumerate(shape)
+                ]
+            )
+            self.items.append(items)
+            name = f"s{number}" if number in self.states else f"x{number - len(self.states)}"
+            self.fields.append(Field(name, dtype, tuple(shape[own] for own in items)))
+        self.steps = Axis(0, layer.dim)
+        for number in self.states:
+            self.axes[number][layer.dim] = self.steps
+
+    def values(self, numbers: Iterable[int], of: str = "") -> list[Value]:
+        values = []
+        for number in numbers:
+            shape, dtype = self.operands[number]
+            nodes: Sequence[Any] = self.fields[number].variables(of)
+            if elements.is_complex(dtype):
+                nodes = [Complex(*pair) for pair in zip(nodes[::2], nodes[1::2], strict=True)]
+            extents = [n if own in self.items[number] else 1 for own, n in enumerate(shape)]
+            array = np.array(nodes, object).reshape(extents)
+            values.append(Value(array, shape, self.axes[number], dtype))
+        return values
+
+    def _replay(self, part: Recorded, inputs: Sequence[Value]) -> list[Value]:
+        numbers = dict(zip(self.layer.captured, self.given[len(self.layer.leaves) :], strict=True))
+        return part.replay(inputs, self.values(numbers[id(x)] for x in part.captured))
+
+    def _as_state(self, values: Sequence[Value]) -> list[Nodes]:
+        return [
+            _nodes(pointwise(lambda x, _: x, leaf.dtype, value.to(leaf.dtype), leaf))
+            for value, leaf in zip(values, self.values(self.states, "l."), strict=True)
         ]
-        self.items = [
-            [own for own in range(len(operand.shape)) if (number, own) in unrolled]
-            for number, operand in enumerate(operands)
-        ]
-        self.fields = [
-            Field(f"x{number}", operand.dtype, tuple(operand.shape[own] for own in items))
-            for number, (operand, items) in enumerate(zip(operands, self.items, strict=True))
-        ]
-        self.steps = Axis(0, axis)
-        for axes in self.axes[:leaves]:
-            axes[axis] = self.steps
 
-    def value(self, number: int, of: str) -> Value:
-        field, (shape, dtype) = self.fields[number], self.operands[number]
-        nodes: Sequence[Any] = field.variables(of)
-        if elements.is_complex(dtype):
-            nodes = [Complex(*pair) for pair in zip(nodes[::2], nodes[1::2], strict=True)]
-        extents = [extent if own in self.items[number] else 1 for own, extent in enumerate(shape)]
-        return Value(np.array(nodes, object).reshape(extents), shape, self.axes[number], dtype)
+    def parts(self) -> tuple[list[Nodes], list[Nodes], list[Value]]:
+        """The load, the combine and the results of `post`, if there is one."""
+        layer = self.layer
+        items = leaves = self.values(self.given[: len(layer.leaves)])
+        if layer.pre is not None:
+            with inside("pre"):
+                items = self._replay(layer.pre, leaves)
+        load = self._as_state(items)
+        sides = self.values(self.states, "l.") + self.values(self.states, "r.")
+        combine = self._as_state(self._replay(layer.combine, sides))
+        if layer.post is None:
+            return load, combine, []
+        with inside("post"):
+            results = self._replay(layer.post, self.values(self.states, "state.") + leaves)
+        return load, combine, results
 
-    def results(self, replay: Replay) -> list[Nodes]:
-        left, right = ([self.value(n, of) for n in range(self.leaves)] for of in ("l.", "r."))
-        captured = [self.value(number, "") for number in range(self.leaves, len(self.operands))]
-        results = []
-        for number, result in enumerate(replay(left, right, captured)):
-            leaf = left[number]
-            met = pointwise(lambda x, _: x, leaf.dtype, result.to(leaf.dtype), leaf)
-            results.append(tuple(flat(map(elements.parts, met.elements.flat))))
-        return results
-
-    def batch_axes(self) -> list[Axis]:
-        """In the order of the leaf that has most."""
-        lists = [[axis.root for axis in axes if axis] for axes in self.axes[: self.leaves]]
-        return list(dict.fromkeys(axis for axes in sorted(lists, key=len)[::-1] for axis in axes))
-
-    def placement(self, number: int, batch: Sequence[Axis]) -> Placement:
-        own = {axis.root: place for place, axis in enumerate(self.axes[number]) if axis}
-        for axis in own:
-            if axis not in batch:
+    def batch_axes(self, results: Sequence[Value], used: Sequence[int]) -> list[Axis]:
+        """In the order of the leaf that has most. Each must have its extent from an input."""
+        lists = [[axis.root for axis in self.axes[n] if axis] for n in self.states]
+        lists = sorted(lists, key=len)[::-1]
+        lists += [[axis.root for axis in y.axes if axis] for y in results]
+        batch = list(dict.fromkeys(axis for axes in lists for axis in axes))
+        given = dict.fromkeys(axis.root for number in used for axis in self.axes[number] if axis)
+        if self.operands[0].shape[self.layer.dim] == 1:
+            given[self.steps.root] = None
+        for axis in (*batch, *given):
+            if axis not in batch or axis not in given:
                 raise Unroll(axis)
-        return Placement((*map(own.get, batch), *self.items[number]))
+        return batch
+
+
+def _placement(axes: Sequence[Axis | None], items: Sequence[int], batch: list[Axis]) -> Placement:
+    own = {axis.root: place for place, axis in enumerate(axes) if axis}
+    return Placement((*map(own.get, batch), *items), len(axes))
 
 
 def _with_ties_to_the_later(combine: Sequence[Node], left: Sequence[Node]) -> list[Node]:
@@ -176,13 +183,18 @@ def _with_ties_to_the_later(combine: Sequence[Node], left: Sequence[Node]) -> li
     return graph.rewritten(combine, rule)
 
 
-def _program(attempt: _Attempt, results: Sequence[Nodes], used: Sequence[int]) -> Program:
-    """`combine` sees only states, so each item carries what it needs of the captured tensors."""
-    leaves = attempt.fields[: attempt.leaves]
+def _carrying(attempt: _Attempt, load: list[Nodes], results: list[Nodes]) -> Program:
+    """`combine` sees only states, so each item carries what it needs of the captured arrays.
+
+    The program has no inputs or outputs yet.
+    """
+    leaves = [attempt.fields[number] for number in attempt.states]
     left = flat(leaf.variables("l.") for leaf in leaves)
     combine = _with_ties_to_the_later(flat(results), left)
     varying = graph.reached_from(left + flat(leaf.variables("r.") for leaf in leaves), combine)
-    captured = graph.reached_from(flat(attempt.fields[n].variables() for n in used), combine)
+    captured = graph.reached_from(
+        flat(attempt.fields[number].variables() for number in attempt.given), combine
+    )
     needed = [*flat(node.args for node in graph.in_order(combine) if node in varying), *combine]
     fixed = [node for node in dict.fromkeys(needed) if node in captured and node not in varying]
 
@@ -195,67 +207,104 @@ def _program(attempt: _Attempt, results: Sequence[Nodes], used: Sequence[int]) -
         graph.substituted(combine, dict(zip(flat(carried.values()), places, strict=True)))
     )
     return Program(
-        inputs=(*leaves, *(attempt.fields[number] for number in used)),
+        inputs=(),
         state=(*leaves, *carried),
-        outputs=tuple(leaves),
-        load=(*(leaf.variables() for leaf in leaves), *carried.values()),
+        outputs=(),
+        load=(*load, *carried.values()),
         combine=(
             *(tuple(next(rewritten) for _ in nodes) for nodes in results),
             *(field.variables("r.") for field in carried),
         ),
-        store=tuple(leaf.variables("state.") for leaf in leaves),
+        store=(),
     )
 
 
-def check_results(leaves: Sequence[Operand], results: Sequence[Operand]) -> None:
-    """Each of the `leaves` is as the function sees it."""
+def _lowered(attempt: _Attempt, options: Options) -> Lowered:
+    load, combine, results = attempt.parts()
+    read = set(graph.in_order(flat([*load, *combine, *map(_nodes, results)])))
+    used = [n for n in attempt.given if not read.isdisjoint(attempt.fields[n].variables())]
+    if not used:
+        raise InvalidArgumentError("the results of pre must depend on an array")
+    batch = attempt.batch_axes(results, used)
 
-    def kind(dtype: str) -> object:
-        return elements.is_inexact(dtype), elements.is_complex(dtype), dtype == "bool"
+    def placement(number: int) -> Placement:
+        return _placement(attempt.axes[number], attempt.items[number], batch)
 
-    for number, (leaf, result) in enumerate(zip(leaves, results, strict=True)):
-        if leaf.shape != result.shape or kind(leaf.dtype) != kind(result.dtype):
-            raise InvalidArgumentError(
-                f"the function must return what it takes, but leaf {number} goes in as "
-                f"{leaf.dtype} {leaf.shape} and comes out as {result.dtype} {result.shape}"
-            )
+    def by_row(number: int, name: str) -> Field:
+        _, dtype, shape, _ = attempt.fields[number]
+        wide = dtype if elements.is_complex(dtype) else elements.part_type(dtype)
+        return Field(f"{name}{number}", wide, shape, by_row=True)
+
+    outputs: list[tuple[Field, Nodes, Placement]] = []
+    for number, y in enumerate(results):
+        items = [own for own, axis in enumerate(y.axes) if axis is None and y.shape[own] != 1]
+        own = _placement(y.axes, items, batch)
+        length = attempt.operands[0].shape[attempt.layer.dim]
+        if length != 1 and own.axes[batch.index(attempt.steps.root)] is None:
+            why = f"its result {number} does not depend on the steps of the scan"
+            raise refusal("`post`", why + advice("post"))
+        field = Field(f"y{number}", y.dtype, tuple(y.shape[axis] for axis in items))
+        outputs.append((field, _nodes(y.unrolled(*items)), own))
+    states = [(n, attempt.fields[n].variables("state."), placement(n)) for n in attempt.states]
+    if not results:
+        outputs += [(attempt.fields[n], nodes, own) for n, nodes, own in states]
+    if options.gives_final:
+        outputs += [(by_row(n, "last"), nodes, own) for n, nodes, own in states]
+
+    seeded = attempt.states if options.has_initial else ()
+    program = _carrying(attempt, load, combine)
+    seeds = [len(used) + n if n in seeded else None for n in range(len(program.state))]
+    fields, store, placements = zip(*outputs, strict=True)
+    program = dataclasses.replace(
+        program,
+        inputs=(*(attempt.fields[n] for n in used), *(by_row(n, "first") for n in seeded)),
+        outputs=fields,
+        store=store,
+        reduces=options.reduces,
+        reverse=options.reverse,
+        seeds=tuple(seeds) if seeded else (),
+    )
+    return Lowered(
+        keeping(program, tuple(range(len(outputs)))),
+        batch.index(attempt.steps.root),
+        attempt.layer.dim,
+        tuple(number - len(attempt.states) for number in used),
+        tuple(map(placement, (*used, *seeded))),
+        placements,
+    )
 
 
-def _check_size(fields: Sequence[Field], site: str) -> None:
-    if (size := sum(field.size for field in fields)) > MAX_STATE_BYTES:
-        why = f"the state would have {size} bytes, and the limit is {MAX_STATE_BYTES}"
-        raise refusal(site, why)
+def _check_size(fields: Iterable[Field], limit: int, cause: _Cause, length: int | None) -> None:
+    """`length` is that of the scanned axis, if an axis of that extent may be it."""
+    if (size := sum(field.size for field in fields)) > limit:
+        why = f"the state would have {size} bytes, and the limit is {limit}"
+        if cause.advice:
+            why = f"it would unroll an axis of {cause.extent} into {size} bytes, over {limit}"
+        raise refusal(cause.site, (_MIXES if cause.extent == length else why) + cause.advice)
 
 
-def lower(
-    replay: Replay,
-    leaves: Sequence[Operand],
-    captured: Sequence[Operand],
-    axis: int,
-    **options: bool,
-) -> Lowered:
-    """The leaves have the scanned `axis`. `options` are the program's."""
-    unrolled: set[tuple[int, int]] = set()
-    site = "the function"
+def lower(layer: Layer, options: Options) -> Lowered:
+    limit = MAX_STATE_BYTES * (1 if layer.pre is None and layer.post is None else 2)
+    length = layer.items[0].shape[layer.dim]
+    unrolled: _Unrolled = {}
+    cause = _Cause(0, "the function")
     while True:
-        attempt = _Attempt([*leaves, *captured], len(leaves), axis, unrolled)
-        _check_size(attempt.fields[: len(leaves)], site)
-        for field in attempt.fields[len(leaves) :]:
-            _check_size([field], site)
+        attempt = _Attempt(layer, unrolled)
+        _check_size((attempt.fields[n] for n in attempt.states), limit, cause, length)
+        for number in attempt.given:
+            _check_size([attempt.fields[number]], limit, cause, length)
         try:
-            results = attempt.results(replay)
-            read = set(graph.in_order(flat(results)))
-            numbers = range(len(leaves), len(attempt.fields))
-            used = [n for n in numbers if not read.isdisjoint(attempt.fields[n].variables())]
-            batch = attempt.batch_axes()
-            placements = [attempt.placement(n, batch) for n in (*range(len(leaves)), *used)]
+            lowered = _lowered(attempt, options)
             break
         except Unroll as unroll:
-            site = unroll.site or site
-            if (0, axis) in unroll.members:
-                raise refusal(site, "it mixes the steps of the scanned axis") from None
-            unrolled |= unroll.members
-    program = dataclasses.replace(_program(attempt, results, used), **options)  # type: ignore[arg-type]
-    _check_size(program.state, "the function, with the tensors that it captures,")
-    numbers_used = tuple(number - len(leaves) for number in used)
-    return Lowered(program, batch.index(attempt.steps.root), tuple(placements), numbers_used)
+            number, own = min(unroll.members)
+            extent = attempt.operands[number].shape[own]
+            # With no site, it has met an axis that was unrolled before.
+            earlier = (x for x in unrolled.values() if x.extent == extent and not unroll.site)
+            cause = next(earlier, _Cause(extent, unroll.site or "the function", unroll.advice))
+            if (0, layer.dim) in unroll.members:
+                raise refusal(cause.site, _MIXES + cause.advice) from None
+            unrolled |= dict.fromkeys(unroll.members, cause)
+    whole = _Cause(0, "the function, with the tensors that it captures,")
+    _check_size(lowered.program.state, limit, whole, None)
+    return lowered

@@ -33,6 +33,7 @@ _LIBRARIES = {
     "torch",
 }
 _PLAIN = (type(None), int, float, complex, str, bytes, slice, range, enum.Enum, np.generic)
+_OF_MODULES = ("forward", "_forward_hooks", "_forward_pre_hooks")
 _MOST_STEPS = 2000
 _MISSING = object()
 
@@ -63,6 +64,7 @@ class _Survey:
         self._seen: dict[int, tuple[int, object]] = {}
         self._names: dict[str, None] = {}
         self._holders: list[tuple[object, set[str]]] = []
+        self._classes: set[type] = set()
         self._parts: list[Hashable] = []
         self._add(function)
         # Any function may be handed any of the objects.
@@ -92,7 +94,7 @@ class _Survey:
             self._add_object(value)
 
     def _add_object(self, value: Any) -> None:
-        kind = type(value)
+        kind: Any = type(value)
         if isinstance(value, self._tensor_type):
             self.tensors.append(value)
             array: Any = value
@@ -103,23 +105,25 @@ class _Survey:
             self._add_function(value)
         elif isinstance(value, types.MethodType):
             self._add_all((value.__func__, value.__self__))
+        elif isinstance(value, property):
+            self._add(value.fget)
         elif isinstance(value, functools.partial):
             self._add_all((value.func, value.args, value.keywords))
         elif isinstance(value, tuple | list | dict):
             self._parts.append(kind)
-            self._add_all(
-                [x for pair in value.items() for x in pair] if kind is dict else list(value)
-            )
-            if kind not in (tuple, list, dict):
-                self._add_all(list(value.values()) if isinstance(value, dict) else ())
+            self._add_all([*value, *(value.values() if isinstance(value, dict) else ())])
+            self._add_classes(kind)
         elif isinstance(value, types.ModuleType | type):
             self._parts.append(value)
             if not _is_library(value.__module__ if isinstance(value, type) else value.__name__):
                 self._holders.append((value, set()))
+                self._add_classes(value)
         elif not _is_library(kind.__module__) or hasattr(value, "forward"):
             self._parts.append(kind)
             self._holders.append((value, set()))
-            self._add(getattr(kind, "forward" if hasattr(kind, "forward") else "__call__", None))
+            self._add_classes(kind)
+            if hasattr(kind, "forward"):
+                self._names |= dict.fromkeys(_OF_MODULES)
             if hasattr(kind, "__getitem__") or hasattr(kind, "__iter__"):
                 raise _TooMuchError
         elif hasattr(value, "__wrapped__"):
@@ -129,6 +133,18 @@ class _Survey:
             raise _TooMuchError
         else:
             self._parts.append(value)
+
+    def _add_classes(self, kind: object) -> None:
+        """Code reaches a base through `super`, and calls special methods without naming them."""
+        for own in getattr(kind, "__mro__", ()):
+            if _is_library(own.__module__) or own in self._classes:
+                continue
+            self._classes.add(own)
+            self._holders.append((types.SimpleNamespace(**vars(own)), set()))
+            for name, method in vars(own).items():
+                is_done = name == "__init__" and hasattr(kind, "forward")
+                if name.endswith("__") and isinstance(method, types.FunctionType) and not is_done:
+                    self._add(method)
 
     def _add_function(self, function: types.FunctionType) -> None:
         names = _names_in(function.__code__)

@@ -22,11 +22,15 @@ Nodes = tuple[Node, ...]
 
 
 class Field(NamedTuple):
-    """`shape` is that of one item, and `dtype` that in which its array is stored."""
+    """`shape` is that of one item, and `dtype` that in which its array is stored.
+
+    An input that is `by_row` is a seed, and such an output is a scan's total.
+    """
 
     name: str
     dtype: str
     shape: tuple[int, ...] = ()
+    by_row: bool = False
 
     @property
     def size(self) -> int:
@@ -65,8 +69,8 @@ def read_by(roots: Iterable[Node], fields: Sequence[Field], *structs: str) -> se
 class Program:
     """`load` and `combine` have the nodes of each field of the state, and `store` of each output.
 
-    With `seeds`, each field of the state starts from the input of that number, which has an item
-    for each row, or from 0. The engine's operator `built_in`, if it is named, computes the same.
+    With `seeds`, each field of the state starts from the input of that number, or from 0.
+    The engine's operator `built_in`, if it is named, computes the same.
     """
 
     inputs: tuple[Field, ...]
@@ -100,10 +104,13 @@ class Program:
         fields = ", ".join(f"{field.dtype}{list(field.shape)}" for field in self.state)
         return f"<{'reduce' if self.reduces else 'scan'} {self.built_in or fields}>"
 
-    def needed_for(self, fields: set[int]) -> set[int]:
-        """Those fields of the state, and all that combining them reads."""
+    def is_by_row(self, output: int) -> bool:
+        return self.reduces or self.outputs[output].by_row
+
+    def needed_for(self, fields: set[int], sides: Sequence[str] = ("l.", "r.")) -> set[int]:
+        """Those fields of the state, and all that combining them reads of the `sides`."""
         while True:
-            more = fields | read_by(flat(self.combine[n] for n in fields), self.state, "l.", "r.")
+            more = fields | read_by(flat(self.combine[n] for n in fields), self.state, *sides)
             if more == fields:
                 return fields
             fields = more
@@ -142,7 +149,7 @@ def parsed(text: str) -> Program:
     nodes: list[Node] = []
     for op, dtype, own, *args in listed:
         nodes.append(Node(op, dtype, tuple(nodes[arg] for arg in args), own))
-    fields = [tuple(Field(n, t, tuple(shape)) for n, t, shape in each) for each in values[:3]]
+    fields = [tuple(Field(n, t, tuple(s), r) for n, t, s, r in each) for each in values[:3]]
     parts = [tuple(tuple(nodes[n] for n in own) for own in each) for each in values[3:6]]
     reduces, reverse, seeds, built_in, order = values[6:]
     options = reduces, reverse, tuple(seeds), built_in, order

@@ -27,21 +27,30 @@ class Pullback(NamedTuple):
 
 
 class _Rules:
-    """JAX `conjugates` both the gradients that it gives and those that it takes. So does all this."""
+    """For JAX it `conjugates` both the gradients that it takes and those that it gives."""
 
     def __init__(
         self, program: Program, given: Sequence[int], wanted: Sequence[int], conjugates: bool
     ) -> None:
         self._conjugates = conjugates
         moved = [program.state[number] for number in sorted(program.moved_by(wanted))]
-        inputs = [(program.inputs[n], "", "dinputs.") for n in wanted if n not in program.seeds]
+        inputs = [
+            (program.inputs[n], "", "dinputs.") for n in wanted if not program.inputs[n].by_row
+        ]
         outputs = text.output_fields(program)
-        self.store = self._pulled(
-            [(outputs[number], program.store[number]) for number in given],
-            [(field, "state.", "dstate.") for field in moved] + inputs,
+        self.store, self.total = (
+            self._pulled(
+                [
+                    (outputs[n], program.store[n])
+                    for n in given
+                    if program.outputs[n].by_row == by_row
+                ],
+                [(field, "state.", "dstate.") for field in moved] + inputs,
+            )
+            for by_row in (False, True)
         )
         sides = [(field, of, f"d{of}") for field in moved for of in ("l.", "r.")]
-        self.pulls = read_by(self.store, program.state, "dstate.")
+        self.pulls = read_by([*self.store, *self.total], program.state, "dstate.")
         while True:
             results = [(program.state[n], program.combine[n]) for n in sorted(self.pulls)]
             self.combine = self._pulled(results, sides)
@@ -91,7 +100,8 @@ def pullback(
     # A scan's store sees the state before the item, combined with the item.
     seen = set() if program.reduces else read_by(rules.store.values(), state, "state.")
     of_both = [*rules.combine.values(), *flat(program.combine[number] for number in seen)]
-    before, item = read_by(of_both, state, "l."), read_by(of_both, state, "r.") | total | seen
+    before = program.needed_for(read_by(of_both, state, "l."), ["l."])
+    item = read_by(of_both, state, "r.") | total | seen
     of_inputs = [*flat(program.load[n] for n in item), *rules.load.values(), *rules.store.values()]
     unread = set(text.read_inputs(program)) - read_by(of_inputs, program.inputs, "")
 
@@ -103,7 +113,10 @@ def pullback(
     vjp = {
         "combine_vjp": text.assigning(rules.combine.items()),
         "load_vjp": text.assigning(rules.load.items()),
-        "store_vjp": text.assigning(rules.store.items()) if stored is None else "",
+        "store_vjp": text.assigning(rules.store.items()) if text.has_store(program, False) else "",
+        "store_total_vjp": text.assigning(rules.total.items())
+        if text.has_store(program, True)
+        else "",
         "vjp_ignores": [
             *(program.inputs[number].name for number in sorted(unread)),
             *named("l.", every - before),
@@ -114,6 +127,8 @@ def pullback(
     }
     inputs = read_by([*rules.load, *rules.store], program.inputs, "dinputs.")
     inputs |= {seed for n, seed in enumerate(program.seeds) if seed in wanted and n in rules.pulls}
-    outputs = [number for number, field in enumerate(stored or ()) if field in before]
+    outputs = [
+        n for n, field in enumerate(stored or ()) if field in before and not program.is_by_row(n)
+    ]
     op = _native.make_op(text.source_of(program) | vjp)
-    return Pullback(op, tuple(sorted(inputs)), () if program.reduces else tuple(outputs))
+    return Pullback(op, tuple(sorted(inputs)), tuple(outputs))

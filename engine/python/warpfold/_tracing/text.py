@@ -116,6 +116,12 @@ def stored_fields(program: Program) -> list[int] | None:
     return [numbers[nodes] for nodes in program.store]
 
 
+def has_store(program: Program, by_row: bool) -> bool:
+    """Whether the operator has a `store`, or `by_row` a `store_total`."""
+    has_totals = any(field.by_row for field in program.outputs)
+    return stored_fields(program) is None and (has_totals or not by_row)
+
+
 def output_fields(program: Program) -> list[Field]:
     """As the operator names them."""
     stored = stored_fields(program)
@@ -128,7 +134,14 @@ def source_of(program: Program) -> dict[str, object]:
     def declared(fields: Iterable[Field]) -> list[dict[str, object]]:
         return [{"name": x.name, "type": NAMES.index(x.dtype), "shape": x.shape} for x in fields]
 
-    has_store = stored_fields(program) is None
+    def store(by_row: bool) -> str:
+        """An output of the other kind is not written, so it gets zeros."""
+        if not has_store(program, by_row):
+            return ""
+        pairs = zip(program.outputs, program.store, strict=True)
+        parts = [own if y.by_row == by_row else tuple(x.like(0) for x in own) for y, own in pairs]
+        return _returning(program.outputs, parts)
+
     return {
         "name": "traced",
         "state": declared(program.state),
@@ -136,8 +149,9 @@ def source_of(program: Program) -> dict[str, object]:
         "outputs": declared(output_fields(program)),
         "load": _returning(program.state, program.load),
         "combine": _returning(program.state, program.combine),
-        "store": _returning(program.outputs, program.store) if has_store else "",
+        "store": store(by_row=False),
+        "store_total": store(by_row=True),
         # Whether a result for no items is an error has been settled by the call that gave it.
         "empty": "{}" if program.order and program.reduces else "",
-        "derivatives": min(program.order, 2),
+        "limit_doublings": 2,
     }

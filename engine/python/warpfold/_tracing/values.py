@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,12 @@ from warpfold._tracing.elements import CannotTraceError
 from warpfold._tracing.graph import COMPARISONS
 
 Shape = tuple[int, ...]
+
+
+class Operand(NamedTuple):
+    shape: Shape
+    dtype: str
+
 
 # Far more than the steps of any state that fits.
 _MOST_ELEMENTS = 1 << 15
@@ -52,10 +58,10 @@ class Axis:
             raise Unroll(own)
 
 
-class Unroll(Exception):  # noqa: N818
+class Unroll(Exception):
     def __init__(self, axis: Axis) -> None:
         self.members = axis.root.members
-        self.site = ""
+        self.site = self.advice = ""
 
 
 class Value:
@@ -161,7 +167,7 @@ def _check_size(extents: Sequence[int]) -> None:
 
 
 def _matching_axes(old: Sequence[int], new: Sequence[int]) -> list[tuple[list[int], list[int]]]:
-    """The shortest runs of axes that have as many elements in each shape. Those of 1 are in none."""
+    """The shortest runs of axes that have as many elements in each shape, less axes of 1."""
     shapes = [[extent or 2**61 - 1 for extent in shape] for shape in (old, new)]
     left = [[n for n, extent in enumerate(shape) if extent != 1] for shape in shapes]
     runs: list[tuple[list[int], list[int]]] = []
@@ -249,7 +255,7 @@ def padded(
 
 
 def indexed(value: Value, shape: Sequence[int], sources: Sequence[Value | int]) -> Value:
-    """For each of its axes there is an index that broadcasts to `shape`, or else an axis of that."""
+    """Each of its axes has an index that broadcasts to `shape`, or else an axis of that."""
     picked = [(n, source) for n, source in enumerate(sources) if isinstance(source, Value)]
     kept = [source for source in sources if not isinstance(source, Value)]
     value = value.unrolled(*(number for number, _ in picked))

@@ -2,115 +2,105 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+import operator
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import Array
 
 from warpfold._errors import InvalidArgumentError
-from warpfold._tracing.lowering import STEPS, Lowered, Operand, check_results, lower
+from warpfold._tracing.lowering import Options
 from warpfold._tracing.memo import Memo
-from warpfold._tracing.values import Value, constant
-from warpfold.jax._arguments import array_of, axis_of, offsets_of
-from warpfold.jax._jaxpr import evaluate, operand_of
+from warpfold._tracing.placing import Arrays, Lowered
+from warpfold._tracing.tracing import STEPS, scanned_axis, trace
+from warpfold._tracing.trees import Flattened, Functions, Trees
+from warpfold._tracing.values import Operand
+from warpfold.jax._arguments import array_of, offsets_of
+from warpfold.jax._jaxpr import Recording, operand_of
 from warpfold.jax._primitive import Call, Operands
 
-Tree = TypeVar("Tree")
+_TREES = Trees(
+    jax.tree.flatten,
+    lambda leaves, structure: structure.unflatten(leaves),
+    lambda x: hasattr(x, "dtype"),
+    "fn",
+)
+_ARRAYS = Arrays(jnp.transpose, jnp.broadcast_to, jnp.astype)
 
-_MEMO: Memo[Lowered] = Memo(jax.Array)
-
-# A NumPy array of up to this many numbers is written into the kernel.
-_MOST_LITERALS = 64
-
-
-def _trace(
-    function: Callable[[Any, Any], Any],
-    tree: Any,
-    leaves: Sequence[Operand],
-    axis: int,
-    options: dict[str, bool],
-) -> tuple[Lowered, list[Any]]:
-    side = tree.unflatten([jax.ShapeDtypeStruct(*leaf) for leaf in leaves])
-    closed = jax.make_jaxpr(lambda left, right: function(left, right))(side, side)
-    results = [operand_of(aval) for aval in closed.out_avals]
-    if len(results) != len(leaves):
-        raise InvalidArgumentError(
-            f"fn must return {len(leaves)} arrays, in the structure of elems"
-        )
-    check_results(leaves, results)
-    is_literal = [
-        not isinstance(x, jax.Array) and np.size(x) <= _MOST_LITERALS for x in closed.consts
-    ]
-    captured = [x for x, is_own in zip(closed.consts, is_literal, strict=True) if not is_own]
-
-    def replay(left: list[Value], right: list[Value], given: list[Value]) -> list[Value]:
-        rest = iter(given)
-        pairs = zip(closed.consts, is_literal, strict=True)
-        consts = [constant(x, str(x.dtype)) if is_own else next(rest) for x, is_own in pairs]
-        return evaluate(closed.jaxpr, [*consts, *left, *right])
-
-    return lower(replay, leaves, [*map(operand_of, captured)], axis, **options), captured
+# With the structures of the items and of the results.
+_MEMO: Memo[tuple[Lowered, Any, Any]] = Memo(jax.Array)
 
 
 def _fold(
-    function: Callable[[Any, Any], Any], elems: Any, axis: int, offsets: Any, **options: bool
+    functions: Functions, elems: Any, axis: int, offsets: Any, initial: Any, options: Options
 ) -> Any:
-    if not callable(function):
-        raise InvalidArgumentError(f"fn is {function!r}, but must be a function")
-    given, tree = jax.tree.flatten(elems)
+    functions.check(_TREES)
+    given, structure = jax.tree.flatten(elems)
     leaves = [array_of(x, f"leaf {number} of elems") for number, x in enumerate(given)]
     if not leaves:
         raise InvalidArgumentError("elems has no array")
-    axis = axis_of(axis, leaves[0])
-    if any(x.shape[axis : axis + 1] != leaves[0].shape[axis : axis + 1] for x in leaves):
-        shapes = [x.shape for x in leaves]
-        raise InvalidArgumentError(
-            f"every leaf of elems must have one length along axis {axis}, but the shapes are {shapes}"
-        )
-    cuts = offsets_of(offsets, leaves[0].shape[axis], options["reduces"])
-    operands = tuple(
-        Operand((*x.shape[:axis], STEPS, *x.shape[axis + 1 :]), str(x.dtype)) for x in leaves
-    )
-    key = tree, operands, axis, *options.values(), jax.config.read("jax_enable_x64")
-    lowered, captured = _MEMO.get(
-        function, key, lambda: _trace(function, tree, operands, axis, options)
-    )
+    axis = operator.index(axis)
+    operands = tuple(map(operand_of, leaves))
+    if functions.pre is None:
+        axis = scanned_axis([x.shape for x in leaves], axis, "elems")
+        if functions.post is None:
+            operands = tuple(
+                Operand((*shape[:axis], STEPS, *shape[axis + 1 :]), dtype)
+                for shape, dtype in operands
+            )
 
-    arrays: list[Array] = [*leaves, *(jnp.asarray(captured[number]) for number in lowered.used)]
-    inputs = tuple(
-        p.placed(x, jnp.transpose) for p, x in zip(lowered.placements, arrays, strict=True)
-    )
-    outputs = Call(lowered.program, lowered.axis, Operands(inputs, cuts)).results()
-    pairs = zip(lowered.placements, outputs, leaves, strict=False)
-    results = [placement.restored(y, x.ndim, jnp.transpose) for placement, y, x in pairs]
-    return tree.unflatten(
-        [y.squeeze(axis) for y in results] if options["reduces"] and cuts is None else results
-    )
+    def traced() -> tuple[tuple[Lowered, Any, Any], list[Any]]:
+        flat = Flattened(_TREES, functions, structure)
+        lowered, captured = trace(Recording, flat.functions(), operands, axis, options, False)
+        return (lowered, flat.items, flat.results), captured
+
+    key = structure, operands, axis, options, jax.config.read("jax_enable_x64")
+    (lowered, items, results), captured = _MEMO.get(tuple(functions), key, traced)
+
+    arrays = [*leaves, *captured]
+    inputs = lowered.placed([jnp.asarray(arrays[number]) for number in lowered.used], _ARRAYS)
+    cuts = offsets_of(offsets, lowered.length(inputs), options.needs_items)
+    if options.has_initial:
+        first = map(jnp.asarray, _TREES.leaves_like(items, initial, "initial must have"))
+        inputs += lowered.seeds(list(first), inputs, cuts, _ARRAYS)
+    outputs = Call(lowered.program, lowered.axis, Operands(tuple(inputs), cuts)).results()
+    return _TREES.returned(lowered.results(outputs, cuts is not None, _ARRAYS), results, items)
 
 
 def associative_scan(
-    fn: Callable[[Tree, Tree], Tree],
-    elems: Tree,
+    fn: Callable[[Any, Any], Any],
+    elems: Any,
     reverse: bool = False,
     axis: int = 0,
     *,
     offsets: Any = None,
-) -> Tree:
+    pre: Callable[[Any], Any] | None = None,
+    post: Callable[[Any, Any], Any] | None = None,
+    initial: Any = None,
+    return_final_state: bool = False,
+) -> Any:
     """As jax.lax.associative_scan: the inclusive scan of `elems`, an array or a pytree of them.
 
-    `fn(earlier, later)` must be associative, and is traced into the kernel. `offsets` cut the axis
-    into sequences, each of which is scanned alone. Items outside them get 0.
+    `fn(earlier, later)` must be associative, and is traced into the kernel. So are `pre` and
+    `post`, with which the result is post(scan(pre(elems)), elems). `offsets` cut the axis into
+    sequences, each of which is scanned alone. Items outside them get 0.
+
+    `initial` and the final state are like one item, or with `offsets` have one for each sequence.
     """
-    result: Tree = _fold(fn, elems, axis, offsets, reduces=False, reverse=bool(reverse))
-    return result
+    options = Options(False, bool(reverse), initial is not None, bool(return_final_state))
+    return _fold(Functions(pre, fn, post), elems, axis, offsets, initial, options)
 
 
 def associative_reduce(
-    fn: Callable[[Tree, Tree], Tree], elems: Tree, axis: int = 0, *, offsets: Any = None
-) -> Tree:
-    """The last result of `associative_scan`, without the axis, or along it that of each sequence."""
-    result: Tree = _fold(fn, elems, axis, offsets, reduces=True, reverse=False)
-    return result
+    fn: Callable[[Any, Any], Any],
+    elems: Any,
+    axis: int = 0,
+    *,
+    offsets: Any = None,
+    pre: Callable[[Any], Any] | None = None,
+    initial: Any = None,
+) -> Any:
+    """The last result of `associative_scan`, without the axis, or that of each sequence."""
+    options = Options(True, False, initial is not None, False)
+    return _fold(Functions(pre, fn, None), elems, axis, offsets, initial, options)

@@ -88,7 +88,7 @@ def _recurrence(dtype: str, reverse: bool, is_seeded: bool) -> Program:
     gate = _element(a, "r.")
     term = elements.apply("add", elements.apply("mul", gate, _element(b, "l.")), _element(b, "r."))
     combine = elements.apply("mul", _element(a, "l."), gate), term
-    inputs = [a, b, Field("first", dtype)][: 2 + is_seeded]
+    inputs = [a, b, Field("first", dtype, by_row=True)][: 2 + is_seeded]
     program = _program(
         "recurrence", inputs, state, [*map(_element, state)], combine, [_element(b, "state.")]
     )
@@ -168,8 +168,8 @@ def linear_recurrence(
 ) -> Array:
     """h[t] = a[t] * h[t - 1] + b[t] along the axis, or with `reverse` from h[t + 1].
 
-    `a` and `b` broadcast. The state before the first is `initial`, by default 0, which broadcasts to
-    their shape without the axis. With `offsets` it keeps the axis, with an item for each sequence.
+    `a` and `b` broadcast. The state before the first is `initial`, by default 0, which broadcasts
+    to their shape without the axis. With `offsets` it has an item for each sequence along the axis.
     """
     dtype = jnp.result_type(a, b, *(() if initial is None else (initial,)))
     shape = jnp.broadcast_shapes(jnp.shape(a), jnp.shape(b))

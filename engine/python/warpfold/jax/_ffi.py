@@ -13,7 +13,6 @@ from jax import Array
 
 from warpfold import _native
 from warpfold._engine import default_engine
-from warpfold._tracing.elements import is_complex, part_type
 from warpfold._tracing.launch import Extents, Launch
 from warpfold._tracing.program import Program
 from warpfold._tracing.pullback import pullback
@@ -55,22 +54,9 @@ class CustomCall:
     def backward(self, outputs: Arrays, gradients: Arrays, wanted: tuple[int, ...]) -> list[Array]:
         """The gradients of the inputs that the rule lists."""
         rule = pullback(self._program, present(gradients), wanted, True)
-        inputs = [self._inputs[number] for number in rule.inputs]
-        written: list[Any] = [None] * len(self._inputs)
-        for number, x in zip(rule.inputs, inputs, strict=True):
-            shape, dtype = self._extents.of_input(self._program, number), str(x.dtype)
-            is_own = shape == x.shape or is_complex(dtype)
-            written[number] = jax.ShapeDtypeStruct(shape, dtype if is_own else part_type(dtype))
+        written = [x if n in rule.inputs else None for n, x in enumerate(self._inputs)]
         lists = [outputs, gradients, written]
-        whole = self._call(lambda launch, *views: launch.backward(rule, *views), lists, wanted)
-        return [
-            dx.sum([n for n in range(x.ndim) if x.shape[n] != dx.shape[n]], keepdims=True).astype(
-                x.dtype
-            )
-            if dx.shape != x.shape
-            else dx
-            for x, dx in zip(inputs, whole, strict=True)
-        ]
+        return self._call(lambda launch, *views: launch.backward(rule, *views), lists, wanted)
 
     def _call(
         self, call: Callable[..., None], lists: Sequence[Sequence[Any]], detail: object
@@ -110,6 +96,5 @@ class CustomCall:
         recorded.register(key, engine._for_xla(self._on_gpu))
         count = len(buffers) - len(present(lists[-1]))
         scratch = jax.ShapeDtypeStruct((recorded.scratch_bytes,), jnp.uint8)
-        return list(
-            jax.ffi.ffi_call("warpfold", [*buffers[count:], scratch])(*buffers[:count], key=key)
-        )[:-1]
+        results = [*(jax.ShapeDtypeStruct(y.shape, y.dtype) for y in buffers[count:]), scratch]
+        return list(jax.ffi.ffi_call("warpfold", results)(*buffers[:count], key=key))[:-1]

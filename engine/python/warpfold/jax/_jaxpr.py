@@ -1,9 +1,9 @@
-"""Replays a jaxpr on traced values."""
+"""Records a function as a jaxpr, and replays that on traced values."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -13,13 +13,16 @@ from jax.extend.core import ClosedJaxpr, Literal, jaxpr_as_fun
 
 from warpfold._tracing import derivatives, elements, graph
 from warpfold._tracing.elements import CannotTraceError, Complex, Element
-from warpfold._tracing.lowering import Operand, at_site
 from warpfold._tracing.program import flat
-from warpfold._tracing.values import Value, constant, pointwise
+from warpfold._tracing.refusals import at_site
+from warpfold._tracing.values import Operand, Value, constant, pointwise
 from warpfold.jax._lax import RULES
 
 # A custom_jvp's rule often calls the function again. It serves this many orders of derivative.
 _CUSTOM_ORDERS = 2
+
+# A NumPy array of up to this many numbers is written into the kernel.
+_MOST_LITERALS = 64
 
 # Those that only call a jaxpr, with the parameter that holds it.
 _CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "checkpoint": "jaxpr", "remat2": "jaxpr"}
@@ -28,6 +31,25 @@ _UNUSED_NUMBERS = itertools.count()
 
 def operand_of(x: Any) -> Operand:
     return Operand(tuple(x.shape), str(x.dtype))
+
+
+class Recording:
+    def __init__(self, function: Callable[..., Any], inputs: Sequence[Operand]) -> None:
+        self._closed = jax.make_jaxpr(function)(*(jax.ShapeDtypeStruct(*x) for x in inputs))
+        self.results = [operand_of(aval) for aval in self._closed.out_avals]
+        self.captured = [x for x in self._closed.consts if not _is_literal(x)]
+        self.captured_operands = [operand_of(x) for x in self.captured]
+
+    def replay(self, inputs: Sequence[Value], captured: Sequence[Value]) -> list[Value]:
+        rest = iter(captured)
+        consts = [
+            constant(x, str(x.dtype)) if _is_literal(x) else next(rest) for x in self._closed.consts
+        ]
+        return evaluate(self._closed.jaxpr, [*consts, *inputs])
+
+
+def _is_literal(x: Any) -> bool:
+    return not isinstance(x, jax.Array) and np.size(x) <= _MOST_LITERALS
 
 
 def _site(equation: Any, outer: str) -> str:
@@ -57,7 +79,11 @@ def evaluate(jaxpr: Any, arguments: Sequence[Value], order: int = 0, site: str =
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], arguments, strict=True))
 
     def read(var: Any) -> Value:
-        return constant(var.val, str(var.aval.dtype)) if isinstance(var, Literal) else values[var]
+        return (
+            constant(var.val, operand_of(var.aval).dtype)
+            if isinstance(var, Literal)
+            else values[var]
+        )
 
     for equation in _needed(jaxpr):
         own = _site(equation, site)

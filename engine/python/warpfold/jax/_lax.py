@@ -10,8 +10,17 @@ import numpy as np
 
 from warpfold._tracing import algebra
 from warpfold._tracing.elements import CannotTraceError
-from warpfold._tracing.lowering import Operand, Rules
-from warpfold._tracing.values import Value, apply, concatenated, constant, indexed, padded, stacked
+from warpfold._tracing.refusals import Rules
+from warpfold._tracing.values import (
+    Operand,
+    Value,
+    apply,
+    concatenated,
+    constant,
+    indexed,
+    padded,
+    stacked,
+)
 
 RULES = Rules()
 
@@ -32,9 +41,9 @@ def _scan(op: str, out: Operand, x: Value, axis: int, reverse: bool) -> Value:
     return algebra.scanned(op, x, axis, reverse)
 
 
-_SAME = """add sub mul div neg exp exp2 expm1 log log1p sqrt rsqrt cbrt sin cos tan asin acos atan sinh
-cosh tanh asinh acosh atanh erf erfc abs sign floor ceil atan2 pow max min lt le gt ge eq ne and or xor
-not real imag conj complex is_finite shift_left"""
+_SAME = """add sub mul div neg exp exp2 expm1 log log1p sqrt rsqrt cbrt sin cos tan asin acos atan
+sinh cosh tanh asinh acosh atanh erf erfc abs sign floor ceil atan2 pow max min lt le gt ge eq
+ne and or xor not real imag conj complex is_finite shift_left"""
 _RENAMED = {
     **{"add_any": "add", "logistic": "sigmoid", "erf_inv": "erfinv", "rem": "fmod"},
     **{"stop_gradient": "stop", "shift_right_arithmetic": "shift_right"},

@@ -1,8 +1,8 @@
 """The primitive that runs a program, with its rules for JAX's transforms.
 
 It has four kinds, by which of its lists it is given. With neither tangents nor gradients it is a
-run. With tangents it pushes them forward, and with gradients it pulls those back; each is the other's
-transpose. With both it gives the product of the Hessian and the tangents, and is its own transpose.
+run. With tangents it pushes them forward, and with gradients it pulls those back; each is the
+other's transpose. With both it multiplies the Hessian by the tangents, and is its own transpose.
 """
 
 from __future__ import annotations
@@ -224,7 +224,7 @@ def _batched(arrays: Sequence[Any], places: Sequence[int | None], **params: Any)
         return None if x is None else jnp.broadcast_to(x, (size, *x.shape[1:]))
 
     # The engine broadcasts inputs, but each sample has gradients of its own.
-    by_item = [x for number, x in enumerate(inputs) if number not in call.program.seeds]
+    by_item = [x for number, x in enumerate(inputs) if not call.program.inputs[number].by_row]
     needed = {*call.wanted} if any(x.shape[0] == size for x in by_item) else {*call.wanted, 0}
     if offsets is not None:
         offsets = offsets.reshape(

@@ -1,6 +1,6 @@
 """Scans and reduces for PyTorch: its cumulative functions, any function of yours, and segments.
 
-They work with autograd, torch.func, torch.compile and CUDA graphs, and give the same bits on every run.
+They work with autograd, torch.func, torch.compile and CUDA graphs, and are reproducible.
 """
 
 import torch

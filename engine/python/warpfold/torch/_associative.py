@@ -3,222 +3,134 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from warpfold._errors import Error, InvalidArgumentError
+from warpfold._errors import InvalidArgumentError
 from warpfold._sources import choice
-from warpfold._tracing.lowering import STEPS, Lowered, Operand, check_results, lower
+from warpfold._tracing.lowering import Options
 from warpfold._tracing.memo import Memo
-from warpfold._tracing.values import Value
-from warpfold._types import name_of
+from warpfold._tracing.placing import Lowered
+from warpfold._tracing.tracing import scanned_axis
+from warpfold._tracing.trees import Flattened, Functions
 from warpfold.torch import _compiled
-from warpfold.torch._offsets import check_filled, check_offsets_of
-from warpfold.torch._recording import Recording
+from warpfold.torch._offsets import check_form
 from warpfold.torch._tensors import check, check_beside, wrap_dim
-from warpfold.torch._traced_ops import Call
+from warpfold.torch._traces import TREES, Scan, record, run, run_traced_anew
 
-Tree = TypeVar("Tree")
+_NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 
-# It takes the left leaves and then the right ones.
-Flat = Callable[..., Sequence[Tensor]]
-Traced = tuple[Lowered, list[Tensor]]
-
-_MEMO: Memo[Lowered] = Memo(Tensor)
+# With the structures of the items and of the results.
+_MEMO: Memo[tuple[Lowered, Any, Any]] = Memo(Tensor)
 
 
-def _flattened(function: Callable[[Any, Any], Any], spec: Any, *leaves: Tensor) -> list[Tensor]:
-    count = len(leaves) // 2
-    result = function(
-        *(pytree.tree_unflatten(side, spec) for side in (leaves[:count], leaves[count:]))
-    )
-    results: list[Tensor] = pytree.tree_leaves(result)
-    if len(results) != count or not all(isinstance(y, Tensor) for y in results):
-        raise InvalidArgumentError(
-            f"combine_fn must return {count} tensors, in the structure of xs"
-        )
-    return spec.flatten_up_to(result) if isinstance(result, dict) else results
+def _as_tensor(first: Tensor, given: Any) -> Any:
+    if type(given) in _NUMBERS:
+        return first.new_full((), given, dtype=_NUMBERS[type(given)])
+    check_beside(given, "a leaf of initial", first, "xs")
+    return given
 
 
-def _trace(
-    function: Flat,
-    leaves: Sequence[Tensor],
-    dim: int,
-    options: dict[str, bool],
-    number_of: Callable[[Any], Any],
-) -> Traced:
-    whole = [
-        Operand(
-            tuple(STEPS if n == dim else number_of(extent) for n, extent in enumerate(x.shape)),
-            name_of(x.dtype),
-        )
-        for x in leaves
-    ]
-    slices = [Operand(shape[:dim] + shape[dim + 1 :], dtype) for shape, dtype in whole]
-    recording = Recording(function, slices * 2, number_of)
-    check_results(slices, recording.results)
-
-    def one_step(x: Value) -> Value:
-        shape, axes = x.shape[:dim] + x.shape[dim + 1 :], x.axes[:dim] + x.axes[dim + 1 :]
-        return Value(x.elements.squeeze(dim), shape, axes, x.dtype)
-
-    def replay(left: list[Value], right: list[Value], captured: list[Value]) -> list[Value]:
-        results = recording.replay([*map(one_step, left + right)], captured)
-        return [y.reshaped((*y.shape[:dim], 1, *y.shape[dim:])) for y in results]
-
-    lowered = lower(replay, whole, recording.captured_operands, dim, **options)
-    return lowered, recording.captured
-
-
-def _trace_symbols(
-    function: Flat, leaves: Sequence[Tensor], dim: int, options: dict[str, bool]
-) -> Traced:
-    """Only the extents that the program depends on become guards."""
-
-    def number_of(step: int | None, size: Any) -> Any:
-        """With no `step` it is a guard."""
-        if not isinstance(size, torch.SymInt | torch.SymFloat):
-            return size
-        if step is None or size.node.expr.is_number:
-            return int(size) if isinstance(size, torch.SymInt) else float(size)
-        return (STEPS + 4 if size.node.hint is None else size.node.hint) + step
-
-    lowered, captured = _trace(function, leaves, dim, options, functools.partial(number_of, 0))
-    tensors = [*leaves, *(captured[number] for number in lowered.used)]
-    extents: dict[int, Any] = {}
-    for x, placement, field in zip(
-        tensors, lowered.placements, lowered.program.inputs, strict=True
-    ):
-        batch = len(placement.axes) - len(field.shape)
-        for place, own in enumerate(placement.axes):
-            if own is not None:
-                wanted = (
-                    field.shape[place - batch]
-                    if place >= batch
-                    else extents.setdefault(place, x.shape[own])
-                )
-                torch._check(x.shape[own] == wanted)
-    try:
-        if _trace(function, leaves, dim, options, functools.partial(number_of, 1))[0] == lowered:
-            return lowered, captured
-    except (Error, RuntimeError):
-        pass
-    return _trace(function, leaves, dim, options, functools.partial(number_of, None))
-
-
-def _run(
-    traced: Traced, leaves: Sequence[Tensor], dim: int, offsets: Tensor | None
-) -> list[Tensor]:
-    lowered, captured = traced
-    tensors = list(leaves)
-    for x in (captured[number] for number in lowered.used):
-        if x.ndim == 0 and x.device != leaves[0].device:
-            x = x.to(leaves[0].device)
-        check_beside(x, "a tensor that combine_fn captures", leaves[0], "xs")
-        tensors.append(x)
-    inputs = [p.placed(x, Tensor.permute) for p, x in zip(lowered.placements, tensors, strict=True)]
-    outputs = Call(lowered.program, inputs, offsets, lowered.axis).run()
-    pairs = zip(lowered.placements, outputs, leaves, strict=False)
-    results = [placement.restored(y, x.ndim, Tensor.permute) for placement, y, x in pairs]
-    return (
-        [y.squeeze(dim) for y in results]
-        if lowered.program.reduces and offsets is None
-        else results
-    )
-
-
-def _run_traced_anew(
-    function: Flat,
-    leaves: Sequence[Tensor],
-    offsets: Tensor | None,
-    dim: int,
-    reduces: bool,
-    reverse: bool,
-) -> list[Tensor]:
-    options = {"reduces": reduces, "reverse": reverse}
-    return _run(_trace_symbols(function, leaves, dim, options), leaves, dim, offsets)
-
-
-def _fold(
-    function: Callable[[Any, Any], Any],
-    xs: Any,
-    dim: int,
-    offsets: Tensor | None,
-    waits: bool,
-    reduces: bool,
-    reverse: bool,
-) -> Any:
-    if not callable(function):
-        raise InvalidArgumentError(f"combine_fn is {function!r}, but must be a function")
-    leaves, spec = pytree.tree_flatten(xs)
+def _check_leaves(leaves: Sequence[Tensor], offsets: Tensor | None) -> None:
     if not leaves:
         raise InvalidArgumentError("xs has no tensor")
     check(leaves[0], "xs")
-    dim = wrap_dim(dim, leaves[0].ndim)
     for number, x in enumerate(leaves):
         check_beside(x, f"leaf {number} of xs", leaves[0], "leaf 0")
-        if x.ndim <= dim or x.shape[dim] != leaves[0].shape[dim]:
-            raise InvalidArgumentError(
-                f"every leaf of xs must have one length along dimension {dim}, but leaf {number} "
-                f"has shape {tuple(x.shape)} and leaf 0 has {tuple(leaves[0].shape)}"
-            )
     if offsets is not None:
-        check_offsets_of(leaves[0], "xs", dim, offsets, waits)
+        check(offsets, "offsets")
         if offsets.ndim != 1:
             raise InvalidArgumentError(
                 f"offsets has shape {tuple(offsets.shape)}, but must have one dimension"
             )
-        if reduces and waits:
-            check_filled(offsets)
-    flat = functools.partial(_flattened, function, spec)
+        check_form("offsets", offsets, leaves[0], "xs", 0)
+
+
+def _fold(
+    functions: Functions,
+    xs: Any,
+    dim: int,
+    offsets: Tensor | None,
+    initial: Any,
+    waits: bool,
+    options: Options,
+) -> Any:
+    functions.check(TREES)
+    leaves, structure = pytree.tree_flatten(xs)
+    _check_leaves(leaves, offsets)
+    dim = operator.index(dim)
+    if functions.pre is None:
+        dim = scanned_axis([x.shape for x in leaves], wrap_dim(dim, leaves[0].ndim), "xs")
+    if options.has_initial:
+        initial = pytree.tree_map(functools.partial(_as_tensor, leaves[0]), initial)
+    scan = Scan(leaves, dim, offsets, waits, options)
     if torch.compiler.is_dynamo_compiling():
-        results = _compiled.run_later(
-            _run_traced_anew, flat, leaves, offsets, dim, reduces, reverse
-        )
-    elif any(isinstance(extent, torch.SymInt) for x in leaves for extent in x.shape):
-        results = _run_traced_anew(flat, leaves, offsets, dim, reduces, reverse)
-    else:
-        shapes = tuple((x.shape[:dim], x.shape[dim + 1 :], x.dtype) for x in leaves)
-        options = {"reduces": reduces, "reverse": reverse}
-        key = str(spec), shapes, reduces, reverse, torch.get_default_dtype()
-        traced = _MEMO.get(function, key, lambda: _trace(flat, leaves, dim, options, int))
-        results = _run(traced, leaves, dim, offsets)
-    return pytree.tree_unflatten(results, spec)
+        return _compiled.run_later(functions, structure, scan, initial)
+
+    def seeds(items: Any) -> list[Tensor]:
+        return TREES.leaves_like(items, initial, "initial must have") if options.has_initial else []
+
+    flat = Flattened(TREES, functions, structure)
+    if any(isinstance(extent, torch.SymInt) for x in leaves for extent in x.shape):
+        found = run_traced_anew(flat.functions(), scan, lambda: seeds(flat.items))
+        return TREES.returned(found, flat.results, flat.items)
+
+    def traced() -> tuple[tuple[Lowered, Any, Any], list[Tensor]]:
+        lowered, captured = record(flat.functions(), scan, int)
+        return (lowered, flat.items, flat.results), captured
+
+    key = str(structure), scan.operands(functions, int), dim, options, torch.get_default_dtype()
+    (lowered, items, results), captured = _MEMO.get(tuple(functions), key, traced)
+    return TREES.returned(run(lowered, captured, scan, seeds(items)), results, items)
 
 
 def associative_scan(
-    combine_fn: Callable[[Tree, Tree], Tree],
-    xs: Tree,
+    combine_fn: Callable[[Any, Any], Any],
+    xs: Any,
     dim: int,
     reverse: bool = False,
     combine_mode: str = "pointwise",
     *,
     offsets: Tensor | None = None,
     check_offsets: bool = True,
-) -> Tree:
+    pre: Callable[[Any], Any] | None = None,
+    post: Callable[[Any, Any], Any] | None = None,
+    initial: Any = None,
+    return_final_state: bool = False,
+) -> Any:
     """The inclusive scan of `xs`, a tensor or a pytree of them, along `dim`.
 
     `combine_fn(earlier, later)` must be associative. It sees tensors without `dim`, and is traced
-    into the kernel whatever the `combine_mode`. `offsets` cut `dim` into sequences, each of which is
-    scanned alone. Items outside them get 0.
+    into the kernel whatever the `combine_mode`. So are `pre` and `post`, with which the result is
+    post(scan(pre(xs)), xs). `offsets` cut `dim` into sequences, each of which is scanned alone.
+    Items outside them get 0.
+
+    `initial` and the final state are like one item, or with `offsets` have one for each sequence.
     """
     choice("combine_mode", combine_mode, ("pointwise", "generic"))
-    result: Tree = _fold(combine_fn, xs, dim, offsets, check_offsets, False, bool(reverse))
-    return result
+    options = Options(False, bool(reverse), initial is not None, bool(return_final_state))
+    return _fold(
+        Functions(pre, combine_fn, post), xs, dim, offsets, initial, check_offsets, options
+    )
 
 
 def associative_reduce(
-    combine_fn: Callable[[Tree, Tree], Tree],
-    xs: Tree,
+    combine_fn: Callable[[Any, Any], Any],
+    xs: Any,
     dim: int,
     *,
     offsets: Tensor | None = None,
     check_offsets: bool = True,
-) -> Tree:
+    pre: Callable[[Any], Any] | None = None,
+    initial: Any = None,
+) -> Any:
     """The last result of `associative_scan`, without `dim`, or along it that of each sequence."""
-    result: Tree = _fold(combine_fn, xs, dim, offsets, check_offsets, True, False)
-    return result
+    options = Options(True, False, initial is not None, False)
+    return _fold(
+        Functions(pre, combine_fn, None), xs, dim, offsets, initial, check_offsets, options
+    )

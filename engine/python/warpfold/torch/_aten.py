@@ -16,8 +16,17 @@ import numpy as np
 
 from warpfold._tracing import algebra
 from warpfold._tracing.elements import CannotTraceError, is_complex, part_type
-from warpfold._tracing.lowering import Operand, Rules
-from warpfold._tracing.values import Value, apply, concatenated, constant, indexed, padded, stacked
+from warpfold._tracing.refusals import Rules
+from warpfold._tracing.values import (
+    Operand,
+    Value,
+    apply,
+    concatenated,
+    constant,
+    indexed,
+    padded,
+    stacked,
+)
 
 RULES = Rules()
 
@@ -43,9 +52,9 @@ def _of_own_type(op: str, out: Operand, *args: Value) -> Value:
 
 
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
-_SAME = """mul neg exp exp2 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan asin acos atan sinh cosh
-tanh asinh acosh atanh erf erfc erfinv sigmoid floor ceil trunc atan2 hypot copysign fmod logaddexp
-sign"""
+_SAME = """mul neg exp exp2 expm1 log log2 log10 log1p sqrt rsqrt sin cos tan asin acos atan sinh
+cosh tanh asinh acosh atanh erf erfc erfinv sigmoid floor ceil trunc atan2 hypot copysign fmod
+logaddexp sign"""
 _RENAMED = {
     **{"maximum": "max", "minimum": "min", "clamp_min": "max", "clamp_max": "min", "sgn": "sign"},
     **{"remainder": "floor_remainder", "floor_divide": "floor_quotient", "detach": "stop"},
@@ -113,7 +122,8 @@ RULES.of("view reshape _unsafe_view squeeze unsqueeze flatten unflatten")(
     lambda out, x, *_, **__: x.reshaped(out.shape)
 )
 RULES.of(
-    "expand alias clone contiguous to _to_copy convert_element_type resolve_conj resolve_neg copy_strided"
+    "expand alias clone contiguous to _to_copy convert_element_type resolve_conj resolve_neg "
+    "copy_strided"
 )(lambda out, x, *_, **__: x.to(out.dtype).broadcast(out.shape))
 RULES.of("matmul mm bmm mv dot")(lambda out, a, b: algebra.matmul(a, b))
 

@@ -1,13 +1,13 @@
-"""Carries a user's function through Dynamo.
+"""Carries a user's functions through Dynamo.
 
-Dynamo traces the function to a graph, and makes operands of the tensors that it captures. That
-graph ends in an operator that only stands in for the call. When it is run, the call takes its place.
+Dynamo traces them in turn to one graph, and makes operands of the tensors that they capture. That
+graph ends in an operator that only stands in for the call. The call replaces it when it is run.
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -16,30 +16,44 @@ from torch._higher_order_ops import wrap
 from torch._subclasses.fake_tensor import is_fake
 
 from warpfold._errors import UnsupportedError
+from warpfold._tracing.lowering import Options
+from warpfold._tracing.tracing import scanned_axis
+from warpfold._tracing.trees import Flattened, Functions
 from warpfold._versions import why_too_old
 from warpfold.torch._operators import LIBRARY, TAGS, TRANSFORMS_KEY
-from warpfold.torch._tensors import segment_shape
+from warpfold.torch._tensors import accumulator_of, segment_shape
+from warpfold.torch._traces import TREES, Scan, run_traced_anew
 
 _TOO_OLD = why_too_old(torch, (2, 8), "compiling a function as an operator")
 
 
 def _stand_in(
-    sides: list[Tensor],
-    results: list[Tensor],
     leaves: list[Tensor],
+    items: list[Tensor],
+    sides: list[Tensor],
+    combined: list[Tensor],
+    states: list[Tensor],
+    results: list[Tensor],
+    initial: list[Tensor],
     offsets: Tensor | None,
     dim: int,
-    reduces: bool,
-    reverse: bool,
+    options: list[bool],
 ) -> list[Tensor]:
-    """Fake results that need gradients, and are batched, whenever the real ones are."""
+    """Fake results that need gradients, and are batched, whenever the real ones are.
+
+    With no `pre` there are no `items`, and with no `post` no `states` or `results`.
+    """
     if not is_fake(leaves[0]):
         raise UnsupportedError("a graph that Dynamo made of combine_fn was run without its wrapper")
-    every = sum(x.sum().real for x in (*results, *leaves))
-    shapes = [segment_shape(x, dim, offsets) if reduces else x.shape for x in leaves]
-    return [
-        (x.new_empty(shape) + every).to(x.dtype) for x, shape in zip(leaves, shapes, strict=True)
+    own, items = Options(*options), items or leaves
+    every = sum(x.sum().real for x in (*items, *combined, *results, *initial))
+    forms = [
+        (segment_shape(y, dim, offsets) if own.reduces else y.shape, y.dtype)
+        for y in results or items
     ]
+    if own.gives_final:
+        forms += [(segment_shape(x, dim, offsets), accumulator_of(x.dtype)) for x in items]
+    return [(leaves[0].new_empty(shape) + every).to(dtype) for shape, dtype in forms]
 
 
 LIBRARY.define("stand_in" + torch.library.infer_schema(_stand_in, mutates_args=()), tags=TAGS)
@@ -48,56 +62,67 @@ for _key in ("CompositeImplicitAutograd", TRANSFORMS_KEY):
 
 
 def _evaluate(nodes: Sequence[fx.Node], values: dict[fx.Node, Any], module: fx.GraphModule) -> None:
+    """One function may use a size that Dynamo has taken for another."""
     interpreter = fx.Interpreter(module, garbage_collect_values=False)
     interpreter.env = values
     for node in nodes:
         if node not in values:
+            _evaluate(node.all_input_nodes, values, module)
             values[node] = interpreter.run_node(node)
 
 
-def _replaced(run: Callable[..., list[Tensor]], module: fx.GraphModule, *operands: Any) -> Any:
+def _replaced(module: fx.GraphModule, *operands: Any) -> Any:
     nodes = list(module.graph.nodes)
-    place = next(
-        n for n, node in enumerate(nodes) if node.target is torch.ops.warpfold.stand_in.default
-    )
-    call: Any = nodes[place]
+    call: Any = next(x for x in nodes if x.target is torch.ops.warpfold.stand_in.default)
     values = dict(zip(module.graph.find_nodes(op="placeholder"), operands, strict=True))
-    sides, results = call.args[:2]
+    leaves, items, sides, combined, states, results, initial, offsets, dim, options = call.args
 
-    def function(*given: Tensor) -> list[Tensor]:
-        own = values | dict(zip(sides, given, strict=True))
-        _evaluate(nodes[:place], own, module)
-        return [own[node] for node in results]
+    def between(after: Any, before: Any, inputs: Sequence[Any], outputs: Sequence[Any]) -> Any:
+        def function(*given: Tensor) -> list[Tensor]:
+            own = values | dict(zip(inputs, given, strict=True))
+            first = nodes.index(after) + 1 if after else 0
+            _evaluate([*nodes[first : nodes.index(before)], *outputs], own, module)
+            return [own[node] for node in outputs]
 
+        return function
+
+    functions = Functions(
+        between(None, sides[0], leaves, items) if items else None,
+        between(sides[-1], states[0] if states else call, sides, combined),
+        between(states[-1], call, [*states, *leaves], results) if states else None,
+    )
+    scan = Scan([values[x] for x in leaves], dim, values.get(offsets), False, Options(*options))
+    outputs = run_traced_anew(functions, scan, lambda: [values[x] for x in initial])
     # The rest of the compiled code counts on the layout that the stand-in has.
-    outputs = run(function, *fx.node.map_arg(call.args[2:], values.__getitem__))
     values[call] = [y.contiguous() for y in outputs]
-    _evaluate(nodes[place:], values, module)
+    _evaluate(nodes[nodes.index(call) :], values, module)
     return values[nodes[-1]]
 
 
-def _wrapper(run: Callable[..., list[Tensor]], module: fx.GraphModule) -> Callable[..., Any]:
-    return functools.partial(_replaced, run, module)
+def _wrapper(module: fx.GraphModule) -> Any:
+    return functools.partial(_replaced, module)
 
 
-def run_later(
-    run: Callable[..., list[Tensor]],
-    function: Callable[..., Sequence[Tensor]],
-    leaves: Sequence[Tensor],
-    offsets: Tensor | None,
-    dim: int,
-    reduces: bool,
-    reverse: bool,
-) -> list[Tensor]:
-    """It is `run` of all the other arguments, once Dynamo is done."""
+def run_later(given: Functions, structure: Any, scan: Scan, initial: Any) -> Any:
+    """It is the call's result, once Dynamo is done."""
     if _TOO_OLD:
         raise UnsupportedError(_TOO_OLD)
 
-    def body(*sides: Tensor) -> list[Tensor]:
-        found: list[Tensor] = torch.ops.warpfold.stand_in.default(
-            list(sides), function(*sides), leaves, offsets, dim, reduces, reverse
+    def body(*leaves: Tensor) -> Any:
+        flat = Flattened(TREES, given, structure)
+        pre, combine, post = flat.functions()
+        items = [] if pre is None else pre(*leaves)
+        scanned = items or list(leaves)
+        dim = scanned_axis([x.shape for x in scanned], scan.dim, "the result of pre")
+        sides = [x.new_empty(segment_shape(x, dim, None)) for x in scanned * 2]
+        combined = combine(*sides)
+        states = [] if post is None else [torch.empty_like(x) for x in scanned]
+        results = [] if post is None else post(*states, *leaves)
+        first = (
+            [] if initial is None else TREES.leaves_like(flat.items, initial, "initial must have")
         )
-        return found
+        lists = list(leaves), items, sides, combined, states, results, first
+        found = torch.ops.warpfold.stand_in.default(*lists, scan.offsets, dim, list(scan.options))
+        return TREES.returned(found, flat.results, flat.items)
 
-    sides = [x.new_empty(segment_shape(x, dim, None)) for x in (*leaves, *leaves)]
-    return list(wrap.dynamo_bypassing_wrapper(functools.partial(_wrapper, run), body, *sides))
+    return wrap.dynamo_bypassing_wrapper(_wrapper, body, *scan.leaves)

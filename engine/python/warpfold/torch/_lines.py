@@ -27,7 +27,9 @@ def _launch_sums(x: Tensor, offsets: Tensor, dim: int) -> Tensor:
 def _launch_spread(y: Tensor, offsets: Tensor, dim: int, length: int) -> Tensor:
     engine, stream = queue_of(y, "input")
     x = y.new_empty(with_extent(y, dim, length))
-    engine.reduce((), (), _SUM, along(dim, offsets), stream, gradients=((view(y),), (view(x),), ()))
+    engine.reduce(
+        (), (), _SUM, along(dim, offsets), stream, gradients=((view(y),), (view(x),), (), ())
+    )
     return x
 
 

@@ -1,8 +1,9 @@
-"""Custom operators that work under every transform, and that eager calls on plain tensors bypass."""
+"""Custom operators that work under every transform, and that plain eager calls bypass."""
 
 from __future__ import annotations
 
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, Generic, TypeVar
@@ -45,7 +46,7 @@ def _is_inexact(x: object) -> bool:
 def _pulled(function: Callable[..., Any], values: Sequence[Any], gradients: Gradients) -> Gradients:
     """The vjp of a function of the `values` that are floats. Its results may be None."""
     # A backward pass may run after the transform that wrapped its tensors has ended.
-    values, gradients = unwrap_dead_wrappers(values), unwrap_dead_wrappers(gradients)
+    values, gradients = (unwrap_dead_wrappers(tuple(x)) for x in (values, gradients))
     places = [place for place, value in enumerate(values) if _is_inexact(value)]
     kept: list[int] = []
 
@@ -178,7 +179,7 @@ class Operator(Generic[Result]):
         )
 
         def kernel(*inputs: Any) -> Any:
-            return general.apply(*inputs[: self._fixed], *sum(inputs[self._fixed :], []))
+            return general.apply(*inputs[: self._fixed], *itertools.chain(*inputs[self._fixed :]))
 
         for key in ("Autograd", TRANSFORMS_KEY):
             LIBRARY.impl(self._name, kernel, key)

@@ -16,12 +16,23 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from warpfold._tracing.elements import CannotTraceError
-from warpfold._tracing.lowering import Operand, at_site, refusal
-from warpfold._tracing.values import Value, constant
+from warpfold._tracing.refusals import at_site, refusal
+from warpfold._tracing.values import Operand, Value, constant
 from warpfold._types import name_of
 from warpfold.torch._aten import COMPARISONS, RULES
 
 _NOT_THE_USERS = (os.path.dirname(torch.__file__) + os.sep, os.path.dirname(__file__) + os.sep)
+_FUNCTORCH: Any = torch._C._functorch
+_READ_VALUES = [
+    "item",
+    "tolist",
+    "numpy",
+    "__array__",
+    "__bool__",
+    "__int__",
+    "__float__",
+    "__index__",
+]
 _FROM_DATA = (torch.tensor, torch.as_tensor, torch.asarray, Tensor.new_tensor)
 
 
@@ -98,6 +109,14 @@ class Recording:
 
     def known(self, x: Tensor) -> Tensor:
         """Itself, or what stands for it if the function has captured it."""
+        if _FUNCTORCH.peek_interpreter_stack() and _FUNCTORCH.is_functorch_wrapped_tensor(x):
+            # The function is inside a vmap of its own, whose operations arrive unwrapped.
+            inner = x
+            while _FUNCTORCH.is_functorch_wrapped_tensor(inner):
+                inner = _FUNCTORCH.get_unwrapped(inner)
+            if id(inner) not in self._slots:
+                raise CannotTraceError("it has a captured tensor that a transform maps over")
+            return x
         if id(x) not in self._slots:
             operand = Operand(tuple(map(self.number_of, x.shape)), name_of(x.dtype))
             self._slots[id(x)] = self._slots[id(self._placeholder(operand))]
@@ -189,14 +208,14 @@ class _Calls(TorchFunctionMode):
             raise CannotTraceError(
                 "it writes to a part of a tensor; use torch.stack or torch.where"
             )
-        if name in ("item", "tolist", "numpy", "__bool__", "__int__", "__float__", "__index__"):
+        if name in _READ_VALUES:
             raise CannotTraceError("it needs a tensor's values; use torch.where")
         return func(*args, **kwargs)
 
 
 class _Operations(TorchDispatchMode):
     def __init__(self, recording: Recording) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._recording = recording
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

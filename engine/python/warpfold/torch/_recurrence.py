@@ -108,7 +108,7 @@ def _launch_backward(
     written = view(da) if wants_a else None, view(db)
     init, d_init = ((), ()) if initial is None else ((view(initial),), (view(d_initial),))
     forward = (view(a), None), (view(h),), _RECURRENCE, along(dim, offsets), stream, None, init
-    engine.scan(*forward, reverse=reverse, gradients=((view(g),), written, d_init))
+    engine.scan(*forward, reverse=reverse, gradients=((view(g),), written, d_init, ()))
     return conjugated(da), conjugated(db), conjugated(d_initial)
 
 

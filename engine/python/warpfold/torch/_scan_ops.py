@@ -75,7 +75,7 @@ def _launch_backward(
     g = conjugated(g)
     dx = new_like(x, x.dtype)
     forward = (view(x),), (view(y),), OPS[op], along(dim, offsets), stream, None, ()
-    engine.scan(*forward, exclusive, reverse, gradients=((view(g),), (view(dx),), ()))
+    engine.scan(*forward, exclusive, reverse, gradients=((view(g),), (view(dx),), (), ()))
     return conjugated(dx)
 
 

@@ -56,7 +56,7 @@ def launch_backward(
     dx = new_like(x, x.dtype)
     forward = (view(x),), (), native_op(op), along(dim, offsets), stream, None
     engine.reduce(
-        *forward, () if seed is None else (seed,), gradients=((view(g),), (view(dx),), ())
+        *forward, () if seed is None else (seed,), gradients=((view(g),), (view(dx),), (), ())
     )
     return dx
 
@@ -199,7 +199,7 @@ _offsets = Operator(
 
 
 def offsets_from_ids(ids: Tensor, count: int, *, check_ids: bool = True) -> Tensor:
-    """As `warpfold.offsets_from_ids`, but it can be compiled, and then the kernel checks the ids."""
+    """As `warpfold.offsets_from_ids`, but it compiles, and then the kernel checks the ids."""
     check(ids, "ids")
     if can_be_read(ids):
         offsets: Tensor = _partitions.offsets_from_ids(ids, count, check_ids=check_ids)

@@ -1,8 +1,8 @@
 """The custom operator that runs a traced program, or its backward pass.
 
-Both have derivatives of the same two kinds. A tangent is a run of the program's `tangent`. So is the
-derivative of a backward pass by its gradients, and by the symmetry of second derivatives, that by
-its inputs is the backward pass of that `tangent`.
+Both have derivatives of the same two kinds. A tangent is a run of the program's `tangent`. So is
+the derivative of a backward pass by its gradients, and by the symmetry of second derivatives, that
+by its inputs is the backward pass of that `tangent`.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from warpfold._tracing.launch import Extents, Launch
 from warpfold._tracing.program import Program, parsed, tangent
 from warpfold._tracing.pullback import Pullback, pullback
 from warpfold.torch._operators import Gradients, Operator
-from warpfold.torch._tensors import accumulator_of, along, queue_of, view
+from warpfold.torch._tensors import along, queue_of, view
 
 
 def _mask(numbers: Iterable[int]) -> int:
@@ -138,16 +138,8 @@ def _launch(
     if (rule := arguments.rule) is None:
         launch.forward(views(results))
         return results
-    shapes = [extents.of_input(own, number) for number in rule.inputs]
-    whole = [
-        dx if dx.shape == shape else dx.new_empty(shape, dtype=accumulator_of(dx.dtype))
-        for dx, shape in zip(results, shapes, strict=True)
-    ]
-    written = _placed(whole, rule.inputs, len(inputs))
+    written = _placed(results, rule.inputs, len(inputs))
     launch.backward(rule, views(arguments.outputs), views(arguments.gradients), views(written))
-    for dx, terms in zip(results, whole, strict=True):
-        if dx is not terms:
-            dx.copy_(terms.sum_to_size(dx.shape))
     return results
 
 

@@ -1,0 +1,228 @@
+"""`pre`, `post` and initial and final states, against serial loops in float64."""
+
+import itertools
+
+import layers
+import numpy as np
+import pytest
+import torch
+from test_associative import derivatives, launches
+from torch.nn.functional import silu, softplus
+from torch.testing import assert_close
+
+import warpfold as wf
+import warpfold.torch as wt
+
+
+def rg_lru_step(h, xs, decay):
+    x, r, i = xs
+    gate = torch.exp(-8 * softplus(decay) * r.sigmoid())
+    h = gate * h + (1 - gate * gate).sqrt() * i.sigmoid() * x
+    return h, h
+
+
+def s5_step(h, xs, poles, log_dt):
+    gate = torch.exp(poles * log_dt.exp())
+    h = gate * h + (gate - 1) / poles * xs[0]
+    return h, h
+
+
+def mamba_step(h, xs, a, skip, bias):
+    u, dt, b, c, z = xs
+    dt = softplus(dt + bias)
+    h = torch.einsum("bd,dn->bdn", dt, a).exp() * h + torch.einsum("bd,bn->bdn", dt * u, b)
+    return h, (torch.einsum("bdn,bn->bd", h, c) + skip * u) * silu(z)
+
+
+STEPS = {"rg_lru": rg_lru_step, "s5": s5_step, "mamba": mamba_step}
+
+
+def operands(name, device, steps=140, channels=19, states=5, sequences=()):
+    """The sequences, the parameters and the initial values."""
+
+    def noise(*shape, dtype=torch.float64):
+        return torch.randn(shape, dtype=dtype).to(device)
+
+    items, rows = (2, steps, channels), (2, *sequences, channels)
+    if name == "rg_lru":
+        return [noise(*items) for _ in range(3)], [noise(channels) - 3], noise(*rows)
+    if name == "s5":
+        u, first = (noise(*shape, dtype=torch.complex128) for shape in (items, rows))
+        poles = torch.complex(-noise(channels).abs() - 0.1, noise(channels))
+        return [u], [poles, noise(channels) - 2], first
+    xs = [noise(2, steps, n) for n in (channels, channels, states, states, channels)]
+    parameters = [-noise(channels, states).abs() / 9, noise(channels), noise(channels)]
+    return xs, parameters, noise(*rows, states)
+
+
+def fused(name, xs, parameters, first=None, **options):
+    layer, inputs = getattr(layers, name), [tuple(xs)] if name == "mamba" else xs
+    if first is None:
+        return layer(*inputs, *parameters, **options)
+    y, (_, last) = layer(
+        *inputs, *parameters, initial=(1, first), return_final_state=True, **options
+    )
+    return y, last
+
+
+def serial(name, xs, parameters, first=None, bounds=None):
+    ys, lasts = [torch.zeros_like(xs[0][:, 0])] * xs[0].shape[1], []
+    for number, (begin, end) in enumerate(itertools.pairwise(bounds or [0, len(ys)])):
+        h = 0 if first is None else first[:, number] if bounds else first
+        for step in range(begin, end):
+            h, ys[step] = STEPS[name](h, [x[:, step] for x in xs], *parameters)
+        lasts.append(h)
+    y = torch.stack(ys, 1)
+    return y if first is None else (y, torch.stack(lasts, 1) if bounds else lasts[0])
+
+
+def assert_same(ours, theirs, given, orders=1):
+    found, expected = (derivatives(lambda x, f=f: f(*x), given, orders) for f in (ours, theirs))
+    assert_close(found, expected, rtol=1e-8, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_a_layer_and_its_gradients(name, device):
+    given = operands(name, device)[:2]
+    assert_same(lambda *x: fused(name, *x), lambda *x: serial(name, *x), given)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_packed_sequences_with_initial_and_final_states(name, device):
+    bounds = [1, 3, 3, 64, 65, 138]
+    offsets = torch.tensor(bounds, device=device)
+    assert_same(
+        lambda *x: fused(name, *x, offsets=offsets),
+        lambda *x: serial(name, *x, bounds=bounds),
+        operands(name, device, sequences=[5]),
+    )
+
+
+@pytest.mark.parametrize(("channels", "states", "orders"), [(3, 2, 2), (16, 64, 1)])
+def test_few_channels_and_many_states(channels, states, orders, device):
+    given = operands("mamba", device, 70, channels, states)
+    assert_same(lambda *x: fused("mamba", *x), lambda *x: serial("mamba", *x), given, orders)
+
+
+def test_decoding_is_one_launch_and_keeps_a_wide_state(device):
+    xs, parameters, first = operands("mamba", device, 6, 40, 16)
+    xs, parameters = [x.bfloat16() for x in xs], [x.float() for x in parameters]
+    state = torch.ones_like(first).float(), first.float()
+    ys = []
+
+    def step(items):
+        nonlocal state
+        y, state = fused("mamba", items, parameters, initial=state, return_final_state=True)
+        ys.append(y)
+
+    for items in zip(*(x.split(1, 1) for x in xs), strict=True):
+        assert launches(lambda items=items: step(items)) == 1
+    y, last = serial("mamba", [x.double() for x in xs], [x.double() for x in parameters], first)
+    assert_close(state[1], last.float(), rtol=1e-4, atol=1e-4)
+    assert_close(torch.cat(ys, 1), y.bfloat16())
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_layer_compiles(dynamic, device):
+    compiled = torch.compile(fused, fullgraph=True, dynamic=dynamic, backend="aot_eager")
+    for steps in (70, 9):
+        given = operands("mamba", device, steps)
+        assert_same(lambda *x: compiled("mamba", *x), lambda *x: serial("mamba", *x), given)
+
+
+def test_per_sample_gradients(device):
+    xs, parameters, _ = operands("rg_lru", device, 9)
+
+    def of(layer):
+        gradient = torch.func.grad(lambda xs, own: layer("rg_lru", xs, own).sin().sum(), 1)
+        return torch.vmap(gradient, (0, None))([x[:, None] for x in xs], parameters)
+
+    assert_close(of(fused), of(serial))
+
+
+def test_pre_may_move_the_axis_and_a_reduce_takes_it(device):
+    x, first = torch.randn(3, 7, device=device), torch.randn(3, device=device)
+    weights = torch.randn(7, 1, device=device)
+    options = {"pre": lambda x: x.T * weights / x.shape[1], "initial": first}
+    sums = (x.T * weights / 7).cumsum(0) + first
+    assert_close(wt.associative_scan(torch.add, x, 0, **options), sums)
+    assert_close(wt.associative_reduce(torch.add, x, -2, **options), sums[-1])
+    found = wt.associative_scan(torch.add, x, 1, post=lambda s, x: {"ratio": s / x, "is": s > 0})
+    assert_close(found, {"ratio": x.cumsum(1) / x, "is": x.cumsum(1) > 0})
+
+
+def test_with_no_steps_the_final_state_is_the_initial(device):
+    x = torch.zeros(0, 3, device=device, requires_grad=True)
+    first = torch.randn(1, device=device, requires_grad=True)
+    y, last = wt.associative_scan(torch.add, x, 0, initial=first, return_final_state=True)
+    assert y.shape == (0, 3)
+    assert_close(last, first.expand(3))
+    assert torch.autograd.grad(last.sum(), first)[0].item() == 3
+
+
+@pytest.mark.parametrize("steps", [5, 900])
+@pytest.mark.parametrize(
+    ("name", "function", "says"),
+    [
+        ("pre", lambda x: x.cumsum(0), "`cumsum` at .*test_layers.py.* mixes the steps"),
+        ("post", lambda s, _: s - s.mean(0), "`mean` at .* mixes the steps"),
+        ("post", lambda s, _: s.sum(-1), "`sum` at .* axis of 700 into 2800 bytes"),
+        ("pre", lambda x: x.sort().values, "`sort` at "),
+    ],
+)
+def test_what_cannot_be_fused_is_named(name, function, says, steps, device):
+    with pytest.raises(wf.Error, match=f"{says}.*move it outside `{name}`"):
+        wt.associative_scan(
+            torch.add, torch.zeros(steps, 700, device=device), 0, **{name: function}
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "says"),
+    [
+        ({"initial": (1, 2)}, "initial must have 1 arrays"),
+        ({"initial": torch.zeros(4)}, r"has shape \(4,\), but must broadcast to \(3,\)"),
+        ({"initial": 1j}, "is torch.complex128, but that leaf of the state is float32"),
+        ({"pre": lambda x: (x, x[0])}, "every leaf of the result of pre must have one length"),
+        ({"post": lambda s, x: 1}, "post must return an array"),
+        ({"pre": 3}, "pre is 3, but must be a function"),
+        ({"offsets": torch.tensor([0, 0, 5]), "return_final_state": True}, "segment 0 is empty"),
+    ],
+)
+def test_wrong_arguments(options, says, device):
+    options = {name: x.to(device) if torch.is_tensor(x) else x for name, x in options.items()}
+    with pytest.raises(wf.Error, match=says):
+        wt.associative_scan(torch.add, torch.zeros(5, 3, device=device), 0, **options)
+
+
+def test_jax_has_the_same_keywords(device):
+    jax = pytest.importorskip("jax")
+    wj = pytest.importorskip("warpfold.jax")
+    bounds = [0, 66, 70]
+    given = operands("mamba", device, 70, sequences=[2])
+
+    def loss(xs, parameters, first):
+        a, skip, bias = parameters
+
+        def pre(xs):
+            dt = jax.nn.softplus(xs[1] + bias)[..., None]
+            return jax.numpy.exp(dt * a), dt * xs[0][..., None] * xs[2][..., None, :]
+
+        def post(h, xs):
+            y = jax.numpy.einsum("btdn,btn->btd", h[1], xs[3])
+            return (y + skip * xs[0]) * jax.nn.silu(xs[4])
+
+        options = {"offsets": bounds, "initial": (1, first), "return_final_state": True}
+        y, (_, last) = wj.associative_scan(layers.affine, xs, axis=1, pre=pre, post=post, **options)
+        return jax.numpy.sin(y).sum() + (last * last).sum()
+
+    def serial_loss(*given):
+        y, last = serial("mamba", *given, bounds=bounds)
+        return y.sin().sum() + (last * last).sum()
+
+    expected = torch.func.grad_and_value(serial_loss, (0, 1, 2))(*given)[::-1]
+    with jax.enable_x64():
+        arrays = jax.tree.map(lambda x: jax.numpy.asarray(x.cpu().numpy()), given)
+        found = jax.jit(jax.value_and_grad(loss, (0, 1, 2)))(*arrays)
+    for ours, theirs in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
+        np.testing.assert_allclose(ours, theirs.cpu(), rtol=1e-7, atol=1e-7)
