@@ -112,12 +112,14 @@ bool compose_by_chunks(const Call& call, Sequence& sequence) {
   Call stage = call;
   stage.shape = item_shape(call);
   stage.accumulator = sequence.accumulator = problem.operation.accumulator;
-  stage.chunking = {device::Pass::kTotals, static_cast<std::int64_t>(steps), *lane_axis};
+  Chunking chunking{device::Pass::kTotals, static_cast<std::int64_t>(steps), *lane_axis};
+  stage.chunking = chunking;
   Call first = stage;
   first.set(Role::kOutput, OperandList(call.of(Role::kOutput).size()));
   first.set(Role::kTotal, {});
   stage.set(Role::kStarts, carry_across_chunks(first, Role::kStarts, sequence));
-  stage.chunking->pass = device::Pass::kScan;
+  chunking.pass = device::Pass::kScan;
+  stage.chunking = chunking;
   sequence.add(stage);
   return true;
 }

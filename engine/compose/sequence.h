@@ -58,7 +58,7 @@ class Sequence {
   // The rest is for the functions that compose a call.
 
   // A row-major array in scratch, whose address takes the slot after the call's own.
-  Operand take(DType type, const Dims& shape, const Dims& item = {});
+  Operand take(DType type, const Dims& outer, const Dims& item = {});
 
   // It may become two.
   void add(const Call& stage);

@@ -27,7 +27,8 @@ bool is_heavy(const Problem& problem) { return problem.state_bytes >= 16; }
 // The turns in which shared memory serves a pack to each lane. Lane j of row r starts at pack
 // r * row_packs + j * packs.
 uint32_t bank_turns(RowShare share, uint32_t row_packs, uint32_t pack_bytes) {
-  const uint32_t together = std::clamp(kBankRowBytes / pack_bytes, 1U, kWarpSize);
+  const uint32_t together = std::min(kBankRowBytes / pack_bytes, kWarpSize);
+  if (together == 0) return kWarpSize;
   const uint32_t unit_bytes = std::max(pack_bytes, 4U);
   std::array<uint32_t, kWarpSize> hits{};
   uint32_t most = 0;

@@ -6,12 +6,6 @@
 namespace warpfold::test {
 namespace {
 
-Array matrix(DType type, const Shape& shape, const Values& items, const Layout& layout = {}) {
-  Array array(engine(), type, shape, layout);
-  array.assign(items);
-  return array;
-}
-
 void refused(const std::function<void()>& call, std::string_view text) {
   check_error(call, ErrorCode::kInvalidArgument, text);
 }

@@ -18,12 +18,6 @@ void run_recipes(const std::vector<std::uint64_t>& recipes, std::uint64_t sizes)
   });
 }
 
-Array matrix(DType type, const Shape& shape, const Values& items) {
-  Array array = blank(type, shape);
-  array.assign(items);
-  return array;
-}
-
 TEST_CASE("a small run of segments with 1 to 300 columns, by an operator that does not commute") {
   std::vector<Scenario> scenarios;
   for (const auto& [is_scan, reverse] : {std::pair{false, false}, {true, false}, {true, true}}) {

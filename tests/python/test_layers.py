@@ -151,6 +151,12 @@ def test_pre_may_move_the_axis_and_a_reduce_takes_it(device):
     assert_close(found, {"ratio": x.cumsum(1) / x, "is": x.cumsum(1) > 0})
 
 
+def test_post_may_reshape_small_axes(device):
+    x = torch.randn(7, 2, 3, device=device)
+    found = wt.associative_scan(torch.add, x, 0, post=lambda sums, _: sums.flatten(1))
+    assert_close(found, x.cumsum(0).flatten(1))
+
+
 def test_with_no_steps_the_final_state_is_the_initial(device):
     x = torch.zeros(0, 3, device=device, requires_grad=True)
     first = torch.randn(1, device=device, requires_grad=True)
@@ -160,13 +166,14 @@ def test_with_no_steps_the_final_state_is_the_initial(device):
     assert torch.autograd.grad(last.sum(), first)[0].item() == 3
 
 
-@pytest.mark.parametrize("steps", [5, 900])
+@pytest.mark.parametrize("steps", [5, 700])
 @pytest.mark.parametrize(
     ("name", "function", "says"),
     [
         ("pre", lambda x: x.cumsum(0), "`cumsum` at .*test_layers.py.* mixes the steps"),
         ("post", lambda s, _: s - s.mean(0), "`mean` at .* mixes the steps"),
         ("post", lambda s, _: s.sum(-1), "`sum` at .* axis of 700 into 2800 bytes"),
+        ("pre", lambda x: x.chunk(2, -1)[0], "`chunk` at .* axis of 700 into"),
         ("pre", lambda x: x.sort().values, "`sort` at "),
     ],
 )
@@ -185,6 +192,7 @@ def test_what_cannot_be_fused_is_named(name, function, says, steps, device):
         ({"initial": 1j}, "is torch.complex128, but that leaf of the state is float32"),
         ({"pre": lambda x: (x, x[0])}, "every leaf of the result of pre must have one length"),
         ({"post": lambda s, x: 1}, "post must return an array"),
+        ({"pre": lambda x: x / torch.arange(5)[:, None]}, "5 constants .* outside, and capture it"),
         ({"pre": 3}, "pre is 3, but must be a function"),
         ({"offsets": torch.tensor([0, 0, 5]), "return_final_state": True}, "segment 0 is empty"),
     ],

@@ -56,4 +56,11 @@ Value unwritten(DType type);
 // Fails the test at the first difference, with -0 and +0 told apart.
 void check_values(const Array& array, const Values& expected);
 
+inline Array matrix(DType type, const Shape& shape, const Values& items,
+                    const Layout& layout = {}) {
+  Array array(engine(), type, shape, layout);
+  array.assign(items);
+  return array;
+}
+
 }  // namespace warpfold::test

@@ -127,8 +127,8 @@ struct OpSource {
   bool exact = false;  // no grouping changes a result, though the state has floats; saves work
 
   VjpSource vjp = {};
-  // Each doubles the limits on its state and items, up to twice. It is for an operator that a
-  // framework makes of a user's, as by putting a tangent beside each field.
+  // With 1 or 2, the state may have 1,024 or 2,048 bytes, and an item twice that. It is for an
+  // operator that a framework makes of a user's, as by putting a tangent beside each field.
   std::uint8_t limit_doublings = 0;
 };
 

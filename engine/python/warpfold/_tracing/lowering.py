@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from warpfold._errors import InvalidArgumentError
+from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._tracing import elements, graph
 from warpfold._tracing.elements import Complex
 from warpfold._tracing.graph import Node
@@ -20,8 +20,6 @@ from warpfold._tracing.values import Axis, Operand, Unroll, Value, pointwise
 
 # A state that `pre` makes or `post` reads is never stored, and may have twice as many.
 MAX_STATE_BYTES = 512
-
-_MIXES = "it mixes the steps of the scanned axis"
 
 
 class Recorded(Protocol):
@@ -69,9 +67,18 @@ class Layer:
 class _Cause(NamedTuple):
     """Of an axis being unrolled."""
 
-    extent: int
     site: str
+    extent: int = 0
     advice: str = ""
+    meets_constants: bool = False
+    is_scanned: bool = False  # as far as is known
+
+    def refusal(self, why: str) -> UnsupportedError:
+        if self.meets_constants:
+            why = f"it needs {self.extent} constants along an axis; make that tensor outside"
+            return refusal(self.site, f"{why}, and capture it")
+        mixes = "it mixes the steps of the scanned axis"
+        return refusal(self.site, (mixes if self.is_scanned else why) + self.advice)
 
 
 # By the number of an operand and that of its axis.
@@ -274,37 +281,43 @@ def _lowered(attempt: _Attempt, options: Options) -> Lowered:
     )
 
 
-def _check_size(fields: Iterable[Field], limit: int, cause: _Cause, length: int | None) -> None:
-    """`length` is that of the scanned axis, if an axis of that extent may be it."""
+def _check_size(fields: Iterable[Field], limit: int, cause: _Cause) -> None:
     if (size := sum(field.size for field in fields)) > limit:
-        why = f"the state would have {size} bytes, and the limit is {limit}"
         if cause.advice:
-            why = f"it would unroll an axis of {cause.extent} into {size} bytes, over {limit}"
-        raise refusal(cause.site, (_MIXES if cause.extent == length else why) + cause.advice)
+            raise cause.refusal(
+                f"it would unroll an axis of {cause.extent} into {size} bytes, over {limit}"
+            )
+        raise cause.refusal(f"the state would have {size} bytes, and the limit is {limit}")
+
+
+def _cause_of(unroll: Unroll, attempt: _Attempt, unrolled: _Unrolled) -> _Cause:
+    number, own = min(unroll.members)
+    extent, layer = attempt.operands[number].shape[own], attempt.layer
+    # In `pre`, an axis has not yet met those of the state.
+    is_scanned = own == layer.dim and extent == layer.items[0].shape[own]
+    cause = _Cause(unroll.site or "the function", extent, unroll.advice, unroll.meets_constants)
+    if not unroll.site:
+        cause = next((other for other in unrolled.values() if other.extent == extent), cause)
+    return cause._replace(is_scanned=is_scanned)
 
 
 def lower(layer: Layer, options: Options) -> Lowered:
     limit = MAX_STATE_BYTES * (1 if layer.pre is None and layer.post is None else 2)
-    length = layer.items[0].shape[layer.dim]
     unrolled: _Unrolled = {}
-    cause = _Cause(0, "the function")
+    cause = _Cause("the function")
     while True:
         attempt = _Attempt(layer, unrolled)
-        _check_size((attempt.fields[n] for n in attempt.states), limit, cause, length)
+        _check_size((attempt.fields[number] for number in attempt.states), limit, cause)
         for number in attempt.given:
-            _check_size([attempt.fields[number]], limit, cause, length)
+            _check_size([attempt.fields[number]], limit, cause)
         try:
             lowered = _lowered(attempt, options)
             break
         except Unroll as unroll:
-            number, own = min(unroll.members)
-            extent = attempt.operands[number].shape[own]
-            # With no site, it has met an axis that was unrolled before.
-            earlier = (x for x in unrolled.values() if x.extent == extent and not unroll.site)
-            cause = next(earlier, _Cause(extent, unroll.site or "the function", unroll.advice))
+            cause = _cause_of(unroll, attempt, unrolled)
             if (0, layer.dim) in unroll.members:
-                raise refusal(cause.site, _MIXES + cause.advice) from None
+                raise cause.refusal("") from None
             unrolled |= dict.fromkeys(unroll.members, cause)
-    whole = _Cause(0, "the function, with the tensors that it captures,")
-    _check_size(lowered.program.state, limit, whole, None)
+    whole = _Cause("the function, with the tensors that it captures,")
+    _check_size(lowered.program.state, limit, whole)
     return lowered

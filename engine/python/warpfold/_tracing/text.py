@@ -110,10 +110,11 @@ def read_inputs(program: Program) -> list[int]:
 
 def stored_fields(program: Program) -> list[int] | None:
     """If the outputs are just fields of the state, their numbers."""
-    numbers = {field.variables("state."): number for number, field in enumerate(program.state)}
-    if not numbers.keys() >= set(program.store) or len(set(program.store)) != len(program.store):
+    numbers = {(x.variables("state."), x.shape): n for n, x in enumerate(program.state)}
+    stored = [(nodes, y.shape) for nodes, y in zip(program.store, program.outputs, strict=True)]
+    if not numbers.keys() >= set(stored) or len(set(stored)) != len(stored):
         return None
-    return [numbers[nodes] for nodes in program.store]
+    return [numbers[output] for output in stored]
 
 
 def has_store(program: Program, by_row: bool) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 
 from warpfold._tracing import elements
 from warpfold._tracing.elements import CannotTraceError
-from warpfold._tracing.graph import COMPARISONS
+from warpfold._tracing.graph import COMPARISONS, in_order
 
 Shape = tuple[int, ...]
 
@@ -59,8 +59,9 @@ class Axis:
 
 
 class Unroll(Exception):
-    def __init__(self, axis: Axis) -> None:
+    def __init__(self, axis: Axis, meets_constants: bool = False) -> None:
         self.members = axis.root.members
+        self.meets_constants = meets_constants
         self.site = self.advice = ""
 
 
@@ -195,8 +196,9 @@ def _met(values: Sequence[Value], number: int) -> Axis | None:
     axes = [axis for value in values if (axis := value.axes[number]) is not None]
     for axis in axes:
         axes[0].join(axis)
-    if axes and any(value.elements.shape[number] != 1 for value in values):
-        raise Unroll(axes[0])
+    if axes and (unrolled := [x for x in values if x.elements.shape[number] != 1]):
+        nodes = in_order(node for x in unrolled[0].elements.flat for node in elements.parts(x))
+        raise Unroll(axes[0], all(node.op != "variable" for node in nodes))
     return axes[0] if axes else None
 
 

@@ -32,6 +32,8 @@ _MEMO: Memo[tuple[Lowered, Any, Any]] = Memo(Tensor)
 def _as_tensor(first: Tensor, given: Any) -> Any:
     if type(given) in _NUMBERS:
         return first.new_full((), given, dtype=_NUMBERS[type(given)])
+    if not isinstance(given, Tensor):
+        raise InvalidArgumentError(f"initial has {given!r}, which is no tensor and no number")
     check_beside(given, "a leaf of initial", first, "xs")
     return given
 
