@@ -138,7 +138,7 @@ OpSource to_source(const wf_op_source& given, SourceLists& lists) {
                   text_of(given.store_total_vjp),
                   texts_of(given.vjp_ignores, given.vjp_ignore_count, "vjp_ignores"),
                   texts_of(given.dl_ignores, given.dl_ignore_count, "dl_ignores"),
-                  given.takes_rounded_outputs != 0},
+                  given.takes_rounded_outputs != 0, given.vjp_in_order != 0},
           .limit_doublings = static_cast<std::uint8_t>(given.limit_doublings)};
 }
 

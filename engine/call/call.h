@@ -161,7 +161,8 @@ constexpr void list_members(Tag<Shard> /*tag*/, auto visit) {
 }
 
 // Of a stage in which each thread takes `steps` items of one line by itself: see
-// templates/kernels/chunks.cuh. The lanes of a warp take neighbours along `lane_axis`.
+// templates/kernels/chunks.cuh. The lanes of a warp take neighbours along `lane_axis`, which is the
+// rows' own if there is one line.
 struct Chunking {
   device::Pass pass{};
   std::int64_t steps = 0;

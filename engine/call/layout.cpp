@@ -184,7 +184,8 @@ class Arranger {
     if (outer.count != 0) {
       columns = merge(outer, shape_, listed(listed(staged_, problem_.totals), problem_.seeds));
     }
-    columns.extent[columns.rank] = static_cast<std::uint64_t>(shape_[lane_axis]);
+    columns.extent[columns.rank] =
+        lane_axis == problem_.rows.axis ? 1 : static_cast<std::uint64_t>(shape_[lane_axis]);
     columns.axis[columns.rank++] = static_cast<std::uint8_t>(lane_axis);
     const auto axis = static_cast<std::uint8_t>(problem_.rows.axis);
     problem_.items = {1, {problem_.rows.line_length}, {axis}};

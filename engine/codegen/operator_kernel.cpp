@@ -69,7 +69,7 @@ void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) 
   }
   if (operation.marks[kLengthMark].form != Form::kAbsent) details.emplace_back("length");
   if (operation.arrangement == Arrangement::kChunks) {
-    constexpr std::array kPasses{"totals", "scan", "spans", "gradients"};
+    constexpr std::array kPasses{"totals", "scan", "spans", "gradients", "ordered gradients"};
     details.push_back(
         fmt::format("{} of chunks", kPasses.at(static_cast<std::size_t>(operation.pass))));
   } else if (operation.has_columns()) {

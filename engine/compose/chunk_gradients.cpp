@@ -1,12 +1,34 @@
 // The same gradient as in vjp_gradients.cpp, for a call that would there store a state or a
 // broadcast input's gradient for each item. By chunks it stores one state for each, and sums in its
-// threads.
+// threads. It is also the only one that can go back in order.
 #include <algorithm>
 
 #include "engine/compose/chunks.h"
 #include "engine/compose/vjp_parts.h"
 
 namespace warpfold::detail {
+
+namespace {
+
+// However few its lines are.
+std::size_t ordered_lane_axis(const BackwardCall& backward) {
+  const Call& call = backward.call;
+  if (!has_chunks(call, backward.rows)) {
+    call.refuse<ErrorCode::kUnsupported>(
+        "the gradient of {} goes back in order, which needs lines along one axis that share their "
+        "offsets, and no head flags or keys",
+        call.op->title());
+  }
+  std::size_t longest = backward.rows.axis;
+  for (std::size_t axis = 0; axis < backward.shape.size(); ++axis) {
+    const bool is_longer =
+        longest == backward.rows.axis || backward.shape[axis] >= backward.shape[longest];
+    if (axis != backward.rows.axis && is_longer) longest = axis;
+  }
+  return lane_axis_of(call, backward.shape, backward.rows).value_or(longest);
+}
+
+}  // namespace
 
 bool backward_by_chunks(const BackwardCall& backward, GradientSums& sums) {
   const Call& call = backward.call;
@@ -16,9 +38,13 @@ bool backward_by_chunks(const BackwardCall& backward, GradientSums& sums) {
       !source.store.empty() || std::ranges::any_of(gradients, [&](const Operand& gradient) {
         return sums.sums_any(gradient);
       });
-  const std::optional<std::size_t> lane_axis = lane_axis_of(call, backward.shape, backward.rows);
+  const bool is_ordered =
+      source.vjp.in_order && backward.rows.size != 0 && backward.rows.count != 0;
+  const std::optional<std::size_t> lane_axis =
+      is_ordered ? ordered_lane_axis(backward) : lane_axis_of(call, backward.shape, backward.rows);
   const auto inputs = std::ranges::count_if(call.of(Role::kInput), &Operand::is_array);
-  if (!would_store || !lane_axis || inputs != std::ssize(source.inputs)) return false;
+  if (!lane_axis || !(is_ordered || (would_store && inputs == std::ssize(source.inputs))))
+    return false;
 
   const VjpParts parts(backward);
   Sequence& sequence = backward.sequence;
@@ -47,7 +73,9 @@ bool backward_by_chunks(const BackwardCall& backward, GradientSums& sums) {
   };
   Parts rows = parts.total_gradients();
   chunking.pass = device::Pass::kSpans;
-  const OperandList pulls = carry_across_chunks(backward_pass({}, rows), Role::kPulls, sequence);
+  const OperandList pulls =
+      is_ordered ? OperandList{}
+                 : carry_across_chunks(backward_pass({}, rows), Role::kPulls, sequence);
 
   Parts results = parts.input_gradients();
   for (std::size_t input = 0, number = 0; input < gradients.size(); ++input) {
@@ -65,7 +93,7 @@ bool backward_by_chunks(const BackwardCall& backward, GradientSums& sums) {
     results.arrays[number++] = sums.terms_for(input, extents);
   }
   rows.append(parts.init_gradients());
-  chunking.pass = device::Pass::kGradients;
+  chunking.pass = is_ordered ? device::Pass::kOrderedGradients : device::Pass::kGradients;
   Call last = backward_pass(results, rows);
   last.set(Role::kPulls, pulls);
   sequence.add(last);

@@ -35,12 +35,19 @@ std::uint64_t own_bytes_of_an_item(const Call& call, const Rows& rows) {
 
 }  // namespace
 
-std::optional<std::size_t> lane_axis_of(const Call& call, const Dims& shape, const Rows& rows) {
+bool has_chunks(const Call& call, const Rows& rows) {
   const Operand* offsets = call.array(Role::kOffsets);
+  const auto is_one = [](std::int64_t extent) { return extent == 1; };
+  return call.axes && call.axes->size() == 1 && !has_heads(call) && rows.size != 0 &&
+         rows.segments != 0 &&
+         (offsets == nullptr ||
+          std::all_of(offsets->shape.begin(), offsets->shape.end() - 1, is_one));
+}
+
+std::optional<std::size_t> lane_axis_of(const Call& call, const Dims& shape, const Rows& rows) {
   // One chunk may get all the empty segments.
-  if (!call.axes || call.axes->size() != 1 || has_heads(call) || rows.size == 0 ||
-      rows.segments == 0 || rows.segments > 2 * rows.line_length + device::kGradientChunkSteps ||
-      (offsets != nullptr && offsets->shape.size() != 1)) {
+  if (!has_chunks(call, rows) ||
+      rows.segments > 2 * rows.line_length + device::kGradientChunkSteps) {
     return std::nullopt;
   }
   std::optional<std::size_t> best;

@@ -6,8 +6,10 @@
 
 namespace warpfold::detail {
 
-// The axis for the lanes, if the call's lines lie along one axis, share their segments, and are
-// many enough to fill warps.
+// Whether the call has items, and its lines lie along one axis and share their segments.
+bool has_chunks(const Call& call, const Rows& rows);
+
+// The axis for the lanes, if the call has chunks and enough lines to fill warps.
 std::optional<std::size_t> lane_axis_of(const Call& call, const Dims& shape, const Rows& rows);
 
 // Adds `stage` as the pass that leaves a state for each chunk, and then the scan of those. `role`

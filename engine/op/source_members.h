@@ -52,6 +52,7 @@ void list_members(Tag<VjpSource> /*tag*/, auto visit) {
   visit("vjp_ignores", &VjpSource::ignores);
   visit("dl_ignores", &VjpSource::dl_ignores);
   visit("takes_rounded_outputs", &VjpSource::takes_rounded_outputs);
+  visit("vjp_in_order", &VjpSource::in_order);
 }
 
 void list_members(Tag<OpSource> tag, auto visit) {

@@ -21,7 +21,9 @@ void plan_chunks(Schedule& schedule, const Problem& problem) {
   arguments.segmented.count = arguments.segmented.per_line = rows.segments;
   arguments.segmented.line_length = rows.line_length;
   arguments.segmented.block_size = rows.length;
-  schedule.blocks = checked_blocks(divide_up(warps * arguments.chunks.count, device::kWarps));
+  const bool is_ordered = problem.operation.pass == device::Pass::kOrderedGradients;
+  schedule.blocks =
+      checked_blocks(divide_up(warps * (is_ordered ? 1 : arguments.chunks.count), device::kWarps));
   // The compiler then takes as many registers as it needs.
   schedule.spec.least_blocks = 1;
 }

@@ -162,10 +162,10 @@ enum class Fetch : u8 {
   kShared,
 };
 
-// What a kernel does to each chunk.
-enum class Pass : u8 { kTotals, kScan, kSpans, kGradients };
+// What a kernel does to each chunk. In the last, one thread takes all those of its column in turn.
+enum class Pass : u8 { kTotals, kScan, kSpans, kGradients, kOrderedGradients };
 
-// The most steps in a chunk of the last two.
+// The most steps in a chunk of the last three.
 inline WF_CONSTANT u32 kGradientChunkSteps = 64;
 
 // The second word of an array that is staged.

@@ -217,13 +217,21 @@ class Chunk<Spec, List<In...>, List<Out...>> : ColumnOf<In>..., ColumnOf<Out>...
   Item fixed_;
 };
 
-// Calls `work(chunk)` on this thread's, if it has one.
+// Calls `work(chunk)` on each of this thread's, against the order of the scan.
 template <class Spec, class Work>
-WF_DEVICE void with_chunk(const Call<Spec>& call, Work work) {
+WF_DEVICE void for_each_chunk(const Call<Spec>& call, Work work) {
+  const auto& shape = call.arguments.chunks;
   const u64 warp = static_cast<u64>(block_index()) * kWarps + warp_index();
   call.await_memory();
-  if (warp < call.arguments.chunks.warps * call.arguments.chunks.count)
+  if constexpr (Spec::kPass == Pass::kOrderedGradients) {
+    WF_UNROLL(1)
+    for (u64 taken = 0; warp < shape.warps && taken < shape.count; ++taken) {
+      const u64 number = Spec::kReverse ? taken : shape.count - 1 - taken;
+      work(Chunk<Spec>(call, number * shape.warps + warp));
+    }
+  } else if (warp < shape.warps * shape.count) {
     work(Chunk<Spec>(call, warp));
+  }
 }
 
 }  // namespace warpfold::device

@@ -46,9 +46,11 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
     chunk_.template leave<typename Spec::Pulls>(restarts, span);
   }
 
-  WF_DEVICE void write_gradients() {
+  // A thread that takes its chunks in turn hands `later` from each to the one before it.
+  WF_DEVICE void write_gradients(typename Op::State& later) {
+    const Span entering = later;
     chunk_.check_segments();
-    chunk_.for_each_part([&](const Part& part) { go_back(part); },
+    chunk_.for_each_part([&](const Part& part) { go_back(part, entering, later); },
                          [&]([[maybe_unused]] u64 step) { (give<Out>(step, {}), ...); });
     ((Out::kFetch == Fetch::kOnce
           ? chunk_.template write<Out>(chunk_.number(), sums_.ItemIn<Out>::value)
@@ -126,7 +128,7 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
     }
   }
 
-  WF_DEVICE void go_back(const Part& part) {
+  WF_DEVICE void go_back(const Part& part, const Span& entering, Span& leaving) {
     Saved stretches[kGradientChunkSteps / kStretch];
     Saved states[kStretch];
     Known known = start_of(part);
@@ -136,7 +138,9 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
       advance(index, known);
     });
     const Span later = part.closes ? span_of_total(part, known)
-                                   : chunk_.template carried<typename Spec::Pulls, Span>();
+                       : Spec::kPass == Pass::kOrderedGradients
+                           ? entering
+                           : chunk_.template carried<typename Spec::Pulls, Span>();
     Fields flow = op_.pull_of(later);
     bool has_later = later.word[0] != 0;
     WF_UNROLL(1)
@@ -162,6 +166,7 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
           });
       end = first;
     }
+    if (!part.opens) leaving = has_later ? op_.span_of(flow, flow, flow) : op_.identity();
     if (part.opens && chunk_.is_active()) (give_row<Total, RowParts>(part, flow), ...);
   }
 
@@ -194,12 +199,13 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
 
 template <class Spec>
 WF_DEVICE void chunk_gradients(const Call<Spec>& call) {
-  with_chunk(call, [&](const Chunk<Spec>& chunk) {
+  auto later = call.op.identity();
+  for_each_chunk(call, [&](const Chunk<Spec>& chunk) {
     ChunkGradient<Spec> gradient(call, chunk);
     if constexpr (Spec::kPass == Pass::kSpans) {
       gradient.leave_span();
     } else {
-      gradient.write_gradients();
+      gradient.write_gradients(later);
     }
   });
 }

@@ -59,7 +59,7 @@ WF_DEVICE void scan_chunk(const Call<Spec>& call, const Chunk<Spec>& chunk,
 
 template <class Spec>
 WF_DEVICE void chunks(const Call<Spec>& call) {
-  with_chunk(call, [&](const Chunk<Spec>& chunk) {
+  for_each_chunk(call, [&](const Chunk<Spec>& chunk) {
     if constexpr (Spec::kPass == Pass::kTotals) {
       total_of_chunk(call, chunk);
     } else {

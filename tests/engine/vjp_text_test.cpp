@@ -15,7 +15,7 @@ using Numbers = std::vector<double>;
 
 // Products of n x n matrices, each of which is loaded as the identity plus a small `x`. With no
 // `maps` the inputs and outputs are the state.
-OpSource matrices(int n, bool maps) {
+OpSource matrices(int n, bool maps, bool in_order = false) {
   OpSource source{.state = {{"m", {}, {n, n}}},
                   .combine = R"(State product{};
 for (int i = 0; i < N; ++i) for (int j = 0; j < N; ++j) for (int k = 0; k < N; ++k) {
@@ -28,7 +28,8 @@ for (int i = 0; i < N; ++i) for (int j = 0; j < N; ++j) for (int k = 0; k < N; +
   dl.m[i][k] += grad.m[i][j] * r.m[k][j];
   dr.m[k][j] += l.m[i][k] * grad.m[i][j];
 })",
-                          .dl_ignores = {"l.m"}}};
+                          .dl_ignores = {"l.m"},
+                          .in_order = in_order}};
   if (!maps) return source;
   const auto each = [](std::string_view statement) {
     return fmt::format("for (int i = 0; i < N; ++i) for (int j = 0; j < N; ++j) {};", statement);
@@ -56,12 +57,13 @@ struct Trial {
   bool is_seeded = false;
   bool gives_outputs = true;  // to the backward call
   bool is_transposed = false;
+  bool in_order = false;
 };
 
 class Run {
  public:
   Run(const Trial& trial, std::uint64_t seed)
-      : trial_(trial), random_(seed), op_(matrices(trial.n, trial.maps)) {
+      : trial_(trial), random_(seed), op_(matrices(trial.n, trial.maps, trial.in_order)) {
     const std::int64_t steps = trial.shape[1];
     const std::int64_t gap = trial.cuts == Cuts::kOffsets ? 2 : 0;
     for (std::int64_t at = gap; at < steps - gap;) {
@@ -271,6 +273,14 @@ TEST_CASE("gradients by chunks, in every mode") {
              {.maps = true, .shape = {1, 200, 17}, .cuts = Cuts::kOffsets, .reverse = true},
              {.maps = true, .shape = {1, 129, 16}, .exclusive = true, .is_seeded = true},
              {.maps = true, .shape = {1, 200, 16}, .cuts = Cuts::kBlocks, .reduces = true}});
+}
+
+TEST_CASE("a small run of gradients in order") {
+  check_all({{.shape = {1, 300, 1}, .cuts = Cuts::kOffsets, .reverse = true, .in_order = true},
+             {.shape = {3, 130, 2}, .exclusive = true, .is_seeded = true, .in_order = true},
+             {.maps = true, .shape = {1, 130, 40}, .reduces = true, .in_order = true}});
+  check_error([] { Run({.cuts = Cuts::kKeys, .in_order = true}, 0).check(); },
+              ErrorCode::kUnsupported, "goes back in order");
 }
 
 OpSource affine() {

@@ -255,3 +255,22 @@ def test_results_are_matched_by_key(device):
 def test_a_function_may_be_vmapped(device):
     x = torch.randn(5, 3, 2, 2, device=device)
     assert_close(wt.associative_scan(torch.vmap(torch.mm), x, 0), serial(torch.matmul, x, 0))
+
+
+@pytest.mark.parametrize(
+    "best",
+    [
+        lambda x: x.amax(-2),
+        lambda x: x.max(-2).values,
+        lambda x: functools.reduce(torch.maximum, x.unbind(-2)),
+    ],
+)
+def test_a_gradient_follows_whole_paths_where_they_tie(best, device):
+    def max_plus(left, right):
+        return best(left[..., None] + right[..., None, :, :])
+
+    x = torch.randint(0, 2, (300, 3, 3)).to(device, torch.float64)
+    assert_close(
+        derivatives(lambda x: wt.associative_scan(max_plus, x, 0), x, 1),
+        derivatives(lambda x: serial(max_plus, x, 0), x, 1),
+    )

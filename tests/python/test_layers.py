@@ -132,12 +132,15 @@ def test_a_layer_compiles(dynamic, device):
 
 def test_per_sample_gradients(device):
     xs, parameters, _ = operands("rg_lru", device, 9)
+    bounds = [0, 4, 9]
 
-    def of(layer):
-        gradient = torch.func.grad(lambda xs, own: layer("rg_lru", xs, own).sin().sum(), 1)
-        return torch.vmap(gradient, (0, None))([x[:, None] for x in xs], parameters)
+    def of(layer, **options):
+        def loss(xs, own):
+            return layer("rg_lru", xs, own, **options).sin().sum()
 
-    assert_close(of(fused), of(serial))
+        return torch.vmap(torch.func.grad(loss, 1), (0, None))([x[:, None] for x in xs], parameters)
+
+    assert_close(of(fused, offsets=torch.tensor(bounds, device=device)), of(serial, bounds=bounds))
 
 
 def test_pre_may_move_the_axis_and_a_reduce_takes_it(device):
@@ -234,3 +237,17 @@ def test_jax_has_the_same_keywords(device):
         found = jax.jit(jax.value_and_grad(loss, (0, 1, 2)))(*arrays)
     for ours, theirs in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
         np.testing.assert_allclose(ours, theirs.cpu(), rtol=1e-7, atol=1e-7)
+
+
+def test_a_gradient_in_order_under_jax_vmap():
+    jax = pytest.importorskip("jax")
+    wj = pytest.importorskip("warpfold.jax")
+
+    def waiting(left, right):
+        return left[0] + right[0], jax.numpy.maximum(left[1] + right[0], right[1])
+
+    def last(gaps):
+        return wj.associative_scan(waiting, (gaps, 0 * gaps), offsets=[0, 30, 100])[1][-1]
+
+    gaps = jax.numpy.ones((3, 100))
+    np.testing.assert_array_equal(jax.vmap(jax.grad(last))(gaps), gaps.at[:, :31].set(0))

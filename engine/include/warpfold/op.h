@@ -79,6 +79,9 @@ struct VjpSource {
   // Outputs may stand for the states even if they are narrower. That costs one rounding if the
   // gradient only multiplies and adds them.
   bool takes_rounded_outputs = false;
+  // One thread goes back through each line, item by item. That is slow for a few long lines, but
+  // where `combine` chooses among paths that tie, as in max-plus, all items then agree on the path.
+  bool in_order = false;
 };
 
 // The text is C++. Every part but `helpers` sees the parameters and tables by name, and all see

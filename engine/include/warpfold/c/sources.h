@@ -71,7 +71,8 @@ typedef struct wf_op_source {
   size_t vjp_ignore_count;
   const char* const* dl_ignores;
   size_t dl_ignore_count;
-  int32_t takes_rounded_outputs;
+  int16_t takes_rounded_outputs;
+  int16_t vjp_in_order;
   int32_t limit_doublings;
 } wf_op_source;
 

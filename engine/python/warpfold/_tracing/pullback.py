@@ -88,6 +88,31 @@ def _is_harmless(program: Program, rules: _Rules) -> bool:
     return all(node.op in _HARMLESS for node in reached if node.args)
 
 
+def _options_of(node: Node) -> Sequence[Node]:
+    """If it is the greatest or the least of some values, those."""
+    if node.op == "custom" and node.args[0].op == "stop":
+        return node.args[1::2] if _options_of(node.args[0].args[0]) else ()
+    if node.op == "select":
+        pair = set(node.args[1:])
+        return (
+            node.args[1:] if any(set(x.args) == pair for x in graph.in_order(node.args[:1])) else ()
+        )
+    return node.args if node.op in ("min", "max") else ()
+
+
+def _chooses_paths(program: Program, rules: _Rules) -> bool:
+    """As max-plus does. Two groupings may then break a tie differently, and each be right alone."""
+    roots = flat(program.combine[number] for number in sorted(rules.pulls))
+    left, right = (
+        graph.reached_from(flat(field.variables(of) for field in program.state), roots)
+        for of in ("l.", "r.")
+    )
+    paths = {node for node in left & right if node.op in ("add", "sub", "mul")}
+    choices = [node for node in graph.in_order(roots) if not paths.isdisjoint(_options_of(node))]
+    choices = [x for x in choices if all(option.op != "constant" for option in _options_of(x))]
+    return any(derivatives.vjp([(root, root) for root in roots], choices))
+
+
 @functools.lru_cache(maxsize=KEPT)
 def pullback(
     program: Program, given: tuple[int, ...], wanted: tuple[int, ...], conjugates: bool
@@ -109,7 +134,7 @@ def pullback(
         return [of + state[number].name for number in sorted(numbers)]
 
     stored = text.stored_fields(program)
-    takes_rounded = _is_harmless(program, rules)
+    takes_rounded, is_in_order = _is_harmless(program, rules), _chooses_paths(program, rules)
     vjp = {
         "combine_vjp": text.assigning(rules.combine.items()),
         "load_vjp": text.assigning(rules.load.items()),
@@ -124,6 +149,7 @@ def pullback(
         ],
         "dl_ignores": named("l.", every - start) + named("r.", every - total),
         "takes_rounded_outputs": takes_rounded,
+        "vjp_in_order": is_in_order,
     }
     inputs = read_by([*rules.load, *rules.store], program.inputs, "dinputs.")
     inputs |= {seed for n, seed in enumerate(program.seeds) if seed in wanted and n in rules.pulls}
@@ -131,4 +157,4 @@ def pullback(
         n for n, field in enumerate(stored or ()) if field in before and not program.is_by_row(n)
     ]
     op = _native.make_op(text.source_of(program) | vjp)
-    return Pullback(op, tuple(sorted(inputs)), tuple(outputs))
+    return Pullback(op, tuple(sorted(inputs)), () if is_in_order else tuple(outputs))
