@@ -201,7 +201,7 @@ def test_errors_name_the_operation_and_the_line(device):
         (assigning, "`__setitem__` at .* writes to a part of a tensor"),
         (lambda a, b: a.add_(b), "`add_` at .* writes to an argument"),
         (lambda a, b: a > b, r"goes in as float32 \(300,\) and comes out as bool"),
-        (lambda a, b: (a, b), "must return 1 tensors"),
+        (lambda a, b: (a, b), "must return the structure of"),
     ]:
         with pytest.raises(wf.Error, match=message):
             wt.associative_scan(function, x, 0)
@@ -248,7 +248,7 @@ def test_results_are_matched_by_key(device):
         lambda x, y: [{"b": x[0]["b"] * y[0]["b"], "a": x[0]["a"] + y[0]["a"]}], xs, 0
     )
     assert tree_map(torch.Tensor.tolist, found) == ({"a": [2, 4], "b": [3, 9]},)
-    with pytest.raises(wf.Error, match="in the structure of"):
+    with pytest.raises(wf.Error, match="must return the structure of"):
         wt.associative_scan(lambda x, y: ({"a": x[0]["a"], "c": y[0]["b"]},), xs, 0)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from test_associative import derivatives, launches
+from test_associative import serial as serial_scan
 from torch.nn.functional import silu, softplus
 from torch.testing import assert_close
 
@@ -160,6 +161,47 @@ def test_post_may_reshape_small_axes(device):
     assert_close(found, x.cumsum(0).flatten(1))
 
 
+def test_one_step_may_broadcast_in_post(device):
+    x, weights = torch.randn(1, 3, device=device), torch.randn(4, 3, device=device)
+    assert_close(wt.associative_scan(torch.add, x, 0, post=lambda s, _: s * weights), x * weights)
+
+
+def heads(xp, bias):
+    """One projection holds a gate for each of 5 heads, their values, and an output gate."""
+
+    def pre(x):
+        gates = xp.cos(x[..., :5] + bias[:5])[..., None]
+        return gates, xp.tanh(x + bias)[..., 5:205].reshape(*x.shape[:2], 5, 40)
+
+    def post(states, x):
+        return states[1].reshape(*x.shape[:2], -1) * xp.sin(x[..., 205:]) + bias[205:]
+
+    return pre, post
+
+
+@pytest.mark.parametrize("framework", ["torch", "compiled", "jax"])
+def test_wide_axes_are_sliced_split_and_merged(framework, device):
+    given = [torch.randn(shape, dtype=torch.float64).to(device) for shape in ((2, 9, 405), [405])]
+
+    def ours(x, bias, xp=torch, scan=wt.associative_scan, axis="dim"):
+        pre, post = heads(xp, bias)
+        return scan(layers.affine, x, pre=pre, post=post, **{axis: 1})
+
+    def theirs(x, bias):
+        pre, post = heads(torch, bias)
+        return post(serial_scan(layers.affine, pre(x), 1), x)
+
+    if framework == "jax":
+        jax, wj = (pytest.importorskip(name) for name in ("jax", "warpfold.jax"))
+        with jax.enable_x64():
+            arrays = [jax.numpy.asarray(x.cpu().numpy()) for x in given]
+            found = ours(*arrays, jax.numpy, wj.associative_scan, "axis")
+        np.testing.assert_allclose(found, theirs(*given).cpu(), atol=1e-9)
+    else:
+        compiled = torch.compile(ours, fullgraph=True, dynamic=True, backend="aot_eager")
+        assert_same(ours if framework == "torch" else compiled, theirs, given)
+
+
 def test_with_no_steps_the_final_state_is_the_initial(device):
     x = torch.zeros(0, 3, device=device, requires_grad=True)
     first = torch.randn(1, device=device, requires_grad=True)
@@ -176,7 +218,8 @@ def test_with_no_steps_the_final_state_is_the_initial(device):
         ("pre", lambda x: x.cumsum(0), "`cumsum` at .*test_layers.py.* mixes the steps"),
         ("post", lambda s, _: s - s.mean(0), "`mean` at .* mixes the steps"),
         ("post", lambda s, _: s.sum(-1), "`sum` at .* axis of 700 into 2800 bytes"),
-        ("pre", lambda x: x.chunk(2, -1)[0], "`chunk` at .* axis of 700 into"),
+        ("post", lambda s, _: s.chunk(2, -1)[0], "`chunk` at .* axis of 700 into"),
+        ("pre", lambda x: x[1:], "`__getitem__` at .* mixes the steps"),
         ("pre", lambda x: x.sort().values, "`sort` at "),
     ],
 )
@@ -190,7 +233,7 @@ def test_what_cannot_be_fused_is_named(name, function, says, steps, device):
 @pytest.mark.parametrize(
     ("options", "says"),
     [
-        ({"initial": (1, 2)}, "initial must have 1 arrays"),
+        ({"initial": (1, 2)}, "initial must have the structure of"),
         ({"initial": torch.zeros(4)}, r"has shape \(4,\), but must broadcast to \(3,\)"),
         ({"initial": 1j}, "is torch.complex128, but that leaf of the state is float32"),
         ({"pre": lambda x: (x, x[0])}, "every leaf of the result of pre must have one length"),

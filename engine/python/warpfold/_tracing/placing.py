@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from warpfold._errors import InvalidArgumentError
 from warpfold._tracing.launch import Extents, Shape
 from warpfold._tracing.program import Field, Program
+from warpfold._tracing.views import View
 
 
 class Arrays(NamedTuple):
@@ -21,11 +23,14 @@ class Arrays(NamedTuple):
 class Placement(NamedTuple):
     """For each batch axis of a program and then each item axis, the array's own, if it has it.
 
-    Its other axes have an extent of 1.
+    Its other axes have an extent of 1. An input first has its `views` taken. Each axis of a result
+    is at last made of those that `merges` lists, if it lists any.
     """
 
     axes: tuple[int | None, ...]
     rank: int
+    views: tuple[View, ...] = ()
+    merges: tuple[tuple[int, ...], ...] = ()
 
     def is_plain(self) -> bool:
         return self.axes == tuple(range(self.rank))
@@ -33,7 +38,13 @@ class Placement(NamedTuple):
     def own_shape(self, placed: Shape) -> Shape:
         return tuple(placed[self.axes.index(n)] if n in self.axes else 1 for n in range(self.rank))
 
+    def viewed(self, x: Any) -> Any:
+        for view in self.views:
+            x = view.of_array(x)
+        return x
+
     def placed(self, x: Any, arrays: Arrays) -> Any:
+        x = self.viewed(x)
         if self.is_plain():
             return x
         own = [axis for axis in self.axes if axis is not None]
@@ -43,9 +54,10 @@ class Placement(NamedTuple):
 
     def restored(self, y: Any, arrays: Arrays) -> Any:
         """Along a batch axis that the array lacks, every result is the same."""
-        if self.is_plain():
+        if self.is_plain() and not self.merges:
             return y
         shape = self.own_shape(y.shape)
+        shape = tuple(math.prod(shape[n] for n in run) for run in self.merges) or shape
         if None in self.axes:
             y = y[tuple(0 if axis is None else slice(None) for axis in self.axes)]
         own = [axis for axis in self.axes if axis is not None]

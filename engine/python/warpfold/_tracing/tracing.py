@@ -7,7 +7,8 @@ from typing import Any
 
 from warpfold._errors import InvalidArgumentError
 from warpfold._tracing import elements
-from warpfold._tracing.lowering import Layer, Options, Recorded, lower
+from warpfold._tracing.attempt import Layer, Recorded
+from warpfold._tracing.lowering import Options, lower
 from warpfold._tracing.placing import Lowered
 from warpfold._tracing.refusals import inside
 from warpfold._tracing.trees import Functions

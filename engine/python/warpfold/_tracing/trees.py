@@ -21,9 +21,7 @@ class Trees(NamedTuple):
         numbers = list(range(structure.num_leaves))
         found: dict[int, Any] = {}
         if not self._match(self.unflatten(numbers, structure), tree, found):
-            raise InvalidArgumentError(
-                f"{name} {len(numbers)} arrays, in the structure of the scan's items"
-            )
+            raise InvalidArgumentError(f"{name} the structure of the scan's items")
         return [found[number] for number in numbers]
 
     def returned(self, leaves: Sequence[Any], results: Any, items: Any) -> Any:

@@ -2,6 +2,7 @@
 
 An axis that a function treats only pointwise is a batch axis, and one element stands for all of it.
 Every axis of an operand starts as one. An operation that tells its elements apart raises Unroll.
+A wide axis is spared that if a view of the inputs, or a reshape of the results, can do the work.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import numpy as np
 from warpfold._tracing import elements
 from warpfold._tracing.elements import CannotTraceError
 from warpfold._tracing.graph import COMPARISONS, in_order
+from warpfold._tracing.views import View
 
 Shape = tuple[int, ...]
 
@@ -27,6 +29,12 @@ class Operand(NamedTuple):
 
 # Far more than the steps of any state that fits.
 _MOST_ELEMENTS = 1 << 15
+
+# An axis of this extent is wide. Each slice is one more array, so a few elements are sliced only
+# from an axis that is too wide to unroll.
+_WIDE = 32
+_TOO_WIDE = 128
+_FEW = 8
 
 
 class Axis:
@@ -73,9 +81,11 @@ class Value:
     ) -> None:
         self.elements = np.asarray(items, object)
         self.shape: Shape = tuple(shape)
-        self.axes = tuple(axes)
+        self.axes = tuple(None if n == 1 else axis for n, axis in zip(shape, axes, strict=True))
         self.dtype = dtype
-        batch = [axis for axis in axes if axis is not None]
+        # Gives a view of it, by computing it again from views of the inputs.
+        self.redo: Callable[[View], Value] | None = None
+        batch = [axis for axis in self.axes if axis is not None]
         for number, axis in enumerate(batch):
             axis.keep_apart(batch[:number] + batch[number + 1 :])
 
@@ -111,6 +121,8 @@ class Value:
         return Value(np.broadcast_to(self.elements, extents), self.shape, self.axes, self.dtype)
 
     def transposed(self, order: Sequence[int]) -> Value:
+        if list(order) == list(range(self.ndim)):
+            return self
         shape, axes = [self.shape[n] for n in order], [self.axes[n] for n in order]
         return Value(self.elements.transpose(order), shape, axes, self.dtype)
 
@@ -127,13 +139,37 @@ class Value:
         return self.transposed(order).reshaped(shape)
 
     def broadcast(self, shape: Sequence[int]) -> Value:
-        padded = self.reshaped((1,) * (len(shape) - self.ndim) + self.shape)
-        return Value(padded.elements, shape, padded.axes, self.dtype)
+        if tuple(shape) == self.shape:
+            return self
+        missing = len(shape) - self.ndim
+        items = self.elements.reshape((1,) * missing + self.elements.shape)
+        whole = Value(items, shape, (None,) * missing + self.axes, self.dtype)
+        whole.redo = lambda view: self.viewed(view).broadcast(view.shape_of(whole.shape))
+        return whole
+
+    def viewed(self, view: View) -> Value:
+        """If it broadcasts along that axis, so does the result."""
+        if self.ndim < -view.axis or (self.shape[view.axis] == 1 and not view.factors):
+            return self
+        if self.shape[view.axis] == 1:
+            view = view._replace(factors=(1,) * len(view.factors))
+        if view.factors:
+            return self.reshaped(view.shape_of(self.shape))
+        return self.taken(view.axis, view.places)
 
     def reshaped(self, shape: Sequence[int]) -> Value:
+        if tuple(shape) == (1,) * (len(shape) - self.ndim) + self.shape:
+            return self.broadcast(shape)
         value = self
         extents, axes = [1] * len(shape), list[Axis | None]([None] * len(shape))
-        for old, new in _matching_axes(self.shape, shape):
+        runs = _matching_axes(self.shape, shape)
+        for old, new in runs:
+            factors = tuple(shape[n] for n in new)
+            is_wide = math.prod(factors) >= _WIDE and any(self.axes[n] for n in old)
+            if is_wide and len(old) == 1 < len(new) and self.redo:
+                return self.redo(View(old[0] - self.ndim, factors=factors)).reshaped(shape)
+            if is_wide and len(old) > 1 and all(len(merged) == 1 for _, merged in runs):
+                return Merged(self, shape)
             if len(old) == len(new) == 1:
                 extents[new[0]], axes[new[0]] = self.elements.shape[old[0]], self.axes[old[0]]
             elif any(self.axes[n] or self.elements.shape[n] != 1 for n in old):
@@ -149,6 +185,15 @@ class Value:
         shape = (*self.shape[:number], len(places), *self.shape[number + 1 :])
         if self.axes[number] is None and self.elements.shape[number] == 1:
             return Value(self.elements, shape, self.axes, self.dtype)
+        is_wide = self.shape[number] >= (_WIDE if len(places) >= _FEW else _TOO_WIDE)
+        if (
+            isinstance(places, range)
+            and places.step > 0
+            and is_wide
+            and self.axes[number]
+            and self.redo
+        ):
+            return self.redo(View(number - self.ndim, places))
         chosen = self.unrolled(number).elements.take(np.array(places, int), number)
         return Value(chosen, shape, self.axes, self.dtype)
 
@@ -160,6 +205,25 @@ class Value:
     def unstacked(self, number: int) -> list[Value]:
         whole = self.unrolled(number)
         return [whole.at(number, place) for place in range(self.shape[number])]
+
+
+class Merged(Value):
+    """It can meet other values pointwise, and be a result. Any other use unrolls its `source`."""
+
+    def __init__(self, source: Value, shape: Sequence[int]) -> None:
+        self.source, self.shape, self.dtype, self.redo = source, tuple(shape), source.dtype, None
+        runs = {new[0]: tuple(old) for old, new in _matching_axes(source.shape, shape)}
+        self.merges = tuple(runs.get(number, ()) for number in range(len(shape)))
+
+    def unroll(self) -> Unroll:
+        axes = (self.source.axes[n] for run in self.merges if len(run) > 1 for n in run)
+        return Unroll(next(axis for axis in axes if axis))
+
+    def __getattr__(self, name: str) -> Any:
+        raise self.unroll() if name in ("elements", "axes") else AttributeError(name)
+
+    def reshaped(self, shape: Sequence[int]) -> Value:
+        return self.source.reshaped(shape)
 
 
 def _check_size(extents: Sequence[int]) -> None:
@@ -205,10 +269,17 @@ def _met(values: Sequence[Value], number: int) -> Axis | None:
 def pointwise(function: Callable[..., Any], dtype: str, *values: Value) -> Value:
     shape = np.broadcast_shapes(*(value.shape for value in values))
     aligned = [value.broadcast(shape) for value in values]
+    if merged := next((value for value in aligned if isinstance(value, Merged)), None):
+        split = (value.reshaped(merged.source.shape) for value in aligned)
+        return pointwise(function, dtype, *split).reshaped(shape)
     axes = [_met(aligned, number) for number in range(len(shape))]
     arrays = [value.elements for value in aligned]
     _check_size(np.broadcast_shapes(*(array.shape for array in arrays)))
-    return Value(np.frompyfunc(function, len(arrays), 1)(*arrays), shape, axes, dtype)
+    result = Value(np.frompyfunc(function, len(arrays), 1)(*arrays), shape, axes, dtype)
+    result.redo = functools.cache(
+        lambda view: pointwise(function, dtype, *(value.viewed(view) for value in values))
+    )
+    return result
 
 
 def apply(op: str, *args: Value | complex) -> Value:

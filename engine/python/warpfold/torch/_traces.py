@@ -73,7 +73,7 @@ def _record_symbols(functions: Functions, scan: Scan) -> Traced:
     for n, placement, field in zip(
         lowered.used, lowered.inputs, lowered.program.inputs, strict=False
     ):
-        shape, batch = tensors[n].shape, len(placement.axes) - len(field.shape)
+        shape, batch = placement.viewed(tensors[n]).shape, len(placement.axes) - len(field.shape)
         for place, own in enumerate(placement.axes):
             if own is not None and place >= batch:
                 torch._check(shape[own] == field.shape[place - batch])
