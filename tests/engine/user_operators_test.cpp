@@ -298,8 +298,8 @@ TEST_CASE("a wrong definition is refused when the operator is made") {
   refused([](S s) { s.helpers.assign(kMaxSourceBytes, ' '); }, "more than the limit of 1 MiB");
   refused([](S s) { s.load = std::string("r\0e\0", 4); }, "NUL byte");
   refused([](S s) { s.name = "two\nlines"; }, "must be one line");
-  check_error([] { wide_sum(f64, 17); }, ErrorCode::kInvalidArgument,
-              "a state of 136 bytes is more than the limit of 128");
+  check_error([] { wide_sum(f64, 65); }, ErrorCode::kInvalidArgument,
+              "a state of 520 bytes is more than the limit of 512");
 }
 
 TEST_CASE("a call that does not fit the operator is refused") {
