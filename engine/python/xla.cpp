@@ -69,7 +69,8 @@ XLA_FFI_Error* execute(const XLA_FFI_CallFrame& frame) {
   const auto registered = Registry::get().find({key->ptr, key->len});
   const XlaCall& recorded = registered->recorded;
   detail::Call call = recorded.call;
-  detail::Bindings bindings{.addresses = {}, .numbers = recorded.bindings.numbers, .scratch = {}};
+  detail::Bindings bindings;
+  bindings.numbers = recorded.bindings.numbers;
   for (const void* number : recorded.bindings.addresses) {
     bindings.addresses.push_back(
         data_of(frame, std::bit_cast<std::int64_t>(number) / kScratchAlignment));

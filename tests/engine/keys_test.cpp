@@ -74,6 +74,7 @@ void check_reduce(const KeyCase& given, std::uint64_t seed) {
 
   Values firsts(room, unwritten(f64));
   std::vector<Values> totals;
+  totals.reserve(model.outputs.size());
   for (const DType type : model.outputs) totals.emplace_back(room * columns, unwritten(type));
   for (std::int64_t run = 0; run < std::min(runs, room); ++run) {
     firsts[run] = keys[heads[run]];
