@@ -205,7 +205,7 @@ def test_errors_name_the_operation_and_the_line(device):
     ]:
         with pytest.raises(wf.Error, match=message):
             wt.associative_scan(function, x, 0)
-    with pytest.raises(ValueError, match="one length along dimension 1"):
+    with pytest.raises(ValueError, match="one length along axis 1"):
         wt.associative_scan(affine, (x, x[:, 1:]), 1)
     with pytest.raises(ValueError, match="segment 1 is empty"):
         wt.associative_reduce(torch.add, x, 0, offsets=torch.tensor([0, 5, 5], device=device))
