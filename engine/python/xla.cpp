@@ -94,7 +94,7 @@ XLA_FFI_Error* execute(const XLA_FFI_CallFrame& frame) {
 }
 
 XLA_FFI_Error* handle(XLA_FFI_CallFrame* frame) noexcept {
-  XLA_FFI_Extension_Base* extension = frame->extension_start;
+  auto* extension = frame->extension_start;  // its type has another name from JAX 0.11
   if (extension != nullptr && extension->type == XLA_FFI_Extension_Metadata) {
     // It uses nothing newer, so it serves any JAX whatever the release of the header.
     XLA_FFI_Metadata& metadata =

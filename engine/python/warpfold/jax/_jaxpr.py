@@ -45,7 +45,7 @@ class Recording:
         consts = [
             constant(x, str(x.dtype)) if _is_literal(x) else next(rest) for x in self._closed.consts
         ]
-        return evaluate(self._closed.jaxpr, [*consts, *inputs])
+        return _evaluate_open(self._closed.jaxpr, [*consts, *inputs], 0, "")
 
 
 def _is_literal(x: Any) -> bool:
@@ -71,11 +71,16 @@ def _needed(jaxpr: Any) -> list[Any]:
     return equations[::-1]
 
 
-def evaluate(jaxpr: Any, arguments: Sequence[Value], order: int = 0, site: str = "") -> list[Value]:
-    """An open jaxpr takes its constants first."""
+def evaluate(jaxpr: Any, arguments: Sequence[Value], order: int, site: str) -> list[Value]:
+    """From JAX 0.11 every jaxpr is closed."""
     if isinstance(jaxpr, ClosedJaxpr):
         arguments = [*(constant(x, str(x.dtype)) for x in jaxpr.consts), *arguments]
         jaxpr = jaxpr.jaxpr
+    return _evaluate_open(jaxpr, arguments, order, site)
+
+
+def _evaluate_open(jaxpr: Any, arguments: Sequence[Value], order: int, site: str) -> list[Value]:
+    """It takes the constants first."""
     values = dict(zip([*jaxpr.constvars, *jaxpr.invars], arguments, strict=True))
 
     def read(var: Any) -> Value:

@@ -43,7 +43,7 @@ def _scan(op: str, out: Operand, x: Value, axis: int, reverse: bool) -> Value:
 
 _SAME = """add sub mul div neg exp exp2 expm1 log log1p sqrt rsqrt cbrt sin cos tan asin acos atan
 sinh cosh tanh asinh acosh atanh erf erfc abs sign floor ceil atan2 pow max min lt le gt ge eq
-ne and or xor not real imag conj complex is_finite shift_left"""
+ne and or xor not real imag conj complex is_finite shift_left log2"""
 _RENAMED = {
     **{"add_any": "add", "logistic": "sigmoid", "erf_inv": "erfinv", "rem": "fmod"},
     **{"stop_gradient": "stop", "shift_right_arithmetic": "shift_right"},
@@ -57,6 +57,9 @@ RULES |= {f"cum{name}": functools.partial(_scan, op) for name, op in _REDUCTIONS
 RULES |= {f"arg{op}": functools.partial(_place, op) for op in ("max", "min")}
 RULES |= {
     "square": lambda out, x: x * x,
+    "one_minus_square": lambda out, x: (constant(1, x.dtype) - x) * (constant(1, x.dtype) + x),
+    **dict.fromkeys(("fma", "fmuladd"), lambda out, a, b, c, **_: a * b + c),
+    "polynomial": lambda out, x, *terms, **_: functools.reduce(lambda y, c: y * x + c, terms[::-1]),
     "integer_pow": lambda out, x, y: algebra.power(x, y),
     "round": lambda out, x, rounding_method: apply("rint" if rounding_method else "round", x),
     "clamp": lambda out, low, x, high: apply("min", apply("max", x, low), high),

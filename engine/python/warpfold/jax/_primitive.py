@@ -241,8 +241,9 @@ def _batched(arrays: Sequence[Any], places: Sequence[int | None], **params: Any)
     return results, [0] * len(results)
 
 
-def _without_unused(used: list[bool], equation: Any) -> tuple[list[bool], Any]:
+def _without_unused(used: list[bool], *rest: Any) -> tuple[list[bool], Any]:
     """An output that nothing reads is not written, and may leave a part of the state unneeded."""
+    equation = rest[-1]  # from JAX 0.12, another argument comes before it
     call = _call_of(equation.invars, **equation.params)
     if not any(used):
         return [False] * len(equation.invars), None
