@@ -90,7 +90,7 @@ WF_DEVICE bool is_infinite(T value) {
   }
 }
 
-// For f32 these two use the GPU's approximate instructions, so the emulator's last bits differ.
+// For f32 these use the GPU's approximate instructions, so the emulator's last bits differ.
 
 template <class T>
 WF_DEVICE T fast_exp(T value) {
@@ -101,13 +101,43 @@ WF_DEVICE T fast_exp(T value) {
   }
 }
 
-// log(1 + value), for a value that is not negative.
+template <class T>
+WF_DEVICE T fast_exp2(T value) {
+  static_assert(kIsFloat<T>, "fast_exp2 takes a real float");
+  if constexpr (kIsSame<T, f32>) {
+    return rough_exp2(value);
+  } else {
+    return exp2(value);
+  }
+}
+
+template <class T>
+WF_DEVICE T fast_sqrt(T value) {
+  static_assert(kIsFloat<T>, "fast_sqrt takes a real float");
+  if constexpr (kIsSame<T, f32>) {
+    return rough_sqrt(value);
+  } else {
+    return sqrt(value);
+  }
+}
+
+template <class T>
+WF_DEVICE T fast_reciprocal(T value) {
+  static_assert(kIsFloat<T>, "fast_reciprocal takes a real float");
+  if constexpr (kIsSame<T, f32>) {
+    return rough_reciprocal(value);
+  } else {
+    return 1 / value;
+  }
+}
+
 template <class T>
 WF_DEVICE T fast_log1p(T value) {
   if constexpr (kIsSame<T, f32>) {
     // Near 0 the instruction's absolute error would be the whole result, so a series takes over.
     const f32 tail = fma(value, fma(value, -0.25F, 1 / 3.0F), -0.5F);
-    return value < 0x1p-5F ? value * fma(value, tail, 1.0F) : rough_log2(1 + value) * 0x1.62e43p-1F;
+    const f32 far = rough_log2(1 + value) * 0x1.62e43p-1F;
+    return fabs(value) < 0x1p-5F ? value * fma(value, tail, 1.0F) : far;
   } else {
     return log1p(value);
   }

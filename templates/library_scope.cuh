@@ -29,7 +29,8 @@ using bool8 = _Device::Stored<_Device::Format::kBool, bool>;
 using _Device::on_items::add, _Device::on_items::multiply, _Device::on_items::minimum,
     _Device::on_items::maximum, _Device::on_items::lowest, _Device::on_items::highest,
     _Device::on_items::is_nan, _Device::on_items::is_infinite, _Device::on_items::convert,
-    _Device::on_items::fast_exp, _Device::on_items::fast_log1p;
+    _Device::on_items::fast_exp, _Device::on_items::fast_exp2, _Device::on_items::fast_log1p,
+    _Device::on_items::fast_sqrt, _Device::on_items::fast_reciprocal;
 
 using _Device::Array, _Device::ItemOf, _Device::bit_cast, _Device::kIsSame, _Device::kIsFloat,
     _Device::kIsComplex;

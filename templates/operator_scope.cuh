@@ -15,7 +15,8 @@ using ::warpfold::device::i8, ::warpfold::device::i16, ::warpfold::device::i32,
 using ::warpfold::device::add, ::warpfold::device::multiply, ::warpfold::device::minimum,
     ::warpfold::device::maximum, ::warpfold::device::lowest, ::warpfold::device::highest,
     ::warpfold::device::is_nan, ::warpfold::device::is_infinite, ::warpfold::device::convert,
-    ::warpfold::device::fast_exp, ::warpfold::device::fast_log1p;
+    ::warpfold::device::fast_exp, ::warpfold::device::fast_exp2, ::warpfold::device::fast_log1p,
+    ::warpfold::device::fast_sqrt, ::warpfold::device::fast_reciprocal;
 
 }  // namespace warpfold_operator
 // NOLINTEND(misc-unused-using-decls)

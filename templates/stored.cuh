@@ -81,7 +81,10 @@ WF_ON_ITEMS(maximum)
 WF_ON_ITEM(is_nan)
 WF_ON_ITEM(is_infinite)
 WF_ON_ITEM(fast_exp)
+WF_ON_ITEM(fast_exp2)
 WF_ON_ITEM(fast_log1p)
+WF_ON_ITEM(fast_sqrt)
+WF_ON_ITEM(fast_reciprocal)
 #undef WF_ON_ITEMS
 #undef WF_ON_ITEM
 

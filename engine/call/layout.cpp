@@ -190,6 +190,9 @@ class Arranger {
     const auto axis = static_cast<std::uint8_t>(problem_.rows.axis);
     problem_.items = {1, {problem_.rows.line_length}, {axis}};
     problem_.row_walk = {1, {problem_.rows.segments}, {axis}};
+    operation_.has_long_steps = std::ranges::any_of(staged_, [&](const Place* array) {
+      return std::abs(array->strides[axis]) * array->item_bytes() > INT32_MAX;
+    });
     return {};
   }
 

@@ -8,6 +8,9 @@ namespace {
 
 using device::Fetch;
 
+// Four warps must have room for theirs.
+constexpr std::uint32_t kMostWindowBytes = 10240;
+
 class Placer {
  public:
   Placer(const Call& call, const Dims& shape, Problem& problem)
@@ -41,8 +44,10 @@ class Placer {
                      shape_text(array.shape), shape_text(shape_));
       }
       const Place place(array, strides_ending_at(call_, array, shape_.size()));
-      const bool is_fixed = call_.chunking && place.strides[rows_.axis] == 0;
-      add_input(place, is_fixed ? Fetch::kOnce : i < fetch.size() ? fetch[i] : Fetch::kOwn);
+      const Fetch how = i < fetch.size() ? fetch[i] : Fetch::kOwn;
+      add_input(place, call_.chunking ? fetch_in_chunk(place, source_.inputs[i], how,
+                                                       call_.chunking->lane_axis)
+                                      : how);
       ++i;
     }
     if (call_.has(Role::kInput)) return;
@@ -158,6 +163,24 @@ class Placer {
   }
 
  private:
+  [[nodiscard]] Fetch fetch_in_chunk(const Place& array, const Field& field, Fetch how,
+                                     std::size_t lane_axis) const {
+    if (array.strides[rows_.axis] == 0) return Fetch::kOnce;
+    const bool is_number = field.shape.empty();
+    if (how != Fetch::kOwn ||
+        struct_bytes(source_.state, operation_.accumulator) <= kLightStateBytes ||
+        (!is_number && array.strides[lane_axis] != 0)) {
+      return how;
+    }
+    const std::size_t bytes =
+        device::kWindowSteps * (is_number
+                                    ? device::kWarpSize * size_of(array.type)
+                                    : size_of(arithmetic_type(array.type)) * elements_of(field));
+    if (problem_.window_bytes + bytes > kMostWindowBytes) return how;
+    problem_.window_bytes += static_cast<std::uint32_t>(bytes);
+    return is_number ? Fetch::kHeld : Fetch::kShared;
+  }
+
   void add_input(const Place& array, Fetch fetch) const {
     operation_.inputs[problem_.inputs.size()] = {array.type, Form::kStrided, fetch};
     problem_.inputs.push_back(array);

@@ -142,6 +142,7 @@ Problem::Problem(const Call& call)
   if (writes_nothing()) return;
   choose_units(*this);
   arrange(*this, shape, rows.lines > 1 || !is_cut(call));
+  widen(*this);
 }
 
 }  // namespace warpfold::detail

@@ -27,6 +27,11 @@ struct OperandForm {
   // Threads read or write it in global memory, this many bytes at a time. With 0 it is a number
   // that is staged, or that belongs to a row.
   std::uint8_t unit = 0;
+
+  // Of an input, as the operator gets it. A warp widens once what its lanes share.
+  [[nodiscard]] DType given_type() const {
+    return fetch == device::Fetch::kShared ? arithmetic_type(type) : type;
+  }
 };
 
 // More than an operator may have: its gradient reads its inputs, its states and its outputs'
@@ -35,6 +40,10 @@ inline constexpr std::size_t kMaxArrays = 3 * kMaxOperands + 3;
 
 // A kernel with a larger state keeps it in local memory, and stages no array.
 inline constexpr std::uint32_t kLargeStateBytes = 192;
+
+// A thread of chunks with a larger state takes few items at a time, and holds its inputs in
+// windows.
+inline constexpr std::uint32_t kLightStateBytes = 32;
 
 // In the order of the operator's own fields.
 using Forms = std::array<OperandForm, kMaxArrays>;
@@ -72,9 +81,11 @@ struct Operation {
   DType offsets{};
   Modes modes = {};
   Heads heads = Heads::kNone;
-  device::Pass pass{};        // over chunks
-  bool lacks_inputs = false;  // so its last one is a stand-in, which is never read
-  bool joins_lines = false;   // a segmented column has several
+  device::Pass pass{};          // over chunks
+  bool lacks_inputs = false;    // so its last one is a stand-in, which is never read
+  bool joins_lines = false;     // a segmented column has several
+  bool is_wide = false;         // a column is some neighbouring ones, and is not staged
+  bool has_long_steps = false;  // a chunk's are too many bytes apart for an i32
   std::uint8_t item_dims = 0;
   std::uint8_t column_dims = 0;
   std::uint8_t row_dims = 0;
@@ -161,6 +172,7 @@ struct Problem {
   bool indexes_lines = false;
   std::optional<Chunking> chunking;
   std::uint32_t state_bytes = 0;
+  std::uint32_t window_bytes = 0;  // of a warp of chunks
 
   Places inputs;
   Places outputs;
@@ -208,7 +220,7 @@ struct Problem {
   }
 };
 
-// The constructor's steps. Those for types are in types.cpp, and the last is in layout.cpp.
+// The constructor's steps. Those for types are in types.cpp, and `arrange` is in layout.cpp.
 
 // Throws if the operator cannot take the arrays' types.
 DType choose_accumulator(const Call& call);
@@ -235,5 +247,8 @@ std::size_t bytes_of_an_item(const Problem& problem);
 // items is kept, unless the operator has said that it does not matter. A problem is `by_axes` if
 // each row is a whole line.
 void arrange(Problem& problem, const Dims& shape, bool by_axes);
+
+// Where that pays, makes each few neighbouring columns one. It is in widen.cpp.
+void widen(Problem& problem);
 
 }  // namespace warpfold::detail

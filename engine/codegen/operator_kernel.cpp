@@ -119,16 +119,19 @@ std::size_t write_arrays(std::string& text, const OpDefinition& op, const Operat
   };
   const auto item_array = [&](Side side, const OperandForm& array, std::size_t number,
                               std::size_t input, const std::string& type) {
-    constexpr std::array kFetches{"kOwn", "kNext", "kNothing", "kOnce", "kShared"};
+    constexpr std::array kFetches{"kOwn", "kNext", "kNothing", "kOnce", "kShared", "kHeld"};
     return fmt::format(
         "ItemArray<{}, {}, {}, {}, {}, Fetch::{}{}>", type, layout.first(side, number),
         array.form == Form::kDense, array.form <= Form::kCompact, input,
         kFetches.at(static_cast<std::size_t>(array.fetch)), access(side, array, number));
   };
   add("Inputs", listed(operation.inputs, [&](const OperandForm& array, std::size_t number) {
-        return item_array(
-            Side::kInputs, array, number, number,
-            item_type(array, operation.inputs, op.source.inputs, operation.hidden_inputs()));
+        const std::string stored =
+            item_type(array, operation.inputs, op.source.inputs, operation.hidden_inputs());
+        std::string own = item_array(Side::kInputs, array, number, number, stored);
+        if (array.fetch != device::Fetch::kShared) return own;
+        return fmt::format("SharedArray<{}, {}>", own,
+                           shaped(storage_name(array.given_type()), op.source.inputs[number]));
       }));
   add("Outputs", listed(operation.outputs, [&](const OperandForm& array, std::size_t number) {
         return item_array(Side::kOutputs, array, number, pair_outputs(operation)[number],
@@ -188,7 +191,8 @@ std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
       operation.arrangement == Arrangement::kSegments ? name_of(operation.offsets) : "void");
   if (operation.arrangement == Arrangement::kChunks) {
     text +=
-        fmt::format("  static WF_CONSTANT Pass kPass{{{}}};\n", static_cast<int>(operation.pass));
+        fmt::format("  static WF_CONSTANT Pass kPass{{{}}};\n", static_cast<int>(operation.pass)) +
+        static_member("kHasLongSteps", operation.has_long_steps);
   }
   list_members(Tag<Modes>{}, [&](const char* name, auto mode) {
     text +=
@@ -198,6 +202,8 @@ std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
          static_member("kDiscards", op.traits.discards) +
          static_member("kFlagged", operation.is_flagged()) +
          static_member("kJoinsLines", operation.joins_lines) +
+         static_member("kHasChunks", operation.arrangement == Arrangement::kChunks) +
+         static_member("kIsWide", operation.is_wide) +
          static_member("kListsPlaces", lists_places(operation)) +
          static_member("kSharesRows", spec.row_class != RowClass::kThread &&
                                           spec.row_class != RowClass::kOwnThread) +

@@ -40,7 +40,7 @@ class OperatorWriter : OperatorGlue {
     for (std::size_t i = 0; uses_.load && i < source_.inputs.size(); ++i) {
       const DType own = type_of(source_.inputs[i], operation.accumulator);
       const DType stored =
-          op.core_parts.inputs ? operation.inputs[i + operation.hidden_inputs()].type : own;
+          op.core_parts.inputs ? operation.inputs[i + operation.hidden_inputs()].given_type() : own;
       inputs_.add(op.is_predicate ? type_of(source_.inputs[i], stored) : own, source_.inputs[i],
                   shaped(storage_name(stored), source_.inputs[i]), fmt::format("x{}", i));
     }

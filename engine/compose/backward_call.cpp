@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/call/item_axes.h"
+#include "engine/compose/chunks.h"
 #include "engine/op/names.h"
 #include "engine/op/promotion.h"
 
@@ -13,6 +14,15 @@ namespace {
 constexpr std::array kGradientLists{Role::kInput,          Role::kOutput,
                                     Role::kOutputGradient, Role::kInputGradient,
                                     Role::kInitGradient,   Role::kTotalGradient};
+
+// Without a first index, its gradient would need room for a state for each item.
+std::optional<Chunking> chunking_of_recurrence(const BackwardCall& backward) {
+  const Call& call = backward.call;
+  if (!call.op->is_built_in || backward.op() != "recurrence" || !backward.first_index()) {
+    return std::nullopt;
+  }
+  return chunking_for_fixed_input(call, backward.shape, backward.rows);
+}
 
 }  // namespace
 
@@ -153,14 +163,26 @@ void compose_gradient(const Call& call, Sequence& sequence) {
   GradientSums sums(call, backward.shape, sequence);
   if (call.op->is_built_in || !backward_by_chunks(backward, sums)) {
     OperandList terms(call.of(Role::kInputGradient).size());
-    for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = sums.terms_for(i, backward.shape);
+    std::optional<Chunking> chunking = chunking_of_recurrence(backward);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      std::vector<std::int64_t> extents(backward.shape.begin(), backward.shape.end());
+      const Operand& gradient = call.of(Role::kInputGradient)[i];
+      const std::size_t axis = backward.rows.axis;
+      if (chunking && i == 0 && gradient.is_array() && sums.sums(gradient, axis)) {
+        extents[axis] = (extents[axis] + chunking->steps - 1) / chunking->steps;
+        chunking->sums_steps = 1;
+      }
+      terms[i] = sums.terms_for(i, extents);
+    }
     Call full = call;
     full.shape = backward.shape;
     full.accumulator = sequence.accumulator;
     full.set(Role::kInputGradient, terms);
+    BackwardCall stages(full, sequence);
+    stages.chunking = chunking;
     (!call.op->is_built_in ? backward_by_vjp
      : call.reduces()      ? reduce_backward
-                           : scan_backward)({full, sequence});
+                           : scan_backward)(stages);
   }
   sums.add_stages();
 }

@@ -43,6 +43,7 @@ class BackwardCall {
   Sequence& sequence;
   Dims shape;
   Rows rows;
+  std::optional<Chunking> chunking;  // of the last scan of a recurrence's gradient
 
  private:
   void check_operator() const;

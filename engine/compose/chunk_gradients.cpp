@@ -49,7 +49,13 @@ bool backward_by_chunks(const BackwardCall& backward, GradientSums& sums) {
   const VjpParts parts(backward);
   Sequence& sequence = backward.sequence;
   Parts items = parts.inputs(true);
-  Chunking chunking{device::Pass::kTotals, device::kGradientChunkSteps, *lane_axis};
+  const Parts given_states =
+      (is_ordered || !source.store_total.empty() ? std::nullopt : parts.before_from_outputs())
+          .value_or(Parts{});
+  const bool has_states = !given_states.parts.empty();
+  Chunking chunking{device::Pass::kTotals,
+                    has_states ? light_steps(backward.rows) : device::kGradientChunkSteps,
+                    *lane_axis};
   const auto pass = [&](const OperandList& from, const OperandList& to, const OpHandle& op,
                         StageOptions options) {
     options.modes.reverse = call.modes.reverse;
@@ -59,11 +65,13 @@ bool backward_by_chunks(const BackwardCall& backward, GradientSums& sums) {
     return stage;
   };
   const OperandList starts =
-      carry_across_chunks(pass(items.arrays, OperandList(source.outputs.size()),
-                               with_empty_state(call.op, sequence.accumulator),
-                               {.parameters = list_of(call, Role::kParameter)}),
-                          Role::kStarts, sequence);
+      has_states ? OperandList{}
+                 : carry_across_chunks(pass(items.arrays, OperandList(source.outputs.size()),
+                                            with_empty_state(call.op, sequence.accumulator),
+                                            {.parameters = list_of(call, Role::kParameter)}),
+                                       Role::kStarts, sequence);
 
+  items.append(given_states);
   items.append(parts.item_gradients());
   const auto backward_pass = [&](const Parts& results, const Parts& rows) {
     Call stage = pass(items.arrays, results.arrays, parts.pullback(items, results, nullptr, rows),

@@ -1,6 +1,7 @@
 #include "engine/compose/chunks.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "engine/call/item_axes.h"
 
@@ -12,8 +13,20 @@ constexpr std::int64_t kLeastLanes = device::kWarpSize / 2;
 // A smaller state is combined across a tile at little cost.
 constexpr std::uint32_t kLeastStateBytes = 64;
 
-// Chunks grow once there are this many threads, and with a quarter as many lines each is one chunk.
-constexpr std::uint64_t kEnoughThreads = 1 << 18;
+// Chunks grow once there are this many threads. With as many lines, a large state's are one chunk.
+constexpr std::uint64_t kEnoughLightThreads = 1 << 18;
+constexpr std::uint64_t kEnoughHeavyThreads = 1 << 16;
+
+// A shortcut reads its chunk twice, and should find it in L2.
+constexpr std::int64_t kMostLightSteps = 128;
+
+// A kernel counts them in 32 bits.
+constexpr std::int64_t kMostSteps = 1 << 30;
+
+std::int64_t steps_for(const Rows& rows, std::uint64_t threads, std::int64_t most) {
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::bit_floor(rows.size / threads)),
+                                  device::kGradientChunkSteps, most);
+}
 
 // What a line has to itself of each step.
 std::uint64_t own_bytes_of_an_item(const Call& call, const Rows& rows) {
@@ -100,34 +113,63 @@ OperandList carry_across_chunks(Call stage, Role role, Sequence& sequence) {
   return {carried};
 }
 
-bool compose_by_chunks(const Call& call, Sequence& sequence) {
-  if (call.function != Function::kScan || call.op->is_built_in || call.modes.exclusive ||
-      struct_bytes(call.op->source.state, complex128) < kLeastStateBytes) {
-    return false;
-  }
-  const Problem problem(call);
-  const Rows& rows = problem.rows;
-  const std::optional<std::size_t> lane_axis = lane_axis_of(call, item_shape(call), rows);
-  if (!lane_axis || problem.state_bytes < kLeastStateBytes ||
-      problem.state_bytes <= 2 * own_bytes_of_an_item(call, rows)) {
-    return false;
-  }
-  const std::uint64_t steps =
-      4 * rows.lines >= kEnoughThreads
-          ? rows.line_length
-          : std::max<std::uint64_t>(device::kGradientChunkSteps, rows.size / kEnoughThreads);
-  Call stage = call;
-  stage.shape = item_shape(call);
-  stage.accumulator = sequence.accumulator = problem.operation.accumulator;
-  Chunking chunking{device::Pass::kTotals, static_cast<std::int64_t>(steps), *lane_axis};
-  stage.chunking = chunking;
+std::int64_t light_steps(const Rows& rows) {
+  return steps_for(rows, kEnoughLightThreads, kMostLightSteps);
+}
+
+void add_by_chunks(Call stage, Sequence& sequence) {
   Call first = stage;
-  first.set(Role::kOutput, OperandList(call.of(Role::kOutput).size()));
+  const Chunking given = stage.chunking.value_or(Chunking{});
+  first.chunking = {device::Pass::kTotals, given.steps, given.lane_axis};
+  first.set(Role::kOutput, OperandList(stage.of(Role::kOutput).size()));
   first.set(Role::kTotal, {});
   stage.set(Role::kStarts, carry_across_chunks(first, Role::kStarts, sequence));
-  chunking.pass = device::Pass::kScan;
-  stage.chunking = chunking;
   sequence.add(stage);
+}
+
+std::optional<Chunking> chunking_for_fixed_input(const Call& call, const Dims& shape,
+                                                 const Rows& rows) {
+  const std::optional<std::size_t> lane_axis = lane_axis_of(call, shape, rows);
+  if (!lane_axis || call.shard || rows.line_length <= device::kGradientChunkSteps)
+    return std::nullopt;
+  bool has_fixed = false;
+  for (const Operand& array : call.operands) {
+    const bool is_by_item = array.role == Role::kInput || array.role == Role::kOutput;
+    if (!array.is_array() || !is_by_item || array.shape.size() > shape.size()) continue;
+    const Strides strides = strides_ending_at(call, array, shape.size());
+    const std::int64_t step = std::abs(strides[rows.axis]);
+    // Each lane would have a sector of its own.
+    if (step != 0 && step < std::abs(strides[*lane_axis])) return std::nullopt;
+    has_fixed |= step == 0 && array.role == Role::kInput;
+  }
+  if (!has_fixed) return std::nullopt;
+  return Chunking{device::Pass::kScan, light_steps(rows), *lane_axis};
+}
+
+bool compose_by_chunks(const Call& call, Sequence& sequence) {
+  if (call.function != Function::kScan || !call.axes ||
+      (call.op->is_built_in && call.op != ops::recurrence.definition()))
+    return false;
+  const Problem problem(call);
+  const Dims shape = item_shape(call);
+  const Rows& rows = problem.rows;
+  const std::optional<std::size_t> lane_axis = lane_axis_of(call, shape, rows);
+  if (!lane_axis || problem.operation.lacks_inputs) return false;
+  Call stage = call;
+  if (problem.state_bytes >= kLeastStateBytes &&
+      problem.state_bytes > 2 * own_bytes_of_an_item(call, rows)) {
+    const bool is_whole = rows.lines >= kEnoughHeavyThreads;
+    stage.chunking = {device::Pass::kScan,
+                      is_whole ? std::min<std::int64_t>(rows.line_length, kMostSteps)
+                               : steps_for(rows, kEnoughHeavyThreads, kMostSteps),
+                      *lane_axis};
+  } else {
+    stage.chunking = chunking_for_fixed_input(call, shape, rows);
+  }
+  if (!stage.chunking) return false;
+  stage.shape = shape;
+  stage.accumulator = sequence.accumulator = problem.operation.accumulator;
+  add_by_chunks(stage, sequence);
   return true;
 }
 

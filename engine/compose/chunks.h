@@ -16,6 +16,17 @@ std::optional<std::size_t> lane_axis_of(const Call& call, const Dims& shape, con
 // is kStarts, or kPulls for a scan the other way. Returns their array, or with one chunk nothing.
 OperandList carry_across_chunks(Call stage, Role role, Sequence& sequence);
 
+// How many a chunk takes of a small state, if its thread need keep none of them.
+std::int64_t light_steps(const Rows& rows);
+
+// Adds both passes of a scan that has its `chunking`.
+void add_by_chunks(Call stage, Sequence& sequence);
+
+// Chunks suit a call with an input that is the same at every step, which a tile would stage for
+// each, if the lanes can take neighbours in memory.
+std::optional<Chunking> chunking_for_fixed_input(const Call& call, const Dims& shape,
+                                                 const Rows& rows);
+
 // Returns false, and adds nothing, unless it is a scan that is best done that way.
 bool compose_by_chunks(const Call& call, Sequence& sequence);
 

@@ -10,27 +10,38 @@ namespace {
 using device::Fetch;
 
 // Its state is the row's `values`, which the items leave as they are. `gradient` is that of an item
-// `x`. It is the seed's too, if the last of them is `first`.
+// `x`. It is the seed's too, if the last of them is `first`. With a `scaling` such as "g / count",
+// it has one more seed, `count`, and that is the state's g.
 OpHandle spreading(const char* name, const std::vector<std::string>& values, const char* gradient,
-                   Fetch x = Fetch::kOwn) {
+                   Fetch x = Fetch::kOwn, std::string_view scaling = {}) {
   std::vector<Field> state;
   std::string sums;
+  std::string nothing;  // adding -0 changes no value, so the compiler leaves it out
   for (const std::string& value : values) {
     state.push_back({value});
     sums += fmt::format("l.{0} + r.{0}, ", value);
+    nothing += "-T(0), ";
+  }
+  std::vector<Field> seeds = state;
+  std::vector<std::string> seeded = values;
+  if (!scaling.empty()) {
+    seeds.insert(seeds.begin() + 1, {std::string(scaling.substr(scaling.rfind(' ') + 1))});
+    seeded[0] = scaling;
   }
   const std::string opened = fmt::format("const auto [{}] = state;\n", fmt::join(values, ", "));
   return share(
       define({.name = name,
               .state = state,
-              .identity = "{}",
+              .identity = fmt::format("{{{}}}", nothing),
               .combine = fmt::format("return {{{}}};", sums),
               .inputs = {{"x"}},
-              .load = "return {};",
+              .load = fmt::format("return {{{}}};", nothing),
               .outputs = {{"dx"}},
               .store = fmt::format("{}return {{{}}};", opened, gradient),
               .store_total = fmt::format("{}const T x = {};\nreturn {{{}}};", opened,
                                          values.back() == "first" ? "first" : "T(0)", gradient),
+              .seeds = seeds,
+              .seed = fmt::format("return {{{}}};", fmt::join(seeded, ", ")),
               .exact = true},
              Algebra::kUnknown, {{x}}));
 }
@@ -69,7 +80,7 @@ class ReduceBackward {
           {.wrapper = "Counting", .totals = {{{"count"}}}, .traits = OpTraits{{Fetch::kNothing}}});
     };
     const auto op = [] {
-      return spreading("mean gradient", {"g", "count"}, "g / count", Fetch::kNothing);
+      return spreading("mean gradient", {"g"}, "g", Fetch::kNothing, "g / count");
     };
     const Operand count = backward_.rows_have_one_length()
                               ? constant(static_cast<std::int64_t>(backward_.rows.length))
@@ -82,22 +93,22 @@ class ReduceBackward {
       return adjoint(ops::var, {.wrapper = "Centring", .totals = {{{"mean"}, {"low"}, {"scale"}}}});
     };
     const auto op = [] {
-      return spreading("var gradient", {"g", "mean", "low", "scale"},
-                       "g * scale * (x - mean - low)");
+      return spreading("var gradient", {"g", "mean", "low"}, "g * (x - mean - low)", Fetch::kOwn,
+                       "g * scale");
     };
     const OperandList rows = survey(made_once(centres), backward_.input());
-    spread(made_once(op), {g_, rows[0], rows[1], rows[2]}, backward_.input());
+    spread(made_once(op), {g_, rows[2], rows[0], rows[1]}, backward_.input());
   }
 
   // The items that tie for the result share its gradient.
   void bound(bool is_max) const {
-    const auto op = [] {
-      return spreading("bound gradient", {"g", "y", "ties", "first"},
-                       "x == y || is_nan(x) ? g / ties : T(0)");
+    const auto op = [&] {
+      return spreading("bound gradient", with_first({"g", "y"}), "x == y || is_nan(x) ? g : T(0)",
+                       Fetch::kOwn, "g / ties");
     };
     const OperandList rows =
         survey(made_once<2>([&] { return counting_ties(is_max); }, is_max), backward_.input());
-    spread(made_once(op), {g_, rows[0], rows[1], backward_.init_or(0)}, backward_.input());
+    spread(made_once<2>(op, is_seeded()), with_init({g_, rows[1], rows[0]}), backward_.input());
   }
 
   // Not from the result, whose rounding would cost exp(x - y) many digits.
@@ -105,12 +116,13 @@ class ReduceBackward {
     const auto peaks = [] {
       return adjoint(ops::logsumexp, {.wrapper = "Peaks", .totals = {{{"peak"}, {"share"}}}});
     };
-    const auto op = [] {
-      return spreading("logsumexp gradient", {"g", "y", "share", "first"},
-                       "y == lowest<T>() ? T(0) : g * share * (x == y ? T(1) : fast_exp(x - y))");
+    const auto op = [&] {
+      return spreading("logsumexp gradient", with_first({"g", "y"}),
+                       "y == lowest<T>() ? T(0) : g * (x == y ? T(1) : fast_exp(x - y))",
+                       Fetch::kOwn, "g * share");
     };
     const OperandList rows = survey(made_once(peaks), backward_.input());
-    spread(made_once(op), {g_, rows[0], rows[1], backward_.init_or(0)}, backward_.input());
+    spread(made_once<2>(op, is_seeded()), with_init({g_, rows[1], rows[0]}), backward_.input());
   }
 
   // An item's gradient is the product of those before it, times that of g and those after it.
@@ -135,6 +147,18 @@ class ReduceBackward {
   }
 
  private:
+  [[nodiscard]] bool is_seeded() const { return backward_.call.has(Role::kInit); }
+
+  [[nodiscard]] std::vector<std::string> with_first(std::vector<std::string> names) const {
+    if (is_seeded()) names.emplace_back("first");
+    return names;
+  }
+
+  [[nodiscard]] OperandList with_init(OperandList values) const {
+    if (is_seeded()) values.push_back(backward_.init()[0]);
+    return values;
+  }
+
   void spread(const OpHandle& op, const OperandList& values, const Operand& x) const {
     backward_.scan({x}, {dx_}, op, {.init = values, .total = backward_.init_gradient()});
   }

@@ -120,6 +120,7 @@ void recurrence_backward(const BackwardCall& backward) {
   }
   StageOptions options = backward_options(backward, true);
   options.parameters = {constant(backward.first_index().value_or(-1))};
+  options.chunking = backward.chunking;
   give_first(options, first);
   backward.scan({backward.input(), g, y},
                 {da, is_product ? Operand{} : backward.call.of(Role::kInputGradient)[1]},

@@ -49,6 +49,12 @@ void Sequence::add(const Call& stage) {
   if (problem.writes_nothing()) stages.pop_back();
 }
 
+void Sequence::add(Function function, const OperandList& inputs, const OperandList& outputs,
+                   const OpHandle& op, const StageOptions& options) {
+  const Call stage = stage_of(function, inputs, outputs, op, options);
+  stage.chunking ? add_by_chunks(stage, *this) : add(stage);
+}
+
 Call Sequence::stage_of(Function function, const OperandList& inputs, const OperandList& outputs,
                         const OpHandle& op, const StageOptions& options) const {
   Call stage{.function = function,
@@ -61,6 +67,7 @@ Call Sequence::stage_of(Function function, const OperandList& inputs, const Oper
              .accumulator = accumulator,
              .shard = call_.shard,
              .caller = call_.function};
+  stage.chunking = options.chunking;
   stage.set(Role::kInput, inputs);
   stage.set(Role::kOutput, outputs);
   stage.set(Role::kTotal, options.total);

@@ -40,6 +40,7 @@ struct StageOptions {
   OperandList init = {};
   OperandList total = {};
   OperandList parameters = {};
+  std::optional<Chunking> chunking = {};  // of a scan, which then takes two passes
   // In place of the whole call's.
   std::optional<Dims> shape = {};
   std::optional<Dims> axes = {};
@@ -63,9 +64,7 @@ class Sequence {
   // It may become two.
   void add(const Call& stage);
   void add(Function function, const OperandList& inputs, const OperandList& outputs,
-           const OpHandle& op, const StageOptions& options) {
-    add(stage_of(function, inputs, outputs, op, options));
-  }
+           const OpHandle& op, const StageOptions& options);
 
   [[nodiscard]] Call stage_of(Function function, const OperandList& inputs,
                               const OperandList& outputs, const OpHandle& op,

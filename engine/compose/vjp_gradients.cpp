@@ -21,7 +21,10 @@ class VjpBackward {
     Parts items = parts_.inputs(false);
     Parts seeds;
     const std::optional<std::int64_t> first = call_.has(Role::kInit) ? -1 : backward_.first_index();
-    std::optional<Parts> before = first ? before_from_outputs() : std::nullopt;
+    // An inclusive scan's outputs lack the state before a row's first item.
+    const bool has_all = first && (call_.modes.exclusive || !call_.has(Role::kInit) ||
+                                   parts_.before().parts.empty());
+    std::optional<Parts> before = has_all ? parts_.before_from_outputs() : std::nullopt;
     const Parts of_totals = parts_.total_gradients();
     const bool needs_total =
         !of_totals.parts.empty() && !(source_.store + source_.store_total).empty();
@@ -44,30 +47,6 @@ class VjpBackward {
   }
 
  private:
-  // Whether `type` has all the values of the field's type, or near enough.
-  [[nodiscard]] bool can_stand_for(DType type, const Field& field) const {
-    const DType own = type_of(field, accumulator_);
-    return type == own || (is_float(type) && is_float(own) &&
-                           (size_of(type) > size_of(own) || source_.vjp.takes_rounded_outputs));
-  }
-
-  [[nodiscard]] std::optional<Parts> before_from_outputs() const {
-    Parts parts = parts_.before();
-    const bool are_states = !call_.reduces() && source_.store.empty() &&
-                            (call_.modes.exclusive || !call_.has(Role::kInit));
-    for (std::size_t i = 0; i < parts.fields.size(); ++i) {
-      const std::size_t number = field_number(source_.outputs, parts.fields[i].name);
-      const Operand* output = parts_.given(Role::kOutput, number);
-      if (!are_states || output == nullptr || !can_stand_for(output->type, parts.fields[i]) ||
-          !can_stand_for(type_of(source_.outputs[number], accumulator_), parts.fields[i])) {
-        return std::nullopt;
-      }
-      parts.arrays[i] = *output;
-      parts.fetch[i] = call_.modes.exclusive ? Fetch::kOwn : Fetch::kNext;
-    }
-    return parts;
-  }
-
   // Gives the parts arrays in scratch. Too many become one, of all the state's bytes.
   [[nodiscard]] Parts in_scratch(Parts parts, const Dims& shape) const {
     if (parts.parts.size() > kMaxOperands) {

@@ -93,6 +93,29 @@ Parts VjpParts::before() const {
   return state_parts([&](const Field& field) { return !ignores("l." + field.name); });
 }
 
+// Whether `type` has all the values of the field's type, or near enough.
+bool VjpParts::can_stand_for(DType type, const Field& field) const {
+  const DType own = type_of(field, accumulator_);
+  return type == own || (is_float(type) && is_float(own) &&
+                         (size_of(type) > size_of(own) || source_.vjp.takes_rounded_outputs));
+}
+
+std::optional<Parts> VjpParts::before_from_outputs() const {
+  Parts parts = before();
+  const bool are_states = !call_.reduces() && source_.store.empty();
+  for (std::size_t i = 0; i < parts.fields.size(); ++i) {
+    const std::size_t number = field_number(source_.outputs, parts.fields[i].name);
+    const Operand* output = given(Role::kOutput, number);
+    if (!are_states || output == nullptr || !can_stand_for(output->type, parts.fields[i]) ||
+        !can_stand_for(type_of(source_.outputs[number], accumulator_), parts.fields[i])) {
+      return std::nullopt;
+    }
+    parts.arrays[i] = *output;
+    parts.fetch[i] = call_.modes.exclusive ? device::Fetch::kOwn : device::Fetch::kNext;
+  }
+  return parts;
+}
+
 OpHandle VjpParts::pullback(const Parts& items, const Parts& results, const Parts* seeds,
                             const Parts& totals) const {
   const std::array span{

@@ -65,12 +65,16 @@ class VjpParts {
   [[nodiscard]] Parts state() const;
   [[nodiscard]] Parts before() const;
 
+  // The last with the forward outputs for its arrays, if they hold those fields.
+  [[nodiscard]] std::optional<Parts> before_from_outputs() const;
+
   // With no `seeds` it takes those of the forward call.
   [[nodiscard]] OpHandle pullback(const Parts& items, const Parts& results, const Parts* seeds,
                                   const Parts& totals) const;
   [[nodiscard]] OperandList pullback_parameters(std::int64_t first_index) const;
 
  private:
+  [[nodiscard]] bool can_stand_for(DType type, const Field& field) const;
   [[nodiscard]] bool ignores(const std::string& name) const;
   [[nodiscard]] bool dl_ignores(const std::string& name) const;
   [[nodiscard]] Parts listed(Role role, std::string_view whole) const;

@@ -244,4 +244,21 @@ OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor) {
   return share(std::move(outer));
 }
 
+OpHandle widened(const OpHandle& inner, DType accumulator, std::uint32_t columns) {
+  const Field bytes{"bytes", u8, {columns * struct_bytes(inner->source.state, accumulator)}};
+  OpDefinition outer = *adapt(inner, {.header = "wide",
+                                      .wrapper = "Wide",
+                                      .arguments = fmt::format(", {}", columns),
+                                      .state = {bytes},
+                                      .replaces_state = true});
+  OpSource& source = outer.source;
+  for (std::vector<Field>* fields :
+       {&source.inputs, &source.outputs, &source.seeds, &outer.totals}) {
+    for (Field& field : *fields) field.shape = {columns};
+  }
+  outer.is_checked = inner->is_checked;
+  set_key(outer);
+  return share(std::move(outer));
+}
+
 }  // namespace warpfold::detail

@@ -122,4 +122,7 @@ struct Adaptor {
 // `inner` must be specialised.
 OpHandle adapt(const OpHandle& inner, const Adaptor& adaptor);
 
+// It works on that many neighbouring columns at once. No field of `inner` may be a small array.
+OpHandle widened(const OpHandle& inner, DType accumulator, std::uint32_t columns);
+
 }  // namespace warpfold::detail

@@ -3,6 +3,9 @@
 
 namespace warpfold::detail {
 
+// Three blocks of threads with such a state fit an SM's registers.
+constexpr std::uint32_t kMiddlingStateBytes = 144;
+
 void plan_chunks(Schedule& schedule, const Problem& problem) {
   device::Arguments& arguments = schedule.arguments;
   const Rows& rows = problem.rows;
@@ -24,8 +27,21 @@ void plan_chunks(Schedule& schedule, const Problem& problem) {
   const bool is_ordered = problem.operation.pass == device::Pass::kOrderedGradients;
   schedule.blocks =
       checked_blocks(divide_up(warps * (is_ordered ? 1 : arguments.chunks.count), device::kWarps));
-  // The compiler then takes as many registers as it needs.
-  schedule.spec.least_blocks = 1;
+  schedule.shared_bytes = device::kWarps * problem.window_bytes;
+
+  // The items of a pack are worked on side by side, and each takes a copy of the code. With one
+  // block to an SM, the compiler takes as many registers as it needs.
+  const device::Pass pass = problem.operation.pass;
+  const bool gives_gradients = pass >= device::Pass::kGradients;
+  if (problem.state_bytes <= kLightStateBytes) {
+    schedule.spec.pack = gives_gradients ? 4 : 8;
+    schedule.spec.least_blocks = gives_gradients ? 4 : 3;
+  } else if (problem.state_bytes <= kMiddlingStateBytes) {
+    schedule.spec.pack = pass >= device::Pass::kSpans ? 2 : 4;
+    schedule.spec.least_blocks = gives_gradients ? 1 : 3;
+  } else {
+    schedule.spec.pack = schedule.spec.least_blocks = 1;
+  }
 }
 
 }  // namespace warpfold::detail

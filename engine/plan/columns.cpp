@@ -15,10 +15,12 @@ using std::uint32_t;
 using std::uint64_t;
 
 constexpr uint32_t kColumnBlockBytes = 45184;  // with the header: five fit an H100's SM
+constexpr uint32_t kMostWideLines = 4096;      // each has room in the list of cuts
 constexpr uint32_t kManyColumnsBytes = 2048;
 constexpr uint32_t kLeastLineRunBytes = 64;  // a shorter line is mostly ends
 // Rounds save a slot for each column, so with few columns they cost more than they save.
 constexpr uint32_t kColumnsForARound = 8;
+constexpr uint32_t kLeastWideSteps = 16;
 
 uint32_t at_most(uint64_t value, uint32_t limit) {
   return static_cast<uint32_t>(std::min<uint64_t>(value, limit));
@@ -37,10 +39,18 @@ uint64_t places_of(const Problem& problem) {
   return problem.column_length() + boundaries_of(problem);
 }
 
+// A boundary takes the place of a line. So if a line is as long as a cut, the list of cuts fits in
+// what the last area has left.
+bool has_room_for_cuts(uint32_t pitch, const Problem& problem, const ItemBytes& item) {
+  return problem.stages_all() && pitch * item.narrowest >= device::kCutBytes;
+}
+
 // The most of those places that a tile has room for.
 uint32_t lines_within(uint32_t capacity, uint32_t pitch, const Problem& problem,
                       const ItemBytes& item) {
-  const uint32_t cut_bytes = is_segmented(problem) ? device::kCutBytes : 0;
+  if (problem.operation.is_wide) return std::clamp(capacity / pitch, 1U, kMostWideLines);
+  const uint32_t cut_bytes =
+      is_segmented(problem) && !has_room_for_cuts(pitch, problem, item) ? device::kCutBytes : 0;
   return std::max(capacity * item.staged() / (pitch * item.staged() + cut_bytes), 1U);
 }
 
@@ -51,7 +61,7 @@ uint32_t pitch_for(uint32_t width, const Problem& problem, const ItemBytes& item
   const bool copies_down = problem.columns.inner_extent() * item.narrowest < kBankRowBytes ||
                            std::ranges::any_of(problem.inputs, along) ||
                            std::ranges::any_of(problem.outputs, along);
-  const bool pads = copies_down && width % kWarpSize == 0;
+  const bool pads = copies_down && width % kWarpSize == 0 && !problem.operation.is_wide;
   return width + (pads ? kVectorBytes / item.narrowest : 0);
 }
 
@@ -272,9 +282,21 @@ void plan_long_columns(Schedule& schedule, const Problem& problem, const ItemByt
   finish_tile(schedule, problem, item, header, pieces * piece);
 }
 
-// The list of a tile's segments follows its areas.
-void plan_cuts(Schedule& schedule, const Problem& problem) {
+uint32_t wide_steps(const Problem& problem, const Tuning& tuning) {
+  const uint64_t all =
+      divide_up(places_of(problem) * problem.column_count(), tuning.wide_wave_threads);
+  const auto steps = static_cast<uint32_t>(divide_up(all, divide_up(all, tuning.wide_steps)));
+  // A piece is rounded down to an odd length.
+  return std::max(steps | 1, kLeastWideSteps);
+}
+
+// The list of a tile's segments ends its shared memory.
+void plan_cuts(Schedule& schedule, const Problem& problem, const ItemBytes& item) {
   device::Arguments& arguments = schedule.arguments;
+  const uint32_t more_cuts = has_room_for_cuts(arguments.columns.pitch, problem, item)
+                                 ? 0
+                                 : arguments.columns.pieces * arguments.piece;
+  schedule.shared_bytes += (more_cuts + 1) * device::kCutBytes;
   const Rows& rows = problem.rows;
   arguments.rows = problem.column_count();
   arguments.row_length = problem.column_length();
@@ -283,9 +305,8 @@ void plan_cuts(Schedule& schedule, const Problem& problem) {
                          .per_line = rows.segments,
                          .line_length = rows.line_length,
                          .block_size = rows.length,
-                         .cuts_offset = schedule.shared_bytes,
+                         .cuts_end = schedule.shared_bytes,
                          .indexes_lines = problem.indexes_lines ? 1U : 0U};
-  schedule.shared_bytes += (arguments.columns.pieces * arguments.piece + 1) * device::kCutBytes;
 }
 
 }  // namespace
@@ -301,11 +322,13 @@ void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& i
       problem.state_bytes, device::column_header_states(problem.state_bytes, problem.nests()));
   const uint32_t bytes = std::min({tile_bytes(problem, item, tuning, tuning.column_tile_bytes),
                                    kColumnBlockBytes - header, item.room(header, 1)});
-  const uint32_t capacity = std::clamp(bytes / item.staged(), 1U, device::kMaxDistance);
+  const uint32_t capacity = problem.operation.is_wide
+                                ? kThreads * wide_steps(problem, tuning)
+                                : std::clamp(bytes / item.staged(), 1U, device::kMaxDistance);
   if (!is_segmented(problem) && plan_short_columns(schedule, problem, item, tuning, capacity))
     return;
   plan_long_columns(schedule, problem, item, tuning, header, capacity);
-  if (is_segmented(problem)) plan_cuts(schedule, problem);
+  if (is_segmented(problem)) plan_cuts(schedule, problem, item);
 }
 
 }  // namespace warpfold::detail

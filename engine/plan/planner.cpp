@@ -1,6 +1,7 @@
 #include "engine/plan/planner.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "engine/plan/staging.h"
 
@@ -14,6 +15,7 @@ using std::uint64_t;
 // SM holds.
 std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
   const Operation& operation = problem.operation;
+  if (operation.is_wide) return 5;
   const uint32_t state = problem.state_bytes;
   const uint32_t pack = item.full_pack * item.moved;
   const int dims = operation.item_dims + operation.column_dims + operation.row_dims;
@@ -31,6 +33,10 @@ std::uint8_t longest_pack(const Problem& problem, const ItemBytes& item) {
   if (arrangement == Arrangement::kSegments || problem.operation.finds_runs())
     return static_cast<std::uint8_t>(std::min(4U, item.full_pack));
   if (arrangement == Arrangement::kRows) return static_cast<std::uint8_t>(item.full_pack);
+  // Its loads are in flight together.
+  if (problem.operation.is_wide) {
+    return static_cast<std::uint8_t>(std::bit_floor(std::clamp(128 / item.moved, 1U, 8U)));
+  }
   if (!problem.stages_all()) return 1;
   // A sum that nests has a long chain for each item, and a longer pack runs more side by side.
   // Segments are often too short for it.

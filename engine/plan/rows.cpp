@@ -122,7 +122,13 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
   };
   uint32_t most_packs = packs_within(tuning.tile_packs, item.staged());
   uint32_t most_rounds = 1;
-  if (item.own != 0 && problem.operation.is_scan()) {
+  const bool finds_runs = problem.operation.finds_runs();
+  if (finds_runs) {
+    // Its lanes take shares of their own, each with a word of marks, so any number will do.
+    const uint32_t share = device::kHeadPacks * schedule.spec.pack;
+    const uint32_t room = std::min(tuning.tile_packs * kVectorBytes, thread_room) - 4;
+    most_packs = std::max(room * share / (pack * (share * item.staged() + 4)), 1U);
+  } else if (item.own != 0 && problem.operation.is_scan()) {
     most_packs = packs_within(tuning.round_packs, std::max(item.input, item.own));
     const uint32_t input_room =
         std::min(tuning.rounds_input_bytes / kThreads, thread_room - most_packs * pack * item.own);
@@ -131,7 +137,8 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
              row_packs <= single) {
     most_packs = single;
   } else if (const uint32_t few = packs_within(tuning.few_tile_packs, item.staged());
-             row_packs > uint64_t{few} * kWarpSize && row_packs <= uint64_t{few} * kThreads) {
+             !problem.rejected.empty() ||
+             (row_packs > uint64_t{few} * kWarpSize && row_packs <= uint64_t{few} * kThreads)) {
     most_packs = std::min(most_packs, few);
   }
 
@@ -140,7 +147,7 @@ void plan_long_rows(Schedule& schedule, const Problem& problem, const ItemBytes&
   const auto tile_packs = static_cast<uint32_t>(divide_up(row_packs, fewest_tiles));
   const uint32_t rounds = divide_up(tile_packs, most_packs);
   arguments.long_rows = {problem.capacity, rounds, 0, 0, 0};
-  arguments.piece = (divide_up(tile_packs, rounds) | 1) * pack;
+  arguments.piece = (divide_up(tile_packs, rounds) | (finds_runs ? 0 : 1)) * pack;
   const uint64_t tile_items = uint64_t{kThreads} * arguments.piece * rounds;
   const uint64_t full_rows = arguments.rows - 1;
   const uint64_t last_length = std::max<uint64_t>(arguments.size - full_rows * length, 1);

@@ -32,6 +32,12 @@ bool lies_in_vectors(const Problem& problem, const Place& array) {
          (items * array.item_bytes() | array.misalignment) % kVectorBytes == 0;
 }
 
+// A stand-in for an input, beside keys.
+bool needs_no_room(const Problem& problem, std::size_t input) {
+  return problem.operation.finds_runs() &&
+         problem.operation.inputs[input].fetch == device::Fetch::kNothing;
+}
+
 }  // namespace
 
 std::array<std::uint8_t, kMaxArrays> pair_outputs(const Operation& operation) {
@@ -77,12 +83,13 @@ ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operat
   };
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
     add(problem.inputs[i], problem.operation.inputs[i].unit == 0 ? &input : nullptr);
+    if (needs_no_room(problem, i)) input -= problem.inputs[i].item_bytes();
   }
   for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
     add(problem.outputs[i], pairs[i] == device::kOwnArea ? &own : nullptr);
   }
   if (lists_places(problem.operation)) {
-    own = kPlaceBytes;
+    own = problem.operation.finds_runs() ? 0 : kPlaceBytes;
     ++areas;
   }
   if (!problem.stages_all()) {
@@ -114,11 +121,16 @@ uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemByt
   };
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
     if (problem.operation.inputs[i].unit != 0) continue;
-    schedule.inputs[i] = {place(problem.inputs[i].item_bytes(), input_items),
-                          {.by_vectors = lies_in_vectors(problem, problem.inputs[i])}};
+    schedule.inputs[i] = {
+        place(problem.inputs[i].item_bytes(), needs_no_room(problem, i) ? 0 : input_items),
+        {.by_vectors = lies_in_vectors(problem, problem.inputs[i])}};
   }
   if (lists_places(problem.operation)) {
-    schedule.arguments.long_rows.places_offset = place(kPlaceBytes, own_items);
+    const uint32_t round_items = device::kHeadPacks * schedule.spec.pack * device::kWarpSize;
+    schedule.arguments.long_rows.places_offset =
+        problem.operation.finds_runs()
+            ? place(sizeof(uint32_t), divide_up(own_items, round_items) * device::kWarpSize)
+            : place(kPlaceBytes, own_items);
   }
   for (std::size_t i = 0; problem.operation.is_scan() && i < problem.outputs.size(); ++i) {
     if (item.pairs[i] == device::kNoArea) continue;

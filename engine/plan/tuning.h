@@ -22,7 +22,8 @@ struct Tuning {
   // The most packs a thread in a tile of a longer row. An H100 holds five such tiles of 42 KiB on
   // each SM, and scans 1% faster than with seven of 30 KiB.
   std::uint32_t tile_packs = 21;
-  // The same for a row of 33 to 128 such tiles, which alone would leave some SMs idle.
+  // The same for a row of 33 to 128 such tiles, which alone would leave some SMs idle, and for a
+  // partition, which it makes 4% faster.
   std::uint32_t few_tile_packs = 17;
   // A reduce of a row with more tiles than this looks back.
   std::uint32_t few_reduce_tiles = 2048;
@@ -44,6 +45,10 @@ struct Tuning {
   // an H100 eight are 4% faster than one, and with fewer tiles the last wave costs more than that.
   std::uint32_t column_rounds = 8;
   std::uint32_t least_column_tiles = 3000;
+  // A thread of wide columns takes up to this many steps. The threads come in whole waves of the
+  // second number, which is nearly as many as an H100 holds.
+  std::uint32_t wide_steps = 512;
+  std::uint32_t wide_wave_threads = 81920;
   // A tile of segments.
   std::uint32_t segment_tile_bytes = 30720;
   // Tiles of columns and segments shrink until there are this many, or they are this small.

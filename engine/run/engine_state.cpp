@@ -70,6 +70,13 @@ runtime::LoadedKernel EngineState::build(const CallPlan& plan, const Blueprint& 
   return loaded;
 }
 
+void EngineState::compile_ahead(const Blueprint& kernel, int architecture) {
+  if (!store_.settings().directory) return;
+  if (device_.is_emulator()) architecture = backend_->queue({}).device.architecture;
+  store_.fetch(backend_->compiler(), write_stub(kernel, level_for(architecture)), architecture,
+               [](const runtime::Entry& /*entry*/) {});
+}
+
 void EngineState::record(const CallPlan& plan) {
   if (!recorder_) return;
   std::string texts;

@@ -40,6 +40,10 @@ class EngineState {
   // depend on the thread.
   runtime::LoadedKernel load(const CallPlan& plan, std::size_t stage, const runtime::Queue& queue);
 
+  // Puts the kernel in the disk cache, if there is one, and touches no device. The emulator needs
+  // no `architecture`.
+  void compile_ahead(const Blueprint& kernel, int architecture);
+
   void check_reach(const Call& call, const Bindings& bindings, const MemoryRules& rules,
                    const runtime::Queue& queue) {
     if (checks_pointers_) rules.check_reach(call, bindings, *backend_, queue);

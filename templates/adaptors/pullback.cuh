@@ -76,6 +76,8 @@ struct Pullback<Inner, Kind, FirstIndex, Befores, Starts, Totals, Pulls, List<It
   static WF_CONSTANT bool kNests = false;
   static WF_CONSTANT bool kHasEmpty = false;
   static WF_CONSTANT bool kIsChecked = false;
+  // Whether the arrays hold the state before each item.
+  static WF_CONSTANT bool kReadsStates = ((ItemParts::kWhole == Of::kState) || ...);
 
   [[nodiscard]] WF_DEVICE State identity() const { return {}; }
 

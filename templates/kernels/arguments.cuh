@@ -130,10 +130,17 @@ struct Arguments {
     u64 per_line;
     u64 line_length;
     u64 block_size;     // where no array says where the segments lie
-    u32 cuts_offset;    // in bytes, of the list of a tile's segments in shared memory
+    u32 cuts_end;       // in bytes, of the list of a tile's segments in shared memory
     u32 indexes_lines;  // `index` counts from the start of the line, not of the segment
   } segmented;
 };
+
+// A reduce by key marks its heads in a word for each this many packs. An odd number keeps the lanes
+// in different banks.
+inline WF_CONSTANT u32 kHeadPacks = 7;
+
+// A warp holds this many steps of its chunk's inputs in a window.
+inline WF_CONSTANT u32 kWindowSteps = 16;
 
 // Of the entry for each segment in a tile of segmented columns.
 inline WF_CONSTANT u32 kCutBytes = 4;
@@ -157,9 +164,11 @@ enum class Fetch : u8 {
   kNext,     // the item after it in the order of the scan; for the last of a row, any bits
   kNothing,  // any bits: the array only gives the problem its shape
   // Only for chunks. The first is an input that is the same at every step, or an output that takes
-  // the sum of a chunk's results. The second is an output that takes the sum of a warp's.
+  // the sum of a chunk's results. The second is an input that is the same for every lane, or an
+  // output that takes the sum of a warp's results.
   kOnce,
   kShared,
+  kHeld,  // only for chunks: a lane's own input, which it reads a window at a time
 };
 
 // What a kernel does to each chunk. In the last, one thread takes all those of its column in turn.

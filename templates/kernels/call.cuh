@@ -23,6 +23,7 @@ template <class T, u32 Word, bool Dense, bool Compact, u32 Number, Fetch Which =
           class How = void>
 struct ItemArray {
   using Item = T;
+  using Stored = T;
   using Access = How;
   static WF_CONSTANT bool kIsStaged = kIsSame<How, void>;
   static WF_CONSTANT u32 kWord = Word;

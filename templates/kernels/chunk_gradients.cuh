@@ -1,15 +1,13 @@
-// The two passes of a gradient by chunks, for an adaptors/pullback.cuh. Both compute the states
-// again, from the one that the chunk starts with. The direction of the Spec is that of the forward
-// scan.
+// The two passes of a gradient by chunks, for an adaptors/pullback.cuh. Unless the forward outputs
+// hold the states, both compute them again, from the one that the chunk starts with. The direction
+// of the Spec is that of the forward scan.
 //
 // The seeds are those of the forward call. The totals are the seeds' gradients, and beside them the
 // gradients of the forward totals, which are only read.
 #pragma once
 
 #include "adaptors/optional.cuh"
-#include "adaptors/parts.cuh"
 #include "kernels/chunk.cuh"
-#include "kernels/lane_sums.cuh"
 
 namespace warpfold::device {
 
@@ -35,11 +33,12 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
           if (part.opens) return;
           restarts = part.closes;
           Known known = start_of(part);
-          chunk_.for_each_item(part, 0, part.count, [&](u64, i64 index, const auto&... items) {
-            known.take_item(items...);
-            span = op_.combine(op_.span_of_item(index, known), span);
-            advance(index, known);
-          });
+          chunk_.template for_each_item<Spec::kPack>(
+              chunk_.piece_of(part), [&](u32, i64 index, const auto&... items) {
+                known.take_item(items...);
+                span = op_.combine(op_.span_of_item(index, known), span);
+                if constexpr (!Op::kReadsStates) advance(index, known);
+              });
           if (part.closes) span = op_.combine(span_of_total(part, known), span);
         },
         [](u64 /*step*/) {});
@@ -47,19 +46,17 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
   }
 
   // A thread that takes its chunks in turn hands `later` from each to the one before it.
-  WF_DEVICE void write_gradients(typename Op::State& later) {
+  WF_DEVICE void write_gradients(typename Op::State& later) const {
     const Span entering = later;
     chunk_.check_segments();
     chunk_.for_each_part([&](const Part& part) { go_back(part, entering, later); },
-                         [&]([[maybe_unused]] u64 step) { (give<Out>(step, {}), ...); });
-    ((Out::kFetch == Fetch::kOnce
-          ? chunk_.template write<Out>(chunk_.number(), sums_.ItemIn<Out>::value)
-          : void()),
-     ...);
+                         [&](u64 step) { chunk_.clear(step); });
+    chunk_.write_sums(chunk_.number());
   }
 
  private:
-  using Part = ChunkPart<Spec>;
+  using Part = ChunkPart;
+  using Piece = typename Chunk<Spec>::Piece;
   using Span = typename Op::State;
   using Known = typename Op::Known;
   using Fields = typename Op::Fields;
@@ -70,8 +67,6 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
   struct Saved {
     u32 word[Op::Before::kEnd];
   };
-
-  struct Sums : ItemIn<Out>... {};
 
   WF_DEVICE static void save(const Known& known, Saved& saved) {
     saved.word[0] = known.has_state ? 1 : 0;
@@ -90,6 +85,7 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
     Known known;
     known.has_state = call_.seeded();
     if (!part.opens) {
+      if constexpr (Op::kReadsStates) return {};
       const auto start = chunk_.template carried<typename Spec::Starts, Start>();
       known.has_state = start.is_filled[0] != 0;
       known.state = op_.inner.opened(start.value);
@@ -128,57 +124,95 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
     }
   }
 
-  WF_DEVICE void go_back(const Part& part, const Span& entering, Span& leaving) {
-    Saved stretches[kGradientChunkSteps / kStretch];
-    Saved states[kStretch];
-    Known known = start_of(part);
-    chunk_.for_each_item(part, 0, part.count, [&](u64 place, i64 index, const auto&... items) {
-      if (place % kStretch == 0) save(known, stretches[place / kStretch]);
-      known.take_item(items...);
-      advance(index, known);
-    });
-    const Span later = part.closes ? span_of_total(part, known)
+  // The gradient of the state that a thread has come back to.
+  struct Flow {
+    Fields gradient;
+    bool has_later;
+  };
+
+  // `last` has the state after the part.
+  [[nodiscard]] WF_DEVICE Flow flow_into(const Part& part, const Known& last,
+                                         const Span& entering) const {
+    const Span later = part.closes ? span_of_total(part, last)
                        : Spec::kPass == Pass::kOrderedGradients
                            ? entering
                            : chunk_.template carried<typename Spec::Pulls, Span>();
-    Fields flow = op_.pull_of(later);
-    bool has_later = later.word[0] != 0;
-    WF_UNROLL(1)
-    for (u64 end = part.count; end != 0;) {
-      const u64 first = (end - 1) / kStretch * kStretch;
-      known = restored(stretches[first / kStretch]);
-      chunk_.for_each_item(part, first, end - first - 1,
-                           [&](u64 place, i64 index, const auto&... items) {
-                             save(known, states[place - first]);
-                             known.take_item(items...);
-                             advance(index, known);
-                           });
-      save(known, states[end - first - 1]);
-      chunk_.template for_each_item<true>(
-          part, first, end - first, [&](u64 place, i64 index, const auto&... items) {
-            Known own = restored(states[place - first]);
-            own.take_item(items...);
-            [[maybe_unused]] const auto slopes = op_.step_back(index, own, flow, has_later);
-            (give<Out>(part.step(place),
-                       convert<typename Out::Item>(slopes.template of<Results>())),
-             ...);
-            has_later = true;
-          });
-      end = first;
-    }
-    if (!part.opens) leaving = has_later ? op_.span_of(flow, flow, flow) : op_.identity();
-    if (part.opens && chunk_.is_active()) (give_row<Total, RowParts>(part, flow), ...);
+    return {op_.pull_of(later), later.word[0] != 0};
   }
 
-  template <class Array>
-  WF_DEVICE void give(u64 step, const typename Array::Item& gradient) {
-    if constexpr (Array::kFetch == Fetch::kOnce) {
-      sums_.ItemIn<Array>::value = sum_of(sums_.ItemIn<Array>::value, gradient);
-    } else if constexpr (Array::kFetch == Fetch::kShared) {
-      write_lane_sums(chunk_.template address<Array>(step), gradient, chunk_.is_active());
-    } else {
-      chunk_.template write<Array>(step, gradient);
+  WF_DEVICE void step_back([[maybe_unused]] const Piece& piece, [[maybe_unused]] u32 item,
+                           i64 index, const Known& known, Flow& flow) const {
+    [[maybe_unused]] const auto slopes = op_.step_back(index, known, flow.gradient, flow.has_later);
+    (chunk_.template write<Out>(
+         piece, item,
+         Pack<typename Out::Item, 1>{{convert<typename Out::Item>(slopes.template of<Results>())}}),
+     ...);
+    flow.has_later = true;
+  }
+
+  [[nodiscard]] WF_DEVICE Flow back_over_given_states(const Part& part,
+                                                      const Span& entering) const {
+    const Known start = start_of(part);
+    const Piece piece = chunk_.piece_of(part);
+    const u32 opening = part.opens ? in_scan_order<Spec>(0, part.count) : ~0U;
+    Flow flow = flow_into(part, start, entering);
+    chunk_.template for_each_item<Spec::kPack, true>(
+        piece, [&](u32 item, i64 index, const auto&... items) {
+          Known known;
+          known.take_item(items...);
+          if (item == opening) {
+            known.state = start.state;
+            known.has_state = start.has_state;
+          }
+          step_back(piece, item, index, known, flow);
+        });
+    return flow;
+  }
+
+  [[nodiscard]] WF_DEVICE Flow back_by_stretches(const Part& part, const Span& entering) const {
+    Saved stretches[kGradientChunkSteps / kStretch];
+    Saved states[kStretch];
+    Known known = start_of(part);
+    chunk_.template for_each_item<Spec::kPack>(
+        chunk_.piece_of(part), [&](u32 item, i64 index, const auto&... items) {
+          const u32 place = in_scan_order<Spec>(item, part.count);
+          if (place % kStretch == 0) save(known, stretches[place / kStretch]);
+          known.take_item(items...);
+          advance(index, known);
+        });
+    Flow flow = flow_into(part, known, entering);
+    WF_UNROLL(1)
+    for (u32 end = part.count; end != 0;) {
+      const u32 first = (end - 1) / kStretch * kStretch;
+      const Piece piece = chunk_.piece_of(part, first, end - first);
+      known = restored(stretches[first / kStretch]);
+      chunk_.template for_each_item<1>(piece, [&](u32 item, i64 index, const auto&... items) {
+        save(known, states[item]);
+        if (item == in_scan_order<Spec>(piece.count - 1, piece.count)) return;
+        known.take_item(items...);
+        advance(index, known);
+      });
+      chunk_.template for_each_item<1, true>(piece, [&](u32 item, i64 index, const auto&... items) {
+        Known own = restored(states[item]);
+        own.take_item(items...);
+        step_back(piece, item, index, own, flow);
+      });
+      end = first;
     }
+    return flow;
+  }
+
+  WF_DEVICE void go_back(const Part& part, const Span& entering, Span& leaving) const {
+    const auto [gradient, has_later] = [&] {
+      if constexpr (Op::kReadsStates) {
+        return back_over_given_states(part, entering);
+      } else {
+        return back_by_stretches(part, entering);
+      }
+    }();
+    if (!part.opens)
+      leaving = has_later ? op_.span_of(gradient, gradient, gradient) : op_.identity();
+    if (part.opens && chunk_.is_active()) (give_row<Total, RowParts>(part, gradient), ...);
   }
 
   template <class Array, class RowPart>
@@ -194,7 +228,6 @@ class ChunkGradient<Spec, Op, List<Out...>, List<Results...>, List<Seed...>, Lis
   const Call<Spec>& call_;
   const Op& op_;
   const Chunk<Spec>& chunk_;
-  Sums sums_;
 };
 
 template <class Spec>

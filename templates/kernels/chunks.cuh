@@ -1,11 +1,7 @@
-// The two passes of an inclusive scan by chunks.
+// The two passes of a scan by chunks.
 #pragma once
 
 #include "kernels/chunk.cuh"
-
-#ifndef __CUDACC__
-#include "kernels/laws.cuh"
-#endif
 
 namespace warpfold::device {
 
@@ -15,46 +11,33 @@ WF_DEVICE void total_of_chunk(const Call<Spec>& call, const Chunk<Spec>& chunk) 
   State total = call.op.identity();
   bool restarts = true;
   chunk.for_each_part(
-      [&](const ChunkPart<Spec>& part) {
+      [&](const ChunkPart& part) {
         if (part.closes) return;
         restarts = part.opens;
-        if (part.opens) total = call.seed(chunk.row_of(part), 0);
-        chunk.for_each_item(part, 0, part.count, [&](u64, i64 index, const auto&... items) {
-          total = call.op.combine(total, call.op.load(index, items...));
-        });
+        total = chunk.fold(chunk.piece_of(part));
+        if (part.opens) total = call.op.combine(call.seed(chunk.row_of(part), 0), total);
       },
       [](u64 /*step*/) {});
   chunk.template leave<typename Spec::Starts>(restarts, total);
 }
 
-template <class Spec, class... Out, class Op = typename Spec::Op, class State = typename Op::State>
-WF_DEVICE void scan_chunk(const Call<Spec>& call, const Chunk<Spec>& chunk,
-                          List<Out...> /*outputs*/) {
-  struct Results : ItemIn<Out>... {};
+template <class Spec, class State = typename Spec::Op::State>
+WF_DEVICE void scan_chunk(const Call<Spec>& call, const Chunk<Spec>& chunk) {
   chunk.check_segments();
   chunk.for_each_part(
-      [&](const ChunkPart<Spec>& part) {
+      [&](const ChunkPart& part) {
         const auto row = chunk.row_of(part);
-        State state =
-            part.opens ? call.seed(row, 0) : chunk.template carried<typename Spec::Starts, State>();
-#ifndef __CUDACC__
-        [[maybe_unused]] Laws<Spec> laws(call.op);
-#endif
-        chunk.for_each_item(part, 0, part.count, [&](u64 place, i64 index, const auto&... items) {
-#ifndef __CUDACC__
-          if constexpr (Op::kIsChecked) laws.take(index, items...);
-#endif
-          Results results;
-          state = call.op.combine(state, call.op.load(index, items...));
-          call.op.store(state, index, items..., results.ItemIn<Out>::value...);
-          (chunk.template write<Out>(part.step(place), results.ItemIn<Out>::value), ...);
-        });
+        const Prefix<State> start{part.opens
+                                      ? call.seed(row, 0)
+                                      : chunk.template carried<typename Spec::Starts, State>()};
+        const State last = chunk.scan(chunk.piece_of(part), start, part.opens && !call.seeded());
         if (part.closes && chunk.is_active())
-          call.finish(row, 0, state, part.opens && part.count == 0);
+          call.finish(row, 0, last, part.opens && part.count == 0);
       },
       [&](u64 step) {
-        if (call.arguments.zeroes_gaps != 0) (chunk.template write<Out>(step, {}), ...);
+        if (call.arguments.zeroes_gaps != 0) chunk.clear(step);
       });
+  chunk.write_sums(chunk.number());
 }
 
 template <class Spec>
@@ -63,7 +46,7 @@ WF_DEVICE void chunks(const Call<Spec>& call) {
     if constexpr (Spec::kPass == Pass::kTotals) {
       total_of_chunk(call, chunk);
     } else {
-      scan_chunk(call, chunk, typename Spec::Outputs{});
+      scan_chunk(call, chunk);
     }
   });
 }

@@ -6,20 +6,23 @@
 
 namespace warpfold::device {
 
+template <class Array, class Spec, class Value, class Item = typename Array::Item>
+WF_DEVICE void write_item(const Call<Spec>& call, u64 first, u32 distance, const Value& value) {
+  const u64 stride = *call.template strides<Array>();
+  Item* global = call.template data<Array>(first * stride + distance * stride);
+  if constexpr (kIsSame<Value, Item>) {
+    *global = value;
+  } else {
+    *global = convert<Item>(value);
+  }
+}
+
 // A warp writes `value_of(0)` and on, as `count` items of an output from the `first` on, as far as
 // there is room.
-template <class Array, class Spec, class ValueOf, class Item = typename Array::Item>
+template <class Array, class Spec, class ValueOf>
 WF_DEVICE void write_compacted(const Call<Spec>& call, u64 first, u32 count, ValueOf value_of) {
   count = items_before(call.arguments.long_rows.capacity, first, count);
-  const u64 stride = *call.template strides<Array>();
-  const auto copy = [&](u32 i) {
-    Item* global = call.template data<Array>(first * stride + i * stride);
-    if constexpr (kIsSame<decltype(value_of(i)), Item>) {
-      *global = value_of(i);
-    } else {
-      *global = convert<Item>(value_of(i));
-    }
-  };
+  const auto copy = [&](u32 i) { write_item<Array>(call, first, i, value_of(i)); };
   // After the head each store starts at a multiple of 32 items, and so fills whole sectors.
   const u32 head = (0 - static_cast<u32>(first)) % kWarpSize;
   if (lane_index() < smaller(head, count)) copy(lane_index());

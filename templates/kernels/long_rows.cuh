@@ -97,8 +97,19 @@ WF_DEVICE State total_of_tile(const Op& op, State& before, u32 last = kWarps - 1
   return total;
 }
 
+// For a kernel that has work to do before it waits. Every thread calls it.
+template <class Spec, class Op>
+WF_DEVICE void publish_tile([[maybe_unused]] const Call<Spec>& call, [[maybe_unused]] const Op& op,
+                            [[maybe_unused]] const Span& span) {
+  if constexpr (Spec::kLooksBack) {
+    typename Op::State unused;
+    if (warp_index() == kWarps - 1)
+      look_back_of(op, call.arguments, span).publish(total_of_tile(op, unused));
+  }
+}
+
 // The seed and the row's items before this warp's span. Every thread calls it.
-template <class Spec, class Op, class State>
+template <bool Publishes = true, class Spec, class Op, class State>
 WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Op& op, const Span& span,
                               const State& seed) {
   [[maybe_unused]] const auto look_back = look_back_of(op, call.arguments, span);
@@ -109,7 +120,7 @@ WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Op& op, const Span& 
   if constexpr (Spec::kHasFewTiles) {
     return extended(op, prefix_among_few_tiles(op, look_back, seed, whole), warps);
   } else if constexpr (Spec::kLooksBack) {
-    const LevelTable<State> tiles = earlier_tiles(look_back, true, whole);
+    const LevelTable<State> tiles = earlier_tiles(look_back, Publishes, whole);
     return extended(op, prefix_of_tile<kMaxLevels, false>(op, seed, tiles), warps);
   } else {
     return extended(op, Prefix<State>{seed}, warps);

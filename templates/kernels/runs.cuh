@@ -1,13 +1,13 @@
 // A reduce of each run of equal keys, in one pass. The keys are the first input.
 //
-// Each warp lists the places at which runs start in its span. The runs are then segments in shared
+// Each warp marks the places at which runs start in its span. The runs are then segments in shared
 // memory, and neighbouring lanes write neighbouring results. One look-back brings both the number
 // of earlier runs and the total of the one that enters.
 #pragma once
 
 #include "kernels/compaction.cuh"
+#include "kernels/heads.cuh"
 #include "kernels/segment_buffer.cuh"
-#include "keys.cuh"
 
 namespace warpfold::device {
 
@@ -50,6 +50,48 @@ struct CountingRuns {
   const Op& op;
 };
 
+inline WF_CONSTANT u32 kNoHead = ~0U;
+
+// Each head starts a run, which has its key, and ends one, which has this total. The end of the
+// last span ends the last.
+template <class Key, class State, bool HasTotal>
+struct EndedRun {
+  // As many as a thread has registers for.
+  static WF_CONSTANT u32 kBytes = 4 + sizeof(Words<Key>) + (HasTotal ? sizeof(Words<State>) : 0);
+  static WF_CONSTANT u32 kHeld = kBytes <= 8 ? 12 : kBytes <= 128 ? 128 / kBytes : 1;
+
+  u32 number;  // of the head in its span, or kNoHead
+  Key key;
+  State total;
+};
+
+// Its items move, since an index would put them in local memory.
+template <class Item, u32 Room>
+class Stack {
+ public:
+  [[nodiscard]] WF_DEVICE bool is_empty() const { return count_ == 0; }
+  [[nodiscard]] WF_DEVICE bool is_full() const { return count_ == Room; }
+
+  WF_DEVICE void push(const Item& item) {
+    WF_UNROLL(Room)
+    for (u32 i = Room - 1; i != 0; --i) items_[i] = items_[i - 1];
+    items_[0] = item;
+    ++count_;
+  }
+
+  WF_DEVICE Item pop() {
+    const Item top = items_[0];
+    WF_UNROLL(Room)
+    for (u32 i = 1; i < Room; ++i) items_[i - 1] = items_[i];
+    --count_;
+    return top;
+  }
+
+ private:
+  Item items_[Room] = {};
+  u32 count_ = 0;
+};
+
 // The key of the item before the span, or any key if there is none.
 template <class Keys, class Spec>
 WF_DEVICE auto key_before(const Call<Spec>& call, const Span& span) {
@@ -60,41 +102,6 @@ WF_DEVICE auto key_before(const Call<Spec>& call, const Span& span) {
     const auto origin = call.items_from(span.first - 1);
     return *call.template data<Keys>(origin.cursor(call.template strides<Keys>())(0));
   }
-}
-
-// Returns how many runs start in the span. They cut it into one more part than that, and part n is
-// from `places[n]` up to `places[n + 1]`.
-template <class Key>
-WF_DEVICE u32 list_heads(const Key* keys, Key before, const Span& span, u16* places) {
-  constexpr u32 kBatch = sizeof(Key) <= 8 ? 4 : 2;
-  u32 heads = 0;
-  WF_UNROLL(1)
-  for (u32 first = 0; first < span.count; first += kBatch * kWarpSize) {
-    bool is_head[kBatch];
-    WF_UNROLL(kBatch)
-    for (u32 i = 0; i < kBatch; ++i) {
-      const u32 item = first + i * kWarpSize + lane_index();
-      const u32 read = smaller(item, span.count - 1);
-      const bool opens = i == 0 && item == 0;
-      const bool differs = keys_differ(opens ? before : keys[larger(read, 1U) - 1], keys[read]);
-      is_head[i] = (item < span.count) & (differs | (opens & (span.first == 0)));
-    }
-    WF_UNROLL(kBatch)
-    for (u32 i = 0; i < kBatch; ++i) {
-      const u32 votes = ballot(is_head[i]);
-      if (is_head[i]) {
-        places[1 + heads + votes_before(votes)] =
-            static_cast<u16>(first + i * kWarpSize + lane_index());
-      }
-      heads += count_ones(votes);
-    }
-  }
-  if (lane_index() == 0) {
-    places[0] = 0;
-    places[heads + 1] = static_cast<u16>(span.count);
-  }
-  sync_warp();
-  return heads;
 }
 
 template <class Spec, class Keys, class... Values, class... Unique>
@@ -109,36 +116,57 @@ WF_DEVICE void reduce_runs(const Call<Spec>& call, List<Keys, Values...> /*input
   await_span(call, span, buffer);
 
   const auto* keys = buffer.template area<Keys>();
-  const u16* places = buffer.places();
-  const u32 heads = list_heads(keys, before_span, span, buffer.places());
-  const auto part = [&](u32 number) {
-    return SegmentPart{places[number], places[number + 1], span.index + places[number]};
-  };
-  const auto leaving = call.kHasTotals ? buffer.fold_shares(part(heads)) : op.identity();
+  const Heads<Spec::kPack> heads(keys, before_span, span, reinterpret_cast<u32*>(buffer.places()));
+  const auto part = [&](u32 begin, u32 end) { return SegmentPart{begin, end, span.index + begin}; };
+  const auto leaving =
+      call.kHasTotals ? buffer.fold_shares(part(heads.last(), span.count)) : op.identity();
   if (lane_index() == kWarpSize - 1) {
-    Header::get().warp_total[warp_index()] = Counting::of(leaving, heads);
+    Header::get().warp_total[warp_index()] = Counting::of(leaving, heads.count());
   }
   sync_block();
 
   // As in a select, all that this span's results could replace has been read by now.
   const Counting counting{op};
-  const auto before = prefix_of_span(call, counting, span, counting.identity()).outermost;
-  write_count(call, span, before.runs() + heads);
-  (write_compacted<Unique>(call, before.runs(), heads, [&](u32 i) { return keys[places[i + 1]]; }),
-   ...);
+  publish_tile(call, counting, span);
 
-  // Each part but the last ends a run, and so does the last of all.
-  const u32 ended = call.kHasTotals ? heads + (is_last_span(span) ? 1 : 0) : 0;
+  // The first batches fill the time of the look-back.
+  using Ended = EndedRun<typename Keys::Item, typename Spec::Op::State, Call<Spec>::kHasTotals>;
+  Stack<Ended, Ended::kHeld> held;
+  typename Heads<Spec::kPack>::Walk walk(heads, call.kHasTotals && is_last_span(span));
+  auto before = counting.identity();
   WF_UNROLL(1)
-  for (u32 done = 0; done < ended; done += kWarpSize) {
-    const u32 number = done + lane_index();
-    const u64 run = before.runs() + number - 1;
-    const bool is_wanted = number < ended && run < call.arguments.long_rows.capacity;
-    const auto row = call.rows_from(run);
-    auto seed = is_wanted ? call.seed(row, 0) : op.identity();
-    if (number == 0) seed = op.combine(seed, before.open());
-    const auto total = buffer.run_batch(is_wanted ? part(number) : SegmentPart{}, seed, false);
-    if (is_wanted) call.finish(row, 0, total);
+  for (bool has_waited = false; !has_waited || !walk.is_done(); has_waited = true) {
+    WF_UNROLL(1)
+    while (!held.is_full() && !walk.is_done()) {
+      const auto head = walk.next();
+      Ended ended{head.is_mine ? head.number : kNoHead,
+                  keys[head.number < heads.count() ? head.place : 0],
+                  {}};
+      if constexpr (Call<Spec>::kHasTotals) {
+        ended.total = buffer.run_batch(
+            head.is_mine ? part(head.previous, head.place) : SegmentPart{}, op.identity(), false);
+      }
+      held.push(ended);
+    }
+    if (!has_waited) {
+      before = prefix_of_span<false>(call, counting, span, counting.identity()).outermost;
+      write_count(call, span, before.runs() + heads.count());
+    }
+    WF_UNROLL(1)
+    while (!held.is_empty()) {
+      const Ended ended = held.pop();
+      const u64 run = before.runs() + ended.number;
+      const u64 capacity = call.arguments.long_rows.capacity;
+      if (ended.number < heads.count() && run < capacity)
+        (write_item<Unique>(call, before.runs(), ended.number, ended.key), ...);
+      if constexpr (Call<Spec>::kHasTotals) {
+        if (ended.number == kNoHead || run - 1 >= capacity) continue;
+        const auto row = call.rows_from(run - 1);
+        auto seed = call.seed(row, 0);
+        if (ended.number == 0) seed = op.combine(seed, before.open());
+        call.finish(row, 0, op.combine(seed, ended.total));
+      }
+    }
   }
 }
 

@@ -312,7 +312,8 @@ WF_DEVICE void segmented_columns(const Call<Spec>& call) {
   const ColumnTile<Spec> tile(call, share.kHeaderBytes, share.first_column, share.columns,
                               span.first_item, span.items, !is_in_gap);
   if (!is_in_gap) share.prefetch_ahead_of(span.first_item, span.items);
-  Cut* cuts = reinterpret_cast<Cut*>(shared_memory() + arguments.segmented.cuts_offset);
+  Cut* cuts =
+      reinterpret_cast<Cut*>(shared_memory() + arguments.segmented.cuts_end) - span.boundaries - 1;
   list_cuts(share, segments, span, cuts);
   tile.wait();
 

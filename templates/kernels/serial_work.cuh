@@ -12,8 +12,9 @@
 namespace warpfold::device {
 
 // A scan's way through a piece. An operator that rounds keeps the piece apart from the prefix.
-// Otherwise each small item would be rounded to the precision of a large prefix.
-template <class Op, class Before, class State = typename Op::State>
+// Otherwise each small item would be rounded to the precision of a large prefix. A chunk's scan
+// `IsSerial` all the same, since its state may be too large to combine twice.
+template <class Op, class Before, bool IsSerial, class State = typename Op::State>
 struct Progress {
   template <class... Items>
   WF_DEVICE State take(i64 index, Items... items) {
@@ -26,12 +27,12 @@ struct Progress {
   }
 
   [[nodiscard]] WF_DEVICE State finished(const State& value) const {
-    return Op::kExact ? value : op.combine(prefix.outermost, value);
+    return IsSerial ? value : op.combine(prefix.outermost, value);
   }
 
   const Op& op;
   const Before& prefix;
-  State running = Op::kExact ? prefix.outermost : op.identity();
+  State running = IsSerial ? prefix.outermost : op.identity();
 };
 
 // `Store` derives from it and holds the items. It has `read<Array>(piece, width, item)` and
@@ -57,7 +58,7 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
       auto fields = op.opened(total);
       if (Op::Shortcut::fold(fields, RawItems<Piece>{*this, piece})) return op.closed(fields);
     }
-    if constexpr (kHasShortcut<Op> || Op::kNests) {
+    if constexpr (kHasShortcut<Op> || Op::kNests || Spec::kHasChunks) {
       for_each_input<kHasShortcut<Op> ? 1 : Spec::kPack>(piece, [&](i64 index, auto... items) {
         total = op.combine(total, op.load(index, items...));
       });
@@ -86,7 +87,7 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
       if constexpr (Spec::kFlagged && Op::kNests) {
         return typename Op::template NestedProgress<Before>{op, prefix};
       } else {
-        return Progress<Op, Before>{op, prefix};
+        return Progress<Op, Before, (Op::kExact || Spec::kHasChunks)>{op, prefix};
       }
     }();
     if constexpr (has_scan_shortcut()) {
@@ -139,6 +140,15 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
     }
 
     [[nodiscard]] WF_DEVICE u32 count() const { return piece.count; }
+
+    // A fold may note that a staged piece is tame, which spares its scan a check.
+    WF_DEVICE void note_tame() const { work.tame_ = name(); }
+    [[nodiscard]] WF_DEVICE bool is_tame() const { return name() != 0 && work.tame_ == name(); }
+
+    [[nodiscard]] WF_DEVICE u32 name() const {
+      if constexpr (requires { piece.place(0); }) return piece.place(0) << 16 | piece.count;
+      return 0;
+    }
 
     const SerialWork& work;
     const Piece& piece;
@@ -234,6 +244,8 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
     }
     (store().template write<Out>(piece, item, results, window), ...);
   }
+
+  mutable u32 tame_ = 0;
 };
 
 }  // namespace warpfold::device

@@ -39,23 +39,31 @@ class Staged<Spec, Tile, Skews, List<In...>, List<Out...>>
 
   template <class Array, class Piece, u32 Count>
   [[nodiscard]] WF_DEVICE auto read(const Piece& piece, Width<Count> /*width*/, u32 item) const {
-    if constexpr (Array::kIsStaged) {
+    if constexpr (Array::kFetch == Fetch::kNothing) {
+      return Pack<typename Array::Item, Count>{};
+    } else if constexpr (Array::kIsStaged) {
       return piece.template read<Count>(area<Array>(), item);
-    } else if constexpr (Array::kFetch == Fetch::kNothing) {
-      return Pack<typename Array::Item, 1>{};
     } else {
-      static_assert(Count == 1);
-      return Pack<typename Array::Item, 1>{
-          {Array::Access::read(call_.operands.word, in_memory<Array>(piece, item))}};
+      Pack<typename Array::Item, Count> pack;
+      WF_UNROLL(Count)
+      for (u32 i = 0; i < Count; ++i) {
+        pack.item[i] = Array::Access::read(call_.operands.word, in_memory<Array>(piece, item + i));
+      }
+      return pack;
     }
   }
 
-  template <class Array, class Piece, class Results>
-  WF_DEVICE void write(const Piece& piece, u32 item, const Results& results, u32 window) const {
+  template <class Array, class Piece, u32 Count>
+  WF_DEVICE void write(const Piece& piece, u32 item,
+                       const Pack<typename Array::Item, Count>& results, u32 window) const {
     if constexpr (Array::kIsStaged) {
       piece.write(area<Array>(window), item, results);
     } else if constexpr (!Spec::kDiscards) {
-      Array::Access::write(call_.operands.word, in_memory<Array>(piece, item), results.item[0]);
+      WF_UNROLL(Count)
+      for (u32 i = 0; i < Count; ++i) {
+        Array::Access::write(call_.operands.word, in_memory<Array>(piece, item + i),
+                             results.item[i]);
+      }
     }
   }
 

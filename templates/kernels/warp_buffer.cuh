@@ -42,7 +42,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, WarpBuff
                                                  this->call_.arguments.size);
   }
 
-  // Room for the place of each item in the span, and for a few more.
+  // Room for the place of each item in the span, or in a reduce by key for a bit.
   [[nodiscard]] WF_DEVICE u16* places() const {
     return reinterpret_cast<u16*>(this->bytes_ + this->call_.arguments.long_rows.places_offset);
   }

@@ -47,12 +47,18 @@ class AffineShortcut {
   WF_DEVICE static bool fold(Fields& total, const Items& items) {
     Run run{total.b};
     Gain gain;
+    Real most_gate = 0;
+    Real most_term = 0;
     items.for_each([&](const Fields& item) {
       run.take(item);
       gain.take(item.a);
+      most_gate = fmax(most_gate, magnitude(item.a));
+      most_term = fmax(most_term, magnitude(item.b));
     });
     const bool is_sound = run.is_sound() && gain.is_sound() &&
                           !(run.has_been_tiny() && loses_digits<true>(total.b, false, items));
+    // No state that starts below the limit can then overflow, or grow back after an underflow.
+    if (kIsFloat<T> && is_sound && most_gate <= 1 && most_term < tame_limit()) items.note_tame();
     total = plain_if_moderate(with(total, gain.value(items.count()), Scaled<T>::of(run.h)));
     return is_sound;
   }
@@ -66,6 +72,7 @@ class AffineShortcut {
 
     template <class Items>
     [[nodiscard]] WF_DEVICE bool is_sound(const Items& items) const {
+      if (items.is_tame() && is_finite(start_.a) && magnitude(h_) < tame_limit()) return true;
       Run run{h_};
       items.for_each([&](const Fields& item) { run.take(item); });
       const bool has_underflowed = !(start_.b == T(0)) & is_tiny(h_);
@@ -111,6 +118,9 @@ class AffineShortcut {
     }
     return with(r, gain, term);
   }
+
+  // A piece has under 2^16 items.
+  WF_DEVICE static Real tame_limit() { return Format::power(Format::kBias - 20); }
 
   static WF_CONSTANT i32 kModerate = Format::kBias / 3;
 

@@ -200,7 +200,17 @@ WF_DEVICE u32 count_ones(u32 bits) { return __popc(bits); }
 WF_DEVICE u32 bit_width(u32 bits) { return 32 - __clz(bits); }
 WF_DEVICE u32 lowest_one(u32 bits) { return __ffs(bits) - 1; }
 
-// Both are off by about 2^-22, and take a subnormal as zero.
+// These are off by about 2^-22, and take a subnormal as zero.
+WF_DEVICE f32 rough_sqrt(f32 value) {
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+WF_DEVICE f32 rough_reciprocal(f32 value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
 WF_DEVICE f32 rough_exp2(f32 value) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
   return value;

@@ -159,8 +159,11 @@ inline u32 count_ones(u32 bits) {
 inline u32 bit_width(u32 bits) { return bits == 0 ? 0 : 32 - __builtin_clz(bits); }
 inline u32 lowest_one(u32 bits) { return __builtin_ctz(bits); }
 
-inline f32 rough_exp2(f32 value) { return __builtin_exp2f(value); }
-inline f32 rough_log2(f32 value) { return __builtin_log2f(value); }
+inline f32 flushed(f32 value) { return __builtin_fabsf(value) < 0x1p-126F ? value * 0 : value; }
+inline f32 rough_exp2(f32 value) { return flushed(__builtin_exp2f(value)); }
+inline f32 rough_reciprocal(f32 value) { return flushed(1 / flushed(value)); }
+inline f32 rough_sqrt(f32 value) { return __builtin_sqrtf(flushed(value)); }
+inline f32 rough_log2(f32 value) { return __builtin_log2f(flushed(value)); }
 
 inline f32 widen_f16(f16 value) {
   const u32 bits = static_cast<u32>(value);

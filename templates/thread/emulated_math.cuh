@@ -22,7 +22,7 @@ namespace warpfold_math {
 
 // clang-format off
 WF_FROM_LIBM(exp) WF_FROM_LIBM(fabs) WF_FROM_LIBM(fma) WF_FROM_LIBM(fmax) WF_FROM_LIBM(fmin)
-WF_FROM_LIBM(log1p)
+WF_FROM_LIBM(exp2) WF_FROM_LIBM(log1p) WF_FROM_LIBM(sqrt)
 // clang-format on
 
 }  // namespace warpfold_math

@@ -114,11 +114,26 @@ struct Width {
   static WF_CONSTANT u32 kItems = Count;
 };
 
+// The items [first, end), which are fewer than twice `Count`, in ever shorter packs.
+template <class Spec, u32 Count, class Visitor>
+WF_DEVICE void for_each_half(u32 first, u32 end, Visitor visit) {
+  if constexpr (Count != 0) {
+    if (end - first >= Count) {
+      visit(Width<Count>{}, Spec::kReverse ? end - Count : first);
+      Spec::kReverse ? end -= Count : first += Count;
+    }
+    for_each_half<Spec, Count / 2>(first, end, visit);
+  }
+}
+
 // The items [first, end), which are fewer than a pack.
 template <class Spec, class Piece, class Visitor>
 WF_DEVICE void for_each_item(u32 first, u32 end, Visitor visit) {
-  // Where nearly every piece has such ends, a loop takes longer to turn than to do a small step.
-  if constexpr (!Piece::kStartsPack && sizeof(typename Spec::Op::State) <= 8) {
+  if constexpr (Spec::kIsWide) {
+    // Each visit waits for global memory.
+    for_each_half<Spec, Spec::kPack / 2>(first, end, visit);
+  } else if constexpr (!Piece::kStartsPack && sizeof(typename Spec::Op::State) <= 8) {
+    // Where nearly every piece has such ends, a loop takes longer to turn than to do a small step.
     WF_UNROLL(Spec::kPack)
     for (u32 step = 0; step + 1 < Spec::kPack; ++step) {
       if (first + step < end) visit(Width<1>{}, Spec::kReverse ? end - 1 - step : first + step);
@@ -141,9 +156,9 @@ WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
   constexpr bool kIsUrgent = Spec::kScan && Spec::kLooksBack && Piece::kStartsPack && kPack <= 4 &&
                              sizeof(typename Spec::Op::State) <= 4;
   [[maybe_unused]] constexpr u32 kUnroll =
-      IsLong || kPack < Spec::kPack || sizeof(typename Spec::Op::State) > 32 ? 1
-      : kIsUrgent || (kPack == 1 && sizeof(typename Spec::Op::State) <= 16)  ? 4
-                                                                             : 2;
+      IsLong || Spec::kIsWide || kPack < Spec::kPack || sizeof(typename Spec::Op::State) > 32 ? 1
+      : kIsUrgent || (kPack == 1 && sizeof(typename Spec::Op::State) <= 16)                   ? 4
+                                                                                              : 2;
   const u32 head = kHasHead ? smaller((0 - piece.first) % kPack, piece.count) : 0;
   const u32 tail = piece.count - (piece.count - head) % kPack;
   if constexpr (Spec::kReverse) {

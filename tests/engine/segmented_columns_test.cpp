@@ -41,6 +41,36 @@ TEST_CASE("a small run of segments with 1 to 300 columns, by an operator that do
   in_parallel(scenarios.size(), [&](std::size_t index) { run_scenario(scenarios[index], index); });
 }
 
+TEST_CASE("a small run of wide columns, which are not staged") {
+  const std::vector<Request> requests{
+      {.is_scan = false, .op = kMixer, .input = u32},
+      {.op = kMixer, .input = u32, .exclusive = true},
+      {.op = kMixer, .input = u32, .reverse = true},
+      {.is_scan = false, .op = "max", .input = bf16},
+      {.is_scan = false, .op = "sum", .input = f64},
+      {.op = kMaxWithIndex, .input = f32, .exclusive = true, .reverse = true}};
+  in_parallel(2 * requests.size(), [&](std::size_t index) {
+    // Every length up to two packs, and one that takes levels of the look-back.
+    Shape offsets{2};
+    for (std::int64_t i = 0; i < 60; ++i)
+      offsets.push_back(offsets.back() + (i == 30 ? 700 : i % 18));
+    const bool is_plain = index % 2 == 0;
+    Scenario scenario{.request = requests[index / 2],
+                      .shape = {is_plain ? 1 : 2, offsets.back() + 3, is_plain ? 128 : 136},
+                      .cut = Cut::kSegments,
+                      .axes = {1},
+                      .offsets = offsets,
+                      .seed = is_plain ? SeedKind::kHost : SeedKind::kEachRowOnDevice,
+                      .gives_total = requests[index / 2].is_scan,
+                      .scatters_rows = !is_plain,
+                      .zero_gaps = is_plain};
+    scenario.layouts[0].offset = is_plain ? 0 : 1;
+    if (!schedule_of(scenario).spec.operation.is_wide)
+      throw std::runtime_error(scenario.text() + " is staged");
+    run_scenario(scenario, index);
+  });
+}
+
 TEST_CASE("each kind of cut, by an operator that does not commute") {
   std::vector<std::uint64_t> recipes;
   for (const Suits& suits : std::vector<Suits>{

@@ -110,6 +110,35 @@ TEST_CASE("the products and recurrences that regrouping once spoiled") {
   CHECK((lost == Values(1000, kInf)));
 }
 
+TEST_CASE("gates of at most 1 still bring back a state that has overflowed") {
+  const Value most = 0x1p128L - 0x1p105L;
+  const auto last = [](const Values& terms, Value first) {
+    const Values gates(terms.size(), 1);
+    return flat(terms.size())
+        .scan({gates, terms}, ops::recurrence, f32, f32, {.init = static_cast<double>(first)})
+        .back();
+  };
+  CHECK(last(repeated({0x1p106, -0x1p106}, 5000), most) == most);
+  CHECK(last(repeated({0x1p126, -0x1p126}, 5000), 0x1.8p127) == 0x1.8p127);
+}
+
+TEST_CASE("a recurrence keeps its range by chunks, where a term is the same at every step") {
+  const Rows rows({"chunks", {300, 40}, 0, Tiles::kUsual});
+  for (const bool reverse : {false, true}) {
+    const Values a = wandering_factors(rows, reverse, 1);
+    Array gates = rows.array(a, f32);
+    Array term = array_of(f32, {0});
+    Array h = rows.array(a, f32);
+    engine().scan({gates.view(), term.view()}, h.view(), ops::recurrence,
+                  {.over = axis(0), .reverse = reverse, .init = 3});
+    const Values found = h.values();
+    CHECK_NOTHROW(rows.for_each(reverse, [&](std::size_t /*row*/, const Places& places) {
+      Value exact = 3;
+      for (const std::size_t i : places) require_near(found[i], exact *= a[i], 0, "chunks", i);
+    }));
+  }
+}
+
 TEST_CASE("a NaN outlasts a gate of 0, and an infinite gate is not lost on a state of 0") {
   const auto states = [](const Values& a, const Values& b) {
     return flat(a.size()).scan({a, b}, ops::recurrence, f32, f32);

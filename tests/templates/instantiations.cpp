@@ -4,7 +4,9 @@
 #include "adaptors/carrying.cuh"
 #include "adaptors/flagged.cuh"
 #include "adaptors/optional.cuh"
+#include "adaptors/wide.cuh"
 #include "adaptors/words.cuh"
+#include "kernels/chunks.cuh"
 #include "kernels/columns.cuh"
 #include "kernels/direct_columns.cuh"
 #include "kernels/runs.cuh"
@@ -62,6 +64,8 @@ struct Sample {
   using Offset = i32;
   static constexpr bool kListsPlaces = false;
   static constexpr bool kJoinsLines = Scan;
+  static constexpr bool kHasChunks = false;
+  static constexpr bool kIsWide = false;
   static constexpr bool kScan = Scan;
   static constexpr bool kExclusive = Scan;
   static constexpr bool kReverse = Scan;
@@ -99,6 +103,29 @@ struct SegmentedSample : Sample<f32, f32, f32, Scan> {
   using Begins = RowArray<u64, 24>;
   using Ends = RowArray<i8, 27>;
   using SegmentCount = RowArray<i32, 30>;
+};
+
+struct WideSample : SegmentedSample<true> {
+  using Pair = Small<f32, 2>;
+  using Op = Wide<Sum<f32, f64, f32>, 2>;
+  using Inputs = List<ItemArray<Pair, 6, false, false, 0, Fetch::kOwn, InMemory<8, 0>>>;
+  using Outputs = List<ItemArray<Pair, 12, false, false, kNoArea, Fetch::kOwn, InMemory<4, 0>>>;
+  using Totals = List<RowArray<Pair, 18, InMemory<4, 0>>>;
+  using Seeds = List<RowValue<f64, 21>>;
+  static constexpr bool kIsWide = true;
+};
+
+template <Pass Which, Fetch Reads, Fetch Writes>
+struct ChunkSample : SegmentedSample<true> {
+  using Op = Sum<f32, f64, f32>;
+  using Inputs = List<ItemArray<f32, 6, false, false, 0, Reads, InMemory<4, 0>>>;
+  using Outputs = List<ItemArray<f32, 12, false, false, kNoArea, Writes, InMemory<4, 0>>>;
+  using Seeds = List<RowValue<f64, 21>>;
+  using Starts = RowArray<u32, 30>;
+  static constexpr Pass kPass = Which;
+  static constexpr bool kHasChunks = true;
+  static constexpr bool kHasLongSteps = Which == Pass::kTotals;
+  static constexpr u32 kItemDims = 1;
 };
 
 struct BlocksSample : Sample<f32, f64, f32, true> {
@@ -218,6 +245,10 @@ WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWor
   segmented_columns(Call<SegmentedSample<true>>(arguments, operands));
   segmented_columns(Call<SegmentedSample<false>>(arguments, operands));
   segmented_columns(Call<BlocksSample>(arguments, operands));
+  segmented_columns(Call<WideSample>(arguments, operands));
+  chunks(Call<ChunkSample<Pass::kTotals, Fetch::kNext, Fetch::kOwn>>(arguments, operands));
+  chunks(Call<ChunkSample<Pass::kScan, Fetch::kHeld, Fetch::kOnce>>(arguments, operands));
+  chunks(Call<ChunkSample<Pass::kScan, Fetch::kShared, Fetch::kShared>>(arguments, operands));
   const Table<f16, f32, 2, false> table(nullptr, operands.word, &arguments.port, 0);
   *operands.address<f32, 0>() = table[table.size()] + table(table.extent(0), 1);
 }
