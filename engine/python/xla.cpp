@@ -20,11 +20,13 @@ struct XlaCall {
     bindings = made.bindings;
     // No device changes how much scratch a call takes.
     const detail::CallPlan plan(call, detail::Sequence(call), {}, {});
+    for (const detail::Stage& stage : plan.stages) kernels.push_back(stage.kernel);
     scratch_bytes = plan.array_bytes + plan.stage_bytes;
   }
 
   detail::Call call;
   detail::Bindings bindings;
+  std::vector<detail::Blueprint> kernels;
   std::size_t scratch_bytes = 0;
 };
 
@@ -125,6 +127,11 @@ void bind_xla(nb::module_& module) {
   bound.def(nb::init<>())
       .def_prop_ro("scratch_bytes",
                    [](const XlaCall& own) { return own.scratch_bytes + kScratchAlignment; })
+      .def_prop_ro("kernels", [](const XlaCall& own) { return own.kernels.size(); })
+      .def("compile",
+           [](const XlaCall& own, std::size_t kernel, const Engine& engine, int architecture) {
+             run([&] { engine.state().compile_ahead(own.kernels.at(kernel), architecture); });
+           })
       .def("register", [](const XlaCall& own, const std::string& key, const Engine& engine) {
         Registry::get().add(key, {own, engine});
       });

@@ -1,5 +1,6 @@
 """Associative functions, written once for PyTorch and JAX, each with items that suit it."""
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -39,11 +40,20 @@ def softmax(xp, left, right):
     }
 
 
+def beside(xp, x):
+    """The keywords that put a new array on the device of `x`."""
+    return {"device": x.device} if xp.__name__ == "torch" else {}
+
+
+def identity_like(xp, x):
+    return xp.eye(x.shape[-1], dtype=x.dtype, **beside(xp, x))
+
+
 def kalman(xp, left, right):
     """The filtering operator of Sarkka and Garcia-Fernandez (2021)."""
     a1, b1, c1, eta1, j1 = left
     a2, b2, c2, eta2, j2 = right
-    eye = xp.eye(a1.shape[-1], dtype=a1.dtype)
+    eye = identity_like(xp, a1)
     forward = xp.linalg.solve((eye + c1 @ j2).mT, a2.mT).mT
     backward = xp.linalg.solve((eye + j2 @ c1).mT, a1).mT
 
@@ -104,7 +114,7 @@ def items_of(function, shape, seed=0):
 def pointwise_functions(xp):
     """Each takes a (3, 3) matrix of numbers between 0 and 1, and gives one."""
     order = [2, 0, 1]
-    eye = lambda x: xp.eye(3, dtype=x.dtype)  # noqa: E731
+    eye = functools.partial(identity_like, xp)
     return [
         lambda x: xp.sin(x) * xp.cos(x) + xp.tanh(x) - xp.tan(x) / xp.cosh(x) + xp.sinh(x),
         lambda x: xp.log1p(x) + xp.expm1(x) * xp.sqrt(x) + xp.log2(x) + xp.exp2(x) + xp.log10(x),
@@ -122,5 +132,8 @@ def pointwise_functions(xp):
         lambda x: xp.linalg.inv(x + eye(x)) + xp.linalg.det(x)[..., None, None],
         lambda x: xp.linalg.cholesky(x @ x.mT + eye(x)) + xp.linalg.slogdet(x)[1][..., None, None],
         lambda x: (xp.exp(1j * x) / (x.mT + 2j)).imag + abs(xp.sqrt(x + 1j).conj() * (x - 1j)),
-        lambda x: x / xp.linalg.vector_norm(x, axis=-1)[..., None] + xp.asarray([1.0, 2.0, 3.0]),
+        lambda x: (
+            x / xp.linalg.vector_norm(x, axis=-1)[..., None]
+            + xp.asarray([1.0, 2.0, 3.0], **beside(xp, x))
+        ),
     ]

@@ -34,6 +34,18 @@ except KeyboardInterrupt:
     assert (result.stdout, result.stderr) == ("raised\n", "")
 
 
+def test_a_thread_may_call_jax_after_the_main_thread_has_returned():
+    pytest.importorskip("warpfold.jax")
+    code = """
+import jax, warpfold.jax as wj
+def work():
+    threading.main_thread().join()
+    print(jax.jit(wj.cumsum)(jax.numpy.ones(3)))
+threading.Thread(target=work).start()
+"""
+    assert run_python(code).stdout == "[1. 2. 3.]\n"
+
+
 def test_python_may_exit_while_daemon_threads_are_in_calls():
     code = """
 engine, x = wf.Engine("emulator"), numpy.ones(2000)

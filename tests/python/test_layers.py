@@ -105,6 +105,94 @@ def test_few_channels_and_many_states(channels, states, orders, device):
     assert_same(lambda *x: fused("mamba", *x), lambda *x: serial("mamba", *x), given, orders)
 
 
+@pytest.mark.parametrize("name", ["rg_lru", "mamba"])
+def test_a_layer_in_reverse(name, device):
+    bounds = [0, 3, 131, 140]
+
+    def ours(xs, parameters):
+        offsets = 140 - torch.tensor(bounds[::-1], device=device)
+        xs = [x.flip(1) for x in xs]
+        return fused(name, xs, parameters, offsets=offsets, reverse=True).flip(1)
+
+    assert_same(ours, lambda *x: serial(name, *x, bounds=bounds), operands(name, device)[:2])
+
+
+@pytest.mark.parametrize("name", ["rg_lru", "mamba"])
+def test_half_precision_costs_a_layer_about_one_rounding(name, device):
+    xs, parameters, _ = operands(name, device)
+    given = [(3 * x).bfloat16() for x in xs], [x.float() for x in parameters]
+    g = torch.randn_like(given[0][0])
+
+    def results(layer, widen):
+        xs, own = ([widen(x).detach().requires_grad_() for x in part] for part in given)
+        y = layer(name, xs, own)
+        return y, *torch.autograd.grad(y, [*xs, *own], widen(g))
+
+    found, expected = results(fused, torch.clone), results(serial, torch.Tensor.double)
+    for ours, exact in zip(found, expected, strict=True):
+        assert (ours - exact).norm() <= 2**-7 * exact.norm()
+
+
+def test_quick_functions_keep_the_digits_of_half_precision(device):
+    x = torch.logspace(-30, 1.9, 500, device=device)
+    x = torch.cat([x, -x, x.new_tensor([0, torch.inf, -torch.inf, torch.nan])]).bfloat16()[None]
+
+    def functions(x, _=None):
+        return x.exp(), x.exp2(), x.expm1(), x.sqrt(), x.sigmoid(), softplus(x), 1 / x
+
+    found = wt.associative_scan(torch.add, x, 0, post=functions)
+    expected = tuple(y.bfloat16() for y in functions(x.double()))
+    assert_close(found, expected, rtol=2**-7, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_quick_functions_of_an_operator(dtype, device):
+    names = ["exp", "exp2", "log1p", "sqrt", "reciprocal"]
+    calls = ", ".join(f"fast_{name}(x)" for name in names)
+    op = wf.Op(state=names, inputs=["x"], load=f"return {{{calls}}};", combine="return r;")
+    x = torch.tensor([-0.9, -0.03, -1e-9, 0, 1e-9, 0.04, 7, torch.inf], dtype=dtype, device=device)
+    expected = [getattr(x, name)() for name in names]
+    assert_close(list(wf.scan(x, op)), expected, rtol=1e-5, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("name", ["softplus", "mish", "elu", "celu", "selu"])
+def test_a_branch_that_overflows_and_is_not_taken_leaves_the_derivatives_alone(name, device):
+    function = getattr(torch.nn.functional, name)
+    x = torch.tensor([[-3, 0.5, 19, 89, 800, 1e4]], device=device).T.requires_grad_()
+
+    def slope_and_curvature(y):
+        (slope,) = torch.autograd.grad(y.sum(), x, create_graph=True)
+        return slope, *torch.autograd.grad(slope.sum(), x)
+
+    found = slope_and_curvature(wt.associative_scan(torch.add, x, 1, pre=function))
+    slope, curvature = slope_and_curvature(function(x))
+    assert_close(found, (slope, curvature.nan_to_num()))
+
+
+def test_a_mask_of_the_lowest_float_gives_exact_gates(device):
+    x = torch.full((3, 20), torch.finfo().min, device=device)
+    mask = torch.tensor([0.0, 1, 0, 1, 1], device=device)
+    found = wt.associative_scan(
+        torch.add, x, 0, post=lambda _, x: (x[..., None] * mask).exp().sum(-1)
+    )
+    assert_close(found, torch.full_like(x, 2), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("bounds", [None, [1, 70, 70, 200]])
+def test_the_built_in_recurrence_with_one_gate_for_all_steps(dtype, reverse, bounds, device):
+    rows = (2, 19) if bounds is None else (2, 3, 19)
+    given = [torch.randn(shape, dtype=dtype).to(device) for shape in ([19], (2, 203, 19), rows)]
+    given[0] = given[0].sgn() * 0.95
+    options = {"reverse": reverse, "offsets": bounds and torch.tensor(bounds, device=device)}
+
+    def shared(a, b, first):
+        return wt.linear_recurrence(a, b, 1, initial=first, return_final_state=True, **options)
+
+    assert_same(shared, lambda a, b, first: shared(a + 0 * b, b, first), given, 2)
+
+
 def test_decoding_is_one_launch_and_keeps_a_wide_state(device):
     xs, parameters, first = operands("mamba", device, 6, 40, 16)
     xs, parameters = [x.bfloat16() for x in xs], [x.float() for x in parameters]

@@ -190,3 +190,30 @@ def test_install(device):
         wt.uninstall()
     assert_close(found, expected)
     assert (count, counted()[1]) == (7, 0)
+
+
+def test_install_under_a_transformers_model(device):
+    """OPT numbers its positions with a cumsum, and top-p sampling takes one of probabilities."""
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 32, "word_embed_proj_dim": 32, "ffn_dim": 64, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    config = transformers.OPTConfig(vocab_size=5000, num_hidden_layers=2, init_std=0.5, **sizes)
+    model = transformers.OPTForCausalLM(config).to(device).eval()
+    prompts = torch.randint(3, 5000, (3, 7), device=device)
+    mask = torch.arange(7, device=device) >= torch.arange(3, device=device)[:, None]
+    options = {"do_sample": True, "top_p": 0.9, "top_k": 0, "max_new_tokens": 6}
+
+    def sampled():
+        torch.manual_seed(1)
+        before = wf.default_engine().stats()["launches"]
+        tokens = model.generate(prompts, attention_mask=mask.long(), **options)
+        return tokens, wf.default_engine().stats()["launches"] - before
+
+    expected, _ = sampled()
+    wt.install()
+    try:
+        tokens, launches = sampled()
+    finally:
+        wt.uninstall()
+    assert_close(tokens, expected)
+    assert launches > options["max_new_tokens"]

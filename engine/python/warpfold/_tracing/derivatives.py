@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from warpfold._tracing.graph import FLOATS, Node, cast, in_order, make, reached_from, select
 
@@ -93,37 +94,62 @@ def _scales(node: Node) -> Iterable[tuple[Node, Scale]]:
     return zip(args, scales, strict=False)
 
 
-def _edges(roots: Iterable[Node], sources: Iterable[Node]) -> Iterator[tuple[Node, Node, Scale]]:
-    """From each argument that depends on a source to its node, the earliest first."""
-    roots = list(roots)
-    reached = reached_from(sources, roots)
-    for node in in_order(roots):
-        if node in reached and node.dtype in FLOATS:
-            for arg, scale in _scales(node):
-                if arg in reached and arg.dtype in FLOATS:
-                    yield arg, node, scale
-
-
-def _add(sums: dict[Node, Node], key: Node, term: Node) -> None:
-    term = cast(term, key.dtype)
-    sums[key] = sums[key] + term if key in sums else term
-
-
 def jvp(roots: Sequence[Node], tangents: Mapping[Node, Node]) -> list[Node | None]:
     found = dict(tangents)
-    for arg, node, scale in _edges(roots, tangents):
-        if arg in found:
-            _add(found, node, scale(cast(found[arg], node.dtype)))
+    for node in in_order(roots):
+        if node.dtype not in FLOATS or not any(arg in found for arg in node.args):
+            continue
+        for arg, scale in _scales(node):
+            if arg in found and arg.dtype in FLOATS:
+                term = cast(scale(cast(found[arg], node.dtype)), node.dtype)
+                found[node] = found[node] + term if node in found else term
     return [found.get(root) for root in roots]
+
+
+class _Masked(NamedTuple):
+    """A gradient that is 0 unless `mask` holds. The mask goes on last, so that a branch which was
+    not taken gives 0 even where its slope is infinite."""
+
+    term: Node
+    mask: Node | None = None
+
+    def value(self) -> Node:
+        return self.term if self.mask is None else select(self.mask, self.term, self.term.like(0))
+
+    def plus(self, other: _Masked) -> _Masked:
+        if self.mask is other.mask:
+            return _Masked(self.term + other.term, self.mask)
+        return _Masked(self.value() + other.value())
+
+
+def _branches(node: Node, gradient: _Masked) -> Iterator[tuple[Node, _Masked]]:
+    condition, *branches = node.args
+    for branch, mask in zip(branches, (condition, make("not", condition)), strict=True):
+        both = mask if gradient.mask is None else make("and", gradient.mask, mask)
+        yield branch, _Masked(gradient.term, both)
 
 
 def vjp(gradients: Sequence[tuple[Node, Node]], by: Sequence[Node]) -> list[Node | None]:
     """`gradients` has pairs of a result and its gradient."""
-    found: dict[Node, Node] = {}
+    found: dict[Node, _Masked] = {}
+
+    def add(node: Node, gradient: _Masked) -> None:
+        gradient = gradient._replace(term=cast(gradient.term, node.dtype))
+        found[node] = found[node].plus(gradient) if node in found else gradient
+
     for root, gradient in gradients:
         if root.dtype in FLOATS:
-            _add(found, root, gradient)
-    for arg, node, scale in reversed(list(_edges(found, by))):
-        if node in found:
-            _add(found, arg, scale(found[node]))
-    return [found.get(node) for node in by]
+            add(root, _Masked(gradient))
+    reached = reached_from(by, list(found))
+    for node in reversed(in_order(list(found))):
+        if node not in found or node not in reached:
+            continue
+        term, mask = found[node]
+        if node.op == "select":
+            shares = list(_branches(node, found[node]))
+        else:
+            shares = [(arg, _Masked(scale(term), mask)) for arg, scale in _scales(node)]
+        for arg, share in reversed(shares):
+            if arg in reached and arg.dtype in FLOATS:
+                add(arg, share)
+    return [found[node].value() if node in found else None for node in by]

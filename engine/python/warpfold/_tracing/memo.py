@@ -53,6 +53,7 @@ def _names_in(code: types.CodeType) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
+@functools.lru_cache(maxsize=4 * KEPT)
 def _is_library(module: str | None) -> bool:
     return (module or "builtins").partition(".")[0] in _LIBRARIES
 
@@ -98,7 +99,7 @@ class _Survey:
         if isinstance(value, self._tensor_type):
             self.tensors.append(value)
             array: Any = value
-            self._parts.append((tuple(map(str, array.shape)), array.dtype))
+            self._parts.append((str(array.shape), array.dtype))
         elif isinstance(value, np.ndarray):
             self._parts.append((value.shape, value.dtype, hash(value.tobytes())))
         elif isinstance(value, types.FunctionType):

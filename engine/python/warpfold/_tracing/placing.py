@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from warpfold._errors import InvalidArgumentError
 from warpfold._tracing.launch import Extents, Shape
-from warpfold._tracing.program import Field, Program
+from warpfold._tracing.program import KEPT, Field, Program
 from warpfold._tracing.views import View
 
 
@@ -18,6 +19,13 @@ class Arrays(NamedTuple):
     permute: Callable[[Any, tuple[int, ...]], Any]
     broadcast: Callable[[Any, Shape], Any]
     convert: Callable[[Any, str], Any]
+
+
+@functools.lru_cache(maxsize=KEPT)
+def _order_of(axes: tuple[int | None, ...], rank: int) -> tuple[int, ...]:
+    """Empty if no axis need move."""
+    own = [axis for axis in axes if axis is not None]
+    return () if own == sorted(own) else (*own, *(n for n in range(rank) if n not in own))
 
 
 class Placement(NamedTuple):
@@ -47,10 +55,9 @@ class Placement(NamedTuple):
         x = self.viewed(x)
         if self.is_plain():
             return x
-        own = [axis for axis in self.axes if axis is not None]
-        shape = tuple(1 if axis is None else x.shape[axis] for axis in self.axes)
-        order = (*own, *(axis for axis in range(self.rank) if axis not in own))
-        return arrays.permute(x, order).reshape(shape)
+        given, order = x.shape, _order_of(self.axes, self.rank)
+        shape = [1 if axis is None else given[axis] for axis in self.axes]
+        return (arrays.permute(x, order) if order else x).reshape(shape)
 
     def restored(self, y: Any, arrays: Arrays) -> Any:
         """Along a batch axis that the array lacks, every result is the same."""

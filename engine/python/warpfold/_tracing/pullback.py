@@ -136,10 +136,12 @@ def pullback(
     stored = text.stored_fields(program)
     takes_rounded, is_in_order = _is_harmless(program, rules), _chooses_paths(program, rules)
     vjp = {
-        "combine_vjp": text.assigning(rules.combine.items()),
-        "load_vjp": text.assigning(rules.load.items()),
-        "store_vjp": text.assigning(rules.store.items()) if text.has_store(program, False) else "",
-        "store_total_vjp": text.assigning(rules.total.items())
+        "combine_vjp": text.assigning(program, rules.combine.items()),
+        "load_vjp": text.assigning(program, rules.load.items()),
+        "store_vjp": text.assigning(program, rules.store.items())
+        if text.has_store(program, False)
+        else "",
+        "store_total_vjp": text.assigning(program, rules.total.items())
         if text.has_store(program, True)
         else "",
         "vjp_ignores": [

@@ -7,10 +7,18 @@ import math
 from collections.abc import Iterable, Sequence
 
 from warpfold._tracing import graph
-from warpfold._tracing.elements import is_complex
+from warpfold._tracing.elements import is_complex, is_inexact
 from warpfold._tracing.graph import FLOATS, Node
 from warpfold._tracing.program import Field, Nodes, Program, flat, read_by
 from warpfold._types import NAMES
+
+# Their code is long and has loops, so the compiler would neither share nor hoist its copies.
+_OUTLINED = ("sin", "cos", "tan")
+_HELPERS = "\n".join(
+    f"template <class R> __attribute__((noinline, const)) R outlined_{name}(R x) "
+    f"{{ return {name}(x); }}"
+    for name in _OUTLINED
+)
 
 _FORMS = {
     **{"add": "{0} + {1}", "sub": "{0} - {1}", "mul": "{0} * {1}", "div": "{0} / {1}"},
@@ -20,9 +28,22 @@ _FORMS = {
     **{"neg": "-{0}", "stop": "{0}", "custom": "{0}"},
     "select": "{0} ? {1} : {2}",
     "cast": "convert<{type}>({0})",
+    **{name: f"outlined_{name}({{0}})" for name in _OUTLINED},
     "sigmoid": "1 / (1 + exp(-{0}))",
     "logaddexp": "maximum({0}, {1}) + log1p(exp({0} == {1} ? {type}(0) : -fabs({0} - {1})))",
 }
+# For f32 whose results are rounded to half precision. Each is within about 1e-5.
+_ROUGH_FORMS = {
+    "exp": "fast_exp({0})",
+    "exp2": "fast_exp2({0})",
+    "expm1": "fabs({0}) < 0x1p-4F"
+    " ? {0} * fma({0}, fma({0}, fma({0}, 1 / 24.0F, 1 / 6.0F), 0.5F), 1.0F) : fast_exp({0}) - 1",
+    "sqrt": "fast_sqrt({0})",
+    "sigmoid": "fast_reciprocal(1 + fast_exp(-{0}))",
+    "logaddexp": "maximum({0}, {1}) + fast_log1p(fast_exp({0} == {1} ? 0.0F : -fabs({0} - {1})))",
+}
+# A factor with this many uses is worth scaling once.
+_MANY_USES = 4
 # These wrap, and have no undefined case.
 _INTEGER_FORMS = {
     **{"add": "add({0}, {1})", "mul": "multiply({0}, {1})", "sub": "u64({0}) - u64({1})"},
@@ -51,7 +72,8 @@ def _literal(node: Node) -> str:
 class _Body:
     """Statements that compute the `roots`, after which each has a name."""
 
-    def __init__(self, roots: Sequence[Node]) -> None:
+    def __init__(self, roots: Sequence[Node], is_rough: bool) -> None:
+        self._is_rough = is_rough
         nodes = graph.in_order(roots, computed_only=True)
         computed = (node.args[:1] if node.op == "custom" else node.args for node in nodes)
         self._uses = collections.Counter([*roots, *flat(computed)])
@@ -71,6 +93,25 @@ class _Body:
             return None
         return next((x for x in node.args[::-1] if x.op == "mul" and self._uses[x] == 1), None)
 
+    def _quick_form(self, node: Node) -> str | None:
+        """A quick exp costs one more rounding of its argument, and a product has had one."""
+        first = node.args[0]
+        if node.op == "exp" and first.op == "mul":
+            other, shared = sorted(first.args, key=self._uses.__getitem__)
+            if self._uses[shared] < _MANY_USES:
+                return "fast_exp({0})"
+            scaled = f"{self.names[shared]} * 0x1.715476p0F"
+            # Were it infinite, a factor of 0 would give NaN.
+            factor = f"is_infinite({scaled}) ? {self.names[shared]} : {scaled}"
+            return f"fast_exp2({self.names[other]} * ({factor}))"
+        if not self._is_rough:
+            return None
+        if node.op == "log1p" and first.op == "exp":
+            return "fast_log1p({0})"
+        if node.op == "div" and first.op == "constant" and 0.25 <= abs(first.number) <= 4:
+            return "{0} * fast_reciprocal({1})"
+        return _ROUGH_FORMS.get(node.op)
+
     def _expression(self, node: Node) -> str:
         if product := self._product_in(node):
             place = node.args.index(product)
@@ -79,12 +120,19 @@ class _Body:
             return f"fma({signs[place]}{a}, {b}, {signs[1 - place]}{other})"
         args = [self.names[arg] for arg in node.args[: 1 if node.op == "custom" else None]]
         form = _INTEGER_FORMS.get(node.op) if "int" in node.dtype else None
+        form = self._quick_form(node) if node.dtype == "float32" else form
         form = form or _FORMS.get(node.op) or f"{node.op}({', '.join(args)})"
         return form.format(*args, type=_type(node.dtype))
 
 
-def _returning(fields: Sequence[Field], parts: Sequence[Nodes]) -> str:
-    body = _Body(flat(parts))
+def _is_rough(program: Program) -> bool:
+    """Whether its float results are all of half precision, bar a scan's final state."""
+    types = {y.dtype for y in program.outputs if is_inexact(y.dtype) and not y.by_row}
+    return bool(types) and types <= {"float16", "bfloat16"}
+
+
+def _returning(program: Program, fields: Sequence[Field], parts: Sequence[Nodes]) -> str:
+    body = _Body(flat(parts), _is_rough(program))
     values = []
     for field, nodes in zip(fields, parts, strict=True):
         names = [body.names[node] for node in nodes]
@@ -96,10 +144,10 @@ def _returning(fields: Sequence[Field], parts: Sequence[Nodes]) -> str:
     return "\n".join([*body.lines, f"return {{{', '.join(values)}}};"])
 
 
-def assigning(pairs: Iterable[tuple[Node, Node]]) -> str:
+def assigning(program: Program, pairs: Iterable[tuple[Node, Node]]) -> str:
     """Each pair is a variable and its value."""
     pairs = list(pairs)
-    body = _Body([value for _, value in pairs])
+    body = _Body([value for _, value in pairs], _is_rough(program))
     return "\n".join([*body.lines, *(f"{x.text} = {body.names[y]};" for x, y in pairs)]) or ";"
 
 
@@ -141,18 +189,19 @@ def source_of(program: Program) -> dict[str, object]:
             return ""
         pairs = zip(program.outputs, program.store, strict=True)
         parts = [own if y.by_row == by_row else tuple(x.like(0) for x in own) for y, own in pairs]
-        return _returning(program.outputs, parts)
+        return _returning(program, program.outputs, parts)
 
     return {
         "name": "traced",
         "state": declared(program.state),
         "inputs": declared(program.inputs[number] for number in read_inputs(program)),
         "outputs": declared(output_fields(program)),
-        "load": _returning(program.state, program.load),
-        "combine": _returning(program.state, program.combine),
+        "load": _returning(program, program.state, program.load),
+        "combine": _returning(program, program.state, program.combine),
         "store": store(by_row=False),
         "store_total": store(by_row=True),
         # Whether a result for no items is an error has been settled by the call that gave it.
         "empty": "{}" if program.order and program.reduces else "",
+        "helpers": _HELPERS,
         "limit_doublings": 2,
     }

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -22,6 +24,16 @@ Arrays = Sequence[Array | None]
 
 for _platform in ("cpu", "CUDA"):
     jax.ffi.register_ffi_target("warpfold", _native.xla_handler, platform=_platform)
+
+
+# They compile a function's kernels side by side, while XLA compiles the rest of it. If one fails,
+# the first run compiles that kernel again, and reports why.
+_COMPILERS = ThreadPoolExecutor(4, "warpfold")
+
+
+def _compile(call: _native.XlaCall, kernel: int, engine: _native.Engine, on_gpu: bool) -> None:
+    version = jax.local_devices(backend="cuda")[0].compute_capability if on_gpu else "0"
+    call.compile(kernel, engine, int(version.replace(".", "")))
 
 
 def present(arrays: Sequence[object]) -> tuple[int, ...]:
@@ -93,7 +105,11 @@ class CustomCall:
             engine.__getstate__(),
         )
         key = hashlib.sha256(repr(description).encode()).hexdigest()
-        recorded.register(key, engine._for_xla(self._on_gpu))
+        native = engine._for_xla(self._on_gpu)
+        recorded.register(key, native)
+        with contextlib.suppress(RuntimeError):  # the pool closes when the main thread returns
+            for kernel in range(recorded.kernels):
+                _COMPILERS.submit(_compile, recorded, kernel, native, self._on_gpu)
         count = len(buffers) - len(present(lists[-1]))
         scratch = jax.ShapeDtypeStruct((recorded.scratch_bytes,), jnp.uint8)
         results = [*(jax.ShapeDtypeStruct(y.shape, y.dtype) for y in buffers[count:]), scratch]

@@ -129,6 +129,14 @@ def _rev(out: Operand, x: Value, dimensions: Sequence[int]) -> Value:
     return x
 
 
+@RULES.of("tile")
+def _tile(out: Operand, x: Value, reps: Sequence[int]) -> Value:
+    for axis, times in enumerate(reps):
+        if times != 1 and x.shape[axis] != 1:
+            x = concatenated([x] * times, axis)
+    return x
+
+
 @RULES.of("split")
 def _split(out: Sequence[Operand], x: Value, sizes: Sequence[int], axis: int) -> list[Value]:
     ends = np.cumsum(sizes).tolist()

@@ -78,7 +78,7 @@ def _fold(
         return TREES.leaves_like(items, initial, "initial must have") if options.has_initial else []
 
     flat = Flattened(TREES, functions, structure)
-    if any(isinstance(extent, torch.SymInt) for x in leaves for extent in x.shape):
+    if any(x._has_symbolic_sizes_strides for x in leaves):
         found = run_traced_anew(flat.functions(), scan, lambda: seeds(flat.items))
         return TREES.returned(found, flat.results, flat.items)
 
@@ -86,7 +86,7 @@ def _fold(
         lowered, captured = record(flat.functions(), scan, int)
         return (lowered, flat.items, flat.results), captured
 
-    key = str(structure), scan.operands(functions, int), dim, options, torch.get_default_dtype()
+    key = str(structure), scan.signature(functions), dim, options, torch.get_default_dtype()
     (lowered, items, results), captured = _MEMO.get(tuple(functions), key, traced)
     return TREES.returned(run(lowered, captured, scan, seeds(items)), results, items)
 

@@ -27,6 +27,7 @@ from warpfold.torch._tensors import (
     segment_shape,
     times,
     view,
+    with_extent,
     wrap_dim,
 )
 
@@ -42,7 +43,7 @@ def _new_results(
     state: torch.dtype | None,
 ) -> tuple[Tensor, Tensor]:
     """A final state that is not wanted is empty, since an operator cannot return None."""
-    h = new_as_laid_out(a if 0 in b.stride() else b, dtype)
+    h = new_as_laid_out(a if 0 in b.stride() and a.shape == b.shape else b, dtype)
     if state is None:
         return h, b.new_empty(0)
     return h, b.new_empty(segment_shape(b, dim, offsets), dtype=state)
@@ -84,8 +85,9 @@ def _new_gradients(
     a: Tensor, h: Tensor, initial: Tensor | None, wants_a: bool, b_type: torch.dtype
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Those that are not wanted are empty, since an operator cannot return None."""
+    like_a = h if a.shape == h.shape else a
     return (
-        new_as_laid_out(h, a.dtype) if wants_a else a.new_empty(0),
+        new_as_laid_out(like_a, a.dtype) if wants_a else a.new_empty(0),
         new_as_laid_out(h, b_type),
         h.new_empty(0) if initial is None else new_like(initial, initial.dtype),
     )
@@ -148,9 +150,10 @@ def _differentiable_backward(
     b_type: torch.dtype,
 ) -> tuple[Tensor, Tensor, Tensor]:
     lines, nothing = Lines(dim, offsets), a.new_empty(0)
+    shape, a = a.shape, a.expand_as(h)
     db = flow_back(a, g, lines, reverse)
     before = lines.shifted(h, 0 if initial is None else initial, reverse)
-    da = times(db, before.conj()) if wants_a else nothing
+    da = times(db, before.conj()).sum_to_size(shape) if wants_a else nothing
     if initial is None:
         return da, db, nothing
     return da, db, times(lines.firsts(a, reverse).conj(), lines.firsts(db, reverse))
@@ -187,6 +190,16 @@ def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tenso
 
 recurrence.register_autograd(_save, _gradient)
 backward.register_composite(_differentiable_backward)
+
+
+def _is_fixed(gate: Tensor, whole: Tensor, dim: int) -> bool:
+    """Whether every step has the same gates, whose gradients the kernel then sums as it goes.
+
+    Along the last dimension it cannot, and would store wider terms than PyTorch does.
+    """
+    own = dim - whole.ndim
+    is_shared = gate.ndim < -own or gate.shape[own] == 1
+    return is_shared and own != -1 and whole.shape[dim] > 1
 
 
 @overload
@@ -251,6 +264,7 @@ def linear_recurrence(
         widest.is_complex,
     ):
         raise UnsupportedError(f"dtype is {dtype}, which cannot hold states of {widest}")
+    gate = a
     if a.shape != b.shape:
         a, b = torch.broadcast_tensors(a, b)
     if not 1 <= a.ndim <= MAX_RANK:
@@ -266,6 +280,8 @@ def linear_recurrence(
                 f"which does not broadcast to {tuple(rows)}"
             )
         initial = initial.to(widest).expand(rows)
+    if gate is not a and _is_fixed(gate, a, dim):
+        a = gate.expand(with_extent(a, dim, 1))
     # A kernel mixes floats of any widths, but a gradient needs all its arrays of one kind.
     if not (a.is_floating_point() and b.is_floating_point() and widest.is_floating_point):
         a, b = a.to(widest), b.to(widest)

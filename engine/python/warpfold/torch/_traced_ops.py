@@ -7,14 +7,15 @@ by its inputs is the backward pass of that `tangent`.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from warpfold._tracing.launch import Extents, Launch
-from warpfold._tracing.program import Program, parsed, tangent
+from warpfold._tracing.program import KEPT, Program, parsed, tangent
 from warpfold._tracing.pullback import Pullback, pullback
 from warpfold.torch._operators import Gradients, Operator
 from warpfold.torch._tensors import along, queue_of, view
@@ -82,9 +83,23 @@ class Call(NamedTuple):
         return call.pull([gradients[number] for number in outputs], wanted)[: len(self.inputs)]
 
 
-class _Arguments:
-    """With no inputs `wanted` they are those of a run. The masks have a bit for each array."""
+class _Kind(NamedTuple):
+    """With no inputs `wanted` it is a run, and has no `rule`."""
 
+    program: Program
+    given: tuple[int, ...]
+    wanted: tuple[int, ...]
+    rule: Pullback | None
+
+
+@functools.lru_cache(maxsize=KEPT)
+def _kind_of(text: str, given: int, wanted: int) -> _Kind:
+    """The masks have a bit for each array."""
+    program, numbers = parsed(text), (_numbers(given), _numbers(wanted))
+    return _Kind(program, *numbers, pullback(program, *numbers, False) if wanted else None)
+
+
+class _Arguments:
     def __init__(
         self,
         offsets: Tensor | None,
@@ -94,22 +109,20 @@ class _Arguments:
         wanted: int,
         *arrays: Tensor,
     ) -> None:
-        own = parsed(program)
+        own, self.given, self.wanted, self.rule = _kind_of(program, given, wanted)
         inputs, outputs = len(own.inputs), len(own.outputs)
         self.call = Call(own, arrays[:inputs], offsets, dim)
-        self.given, self.wanted = _numbers(given), _numbers(wanted)
-        end = inputs + len(self.given)
-        self.gradients = _placed(arrays[inputs:end], self.given, outputs)
-        self.rule: Pullback | None = (
-            pullback(own, self.given, self.wanted, False) if wanted else None
-        )
-        saved = self.rule.outputs if self.rule and arrays[end:] else ()
-        self.outputs = _placed(arrays[end:], saved, outputs)
+        self.gradients: Gradients = ()
+        self.outputs: Gradients = ()
+        if self.rule:
+            end = inputs + len(self.given)
+            self.gradients = _placed(arrays[inputs:end], self.given, outputs)
+            self.outputs = _placed(arrays[end:], self.rule.outputs if arrays[end:] else (), outputs)
 
-    def extents(self) -> Extents:
+    def extents(self, find: Callable[..., Extents]) -> Extents:
         program, inputs, offsets, dim = self.call
-        shapes = [x.shape for x in inputs]
-        return Extents.of(program, shapes, dim, None if offsets is None else offsets.shape)
+        shapes = tuple([x.shape for x in inputs])
+        return find(program, shapes, dim, None if offsets is None else offsets.shape)
 
     def new_results(self, extents: Extents) -> list[Tensor]:
         program, inputs, *_ = self.call
@@ -123,29 +136,33 @@ class _Arguments:
         ]
 
 
+# Symbolic extents cannot be hashed.
+_known_extents = functools.lru_cache(maxsize=KEPT)(Extents.of)
+
+
+def _views(tensors: Gradients) -> list[Any]:
+    return [None if x is None else view(x) for x in tensors]
+
+
 def _launch(
     offsets: Tensor | None, program: str, dim: int, given: int, wanted: int, arrays: list[Tensor]
 ) -> list[Tensor]:
     arguments = _Arguments(offsets, program, dim, given, wanted, *arrays)
     own, inputs, *_ = arguments.call
-    extents = arguments.extents()
+    extents = arguments.extents(_known_extents)
     results = arguments.new_results(extents)
-
-    def views(tensors: Gradients) -> list[Any]:
-        return [None if x is None else view(x) for x in tensors]
-
-    launch = Launch(*queue_of(inputs[0], "xs"), own, extents, along(dim, offsets), views(inputs))
+    launch = Launch(*queue_of(inputs[0], "xs"), own, extents, along(dim, offsets), _views(inputs))
     if (rule := arguments.rule) is None:
-        launch.forward(views(results))
+        launch.forward(_views(results))
         return results
     written = _placed(results, rule.inputs, len(inputs))
-    launch.backward(rule, views(arguments.outputs), views(arguments.gradients), views(written))
+    launch.backward(rule, _views(arguments.outputs), _views(arguments.gradients), _views(written))
     return results
 
 
 def _fake(*inputs: Any) -> list[Tensor]:
     arguments = _Arguments(*inputs[:-1], *inputs[-1])
-    return arguments.new_results(arguments.extents())
+    return arguments.new_results(arguments.extents(Extents.of))
 
 
 _traced = Operator("traced", 1, _launch, _fake)
@@ -180,7 +197,9 @@ def _tangents(inputs: Sequence[Any], tangents: Gradients) -> Gradients:
     call, end = arguments.call, _OPTIONS + len(arguments.call.inputs)
     if arguments.rule is None:
         return call.push(tangents[_OPTIONS:end])
-    moved = _placed(tangents[end:][: len(arguments.given)], arguments.given, len(arguments.outputs))
+    moved = _placed(
+        tangents[end:][: len(arguments.given)], arguments.given, len(arguments.gradients)
+    )
     found = _added(
         call.pull(moved, arguments.wanted, arguments.outputs),
         call.curve(arguments.gradients, tangents[_OPTIONS:end], arguments.wanted),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -34,6 +34,12 @@ class Scan(NamedTuple):
     offsets: Tensor | None
     waits: bool  # to check the offsets
     options: Options
+
+    def signature(self, functions: Functions) -> Hashable:
+        """It tells apart what `operands` does, and is quicker to make."""
+        if functions.pre is not None or functions.post is not None:
+            return tuple((x.shape, x.dtype) for x in self.leaves)
+        return tuple((x.shape[: self.dim], x.shape[self.dim + 1 :], x.dtype) for x in self.leaves)
 
     def operands(
         self, functions: Functions, number_of: Callable[[Any], Any]
