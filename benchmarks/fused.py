@@ -14,8 +14,10 @@ import torch
 from graph_peer import device_time, graph_time
 from torch import Tensor
 from torch._higher_order_ops import associative_scan
-from torch.nn.functional import silu, softplus
+from torch.nn.functional import pad, silu, softplus
 from training import assert_near, import_jax, jax_time, jax_training_step, training_step
+
+import warpfold as wf
 
 LAYERS = runpy.run_path(str(Path(__file__).parents[1] / "examples/layers.py"))
 
@@ -35,19 +37,43 @@ def leaves(*tensors: Tensor) -> list[Tensor]:
     return [x.detach().requires_grad_() for x in tensors]
 
 
-def rg_lru() -> Row:
-    """The peer is only timed, since PyTorch 2.11's scan has a wrong gradient for two fields."""
+def compiled_rg_lru(xs: list[Tensor], g: Tensor) -> Callable[[], tuple[Tensor, ...]]:
+    """Each pass is one graph. The scan's own gradient takes time quadratic in the length, so the
+    backward pass is written out, as a scan the other way."""
 
-    def plain(x: Tensor, r: Tensor, i: Tensor, decay: Tensor) -> Tensor:
-        log_gate = -8 * softplus(decay) * r.sigmoid()
-        items = log_gate.exp(), (-(2 * log_gate).expm1()).sqrt() * i.sigmoid() * x
-        h: Tensor = associative_scan(LAYERS["affine"], items, 1)[1]
+    def gates(r: Tensor, i: Tensor, decay: Tensor) -> tuple[Tensor, ...]:
+        r, i = r.float().sigmoid(), i.float().sigmoid()
+        log_gate = -8 * softplus(decay) * r
+        return r, i, log_gate.exp(), (-(2 * log_gate).expm1()).sqrt()
+
+    @torch.compile
+    def forward(x: Tensor, r: Tensor, i: Tensor, decay: Tensor) -> Tensor:
+        _, i, a, scale = gates(r, i, decay)
+        h: Tensor = associative_scan(LAYERS["affine"], (a, scale * i * x), 1)[1]
         return h.to(x.dtype)
 
+    @torch.compile
+    def backward(h: Tensor, x: Tensor, r: Tensor, i: Tensor, decay: Tensor) -> tuple[Tensor, ...]:
+        later = gates(r.roll(-1, 1), i, decay)[2]
+        flow = associative_scan(LAYERS["affine"], (later, g.float()), 1, reverse=True)[1]
+        r, i, a, scale = gates(r, i, decay)
+        dlog = -8 * flow * a * (pad(h[:, :-1], (0, 0, 1, 0)) - a / scale * i * x)
+        dx = flow * scale * i
+        slopes = dx, dlog * softplus(decay) * r * (1 - r), dx * x * (1 - i)
+        return *(y.to(x.dtype) for y in slopes), (dlog * r).sum((0, 1)) * decay.sigmoid()
+
+    def step() -> tuple[Tensor, ...]:
+        h = forward(*xs)
+        return h, *backward(h, *xs)
+
+    return step
+
+
+def rg_lru() -> Row:
     x, r, i, g = (noise(*RG_LRU) for _ in range(4))
-    xs = leaves(x, r, i, noise(RG_LRU[-1], dtype=torch.float32) - 4)
-    ours, theirs = (training_step(f, xs, g) for f in (LAYERS["rg_lru"], torch.compile(plain)))
-    assert_near(ours()[:1], theirs()[:1], 1e-2)
+    xs = [x, r, i, noise(RG_LRU[-1], dtype=torch.float32) - 4]
+    ours, theirs = training_step(LAYERS["rg_lru"], leaves(*xs), g), compiled_rg_lru(xs, g)
+    assert_near(ours(), theirs(), 3e-2)
     return {"us": device_time(ours), "peer_us": {"torch.compile": device_time(theirs)}}
 
 
@@ -78,6 +104,18 @@ def mamba_tensors(steps: int) -> list[Tensor]:
     return [*xs, -a.exp(), a[:, 0].contiguous(), a[:, 1] - 3]
 
 
+def mamba_memory(steps: int) -> int:
+    """The most that a training step holds beyond its inputs. A new engine has no scratch yet."""
+    xs, g = leaves(*mamba_tensors(steps)), noise(MAMBA[0], steps, MAMBA[2])
+    earlier = wf.default_engine()
+    wf.set_default_engine(wf.Engine("cuda"))
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    training_step(lambda *xs: LAYERS["mamba"](xs[:5], *xs[5:]), xs, g)()
+    wf.set_default_engine(earlier)
+    return torch.cuda.max_memory_allocated() - before
+
+
 def mamba(trains: bool) -> Row:
     """Each side has its own layout. Without mamba-ssm the row has no peer."""
 
@@ -90,6 +128,8 @@ def mamba(trains: bool) -> Row:
     xs, g = mamba_tensors(MAMBA[1]), noise(*MAMBA[:3])
     ours = step(lambda *xs: LAYERS["mamba"](xs[:5], *xs[5:]), xs, g)
     row: Row = {"us": device_time(ours), "peer_us": {}}
+    if trains:
+        row["extra_bytes"] = {n: mamba_memory(n) for n in (MAMBA[1], 10 * MAMBA[1])}
     if importlib.util.find_spec("mamba_ssm") is not None:
         scan = importlib.import_module("mamba_ssm.ops.selective_scan_interface").selective_scan_fn
         theirs = step(

@@ -17,14 +17,17 @@ from torch import Tensor
 OUTGROWS_L2 = 128 << 20
 LEAST_NODES = 32
 SLOW_MICROSECONDS = 500
+HEAD_START_CYCLES = 6_000_000
 
 
 def device_time(call: Callable[[], object], samples: int = 15) -> float:
-    """The median in microseconds. Each call is queued behind another, so the GPU never idles."""
+    """The median in microseconds. Each call is queued behind another, and both behind a kernel
+    that outlasts the host's work, so the GPU never idles."""
     event: Any = torch.cuda.Event
     start, stop = event(enable_timing=True), event(enable_timing=True)
     times = []
     for _ in range(samples):
+        torch.cuda._sleep(HEAD_START_CYCLES)
         call()
         start.record()
         call()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +14,7 @@ from graph_peer import device_time
 from torch import Tensor
 from training import assert_near, import_jax, jax_time, jax_training_step, training_step
 
+import warpfold as wf
 import warpfold.torch as wt
 
 DEVICE = "cuda"
@@ -43,49 +46,60 @@ def traced_recurrence() -> Row:
     return {"us": device_time(ours), "peer_us": {"built-in": device_time(theirs)}}
 
 
-def against_jax(
-    function: Callable[..., Any], tensors: list[Tensor], expected: tuple[Tensor, ...], error: float
-) -> Row:
-    """`function` takes a scan and the inputs. Both sides run under jit."""
-    jax = import_jax()
-    scans = importlib.import_module("warpfold.jax").associative_scan, jax.lax.associative_scan
-    times, first_calls = [], []
-    for scan in scans:
-        step = jax_training_step(lambda *xs, scan=scan: function(scan, *xs))
-        arrays = [jax.numpy.from_dlpack(x.detach().clone()) for x in tensors]
+def first_call_seconds(step: Callable[..., Any], tensors: list[Tensor]) -> float:
+    """With an empty kernel cache, once JAX and NVRTC have each compiled something else."""
+    jax, earlier = import_jax(), wf.default_engine()
+    arrays = [jax.numpy.from_dlpack(x.detach().clone()) for x in tensors]
+    with tempfile.TemporaryDirectory() as cache:
+        wf.set_default_engine(wf.Engine(DEVICE, cache_directory=cache))
+        importlib.import_module("warpfold.jax").cummax(jax.numpy.arange(9) + 1).block_until_ready()
         start = time.perf_counter()
         jax.block_until_ready(jax.jit(step)(*arrays))
-        first_calls.append(time.perf_counter() - start)
-        times.append(jax_time(step, tensors, expected, error))
-    return {"us": times[0], "peer_us": {"JAX": times[1]}, "first_call_seconds": first_calls}
+        seconds = time.perf_counter() - start
+    wf.set_default_engine(earlier)
+    return seconds
+
+
+def against_jax(
+    function: Callable[..., Any],
+    tensors: list[Tensor],
+    reference: Callable[[], tuple[Tensor, ...]],
+    error: float,
+    repeats: int = 1,
+) -> Row:
+    """`function` takes a scan and the inputs. Both sides run under jit."""
+    scans = importlib.import_module("warpfold.jax"), import_jax().lax
+    steps = [jax_training_step(functools.partial(function, x.associative_scan)) for x in scans]
+    first_calls = [first_call_seconds(step, tensors) for step in steps]
+    expected = reference()
+    ours, theirs = (
+        min(jax_time(step, tensors, expected, error, n) for n in {1, repeats}) for step in steps
+    )
+    return {"us": ours, "peer_us": {"JAX": theirs}, "first_call_seconds": first_calls}
 
 
 def jax_recurrence() -> Row:
     tensors = recurrence_tensors()
     return against_jax(
-        lambda scan, *xs: scan(affine, xs, axis=1)[1], tensors, built_in_step(*tensors)(), 3e-2
+        lambda scan, *xs: scan(affine, xs, axis=1)[1], tensors, built_in_step(*tensors), 3e-2
     )
 
 
 def matrices(size: int) -> Row:
-    """JAX gets the faster of a matmul and a sum of products, which XLA can fuse."""
+    """JAX gets a sum of products, which XLA fuses, and which is twice as fast as its matmul."""
     noise, g = (torch.randn(*MATRICES, size, size, device=DEVICE) for _ in range(2))
     x = (torch.eye(size, device=DEVICE) + noise / 200).requires_grad_()
-    expected = training_step(lambda x: wt.associative_scan(torch.matmul, x, 1), [x], g)()
+    reference = training_step(lambda x: wt.associative_scan(torch.matmul, x, 1), [x], g)
 
     def product(a: Any, b: Any) -> Any:
         return (a[..., None] * b[..., None, :, :]).sum(-2)
 
-    rows = [
-        against_jax(lambda scan, x, f=f: scan(f, x, axis=1), [x, g], expected, 5e-2)
-        for f in (product, import_jax().numpy.matmul)
-    ]
-    return min(rows, key=lambda row: row["peer_us"]["JAX"])
+    return against_jax(lambda scan, x: scan(product, x, axis=1), [x, g], reference, 5e-2, 20)
 
 
 ROWS: dict[str, Callable[[], Row]] = {
-    "traced-recurrence": traced_recurrence,
     "jax-recurrence": jax_recurrence,
+    "traced-recurrence": traced_recurrence,
     "matrices-2x2": lambda: matrices(2),
     "matrices-4x4": lambda: matrices(4),
 }

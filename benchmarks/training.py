@@ -53,10 +53,22 @@ def jax_time(
     tensors: Sequence[Tensor],
     expected: Sequence[Tensor],
     error: float = 1e-4,
+    repeats: int = 1,
 ) -> float:
-    """In microseconds, of one more step in a queue, under jit."""
+    """In microseconds, of one more step in a queue, under jit.
+
+    A step that is shorter than JAX's dispatch needs `repeats`, which are a loop inside the jit.
+    """
     jax = import_jax()
-    compiled = jax.jit(step)
+
+    def repeated(*arrays: Any) -> Any:
+        def body(number: Any, _: Any) -> Any:
+            return step(*jax.lax.optimization_barrier((arrays, number))[0])
+
+        results = [jax.numpy.zeros(y.shape, y.dtype) for y in jax.eval_shape(step, *arrays)]
+        return jax.lax.fori_loop(0, repeats, body, tuple(results))
+
+    compiled = jax.jit(step if repeats == 1 else repeated)
     arrays = [jax.numpy.from_dlpack(x.detach().clone()) for x in tensors]
     assert_near([*map(torch.utils.dlpack.from_dlpack, compiled(*arrays))], expected, error)
 
@@ -65,4 +77,4 @@ def jax_time(
         jax.block_until_ready([compiled(*arrays) for _ in range(steps)])
         return time.perf_counter() - start
 
-    return 1e6 * statistics.median((seconds(6) - seconds(1)) / 5 for _ in range(7))
+    return 1e6 * statistics.median((seconds(6) - seconds(1)) / 5 for _ in range(7)) / repeats
