@@ -45,6 +45,9 @@ warpfold_compile_by_folder(warpfold_test_support)
 add_executable(warpfold_tests ${suites} support/main.cpp)
 target_link_libraries(warpfold_tests PRIVATE warpfold_test_support)
 warpfold_compile_by_folder(warpfold_tests)
+# It checks some 50 billion items.
+set_source_files_properties(engine/large_gpu_test.cpp PROPERTIES
+  COMPILE_OPTIONS -O2 SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(warpfold_tests PRIVATE
   "WF_SOURCE_ROOT=\"${PROJECT_SOURCE_DIR}\""
   "WF_COMMAND=\"$<TARGET_FILE:warpfold_cli>\""

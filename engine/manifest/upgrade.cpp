@@ -120,8 +120,11 @@ std::vector<Call> reduce_gradients(const ManifestLine& old) {
   // A survey of the rows, or else the scan that spreads g and other values over their items.
   if (line.reduces()) return of(op, result, op == "mean" ? x : row_major(x), {});
   const bool has_first = source.state.back().name == "first" && !init.empty();
-  return of(op, operand_of(line, Role::kInit), result,
-            has_first ? OperandList{init.back()} : OperandList{});
+  const Operand g = operand_of(line, Role::kInit);
+  std::vector<Call> calls = of(op, g, result, has_first ? OperandList{init.back()} : OperandList{});
+  // A call with no seed passed a number too.
+  if (has_first && !init.back().is_array()) calls.push_back(of(op, g, result, {})[0]);
+  return calls;
 }
 
 bool are_words(const std::vector<Field>& fields) {
