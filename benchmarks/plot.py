@@ -66,12 +66,13 @@ def draw(result: Json, rows: list[Json], title: str, label: str, path: Path) -> 
         lengths, shares = [], []
         for row in rows:
             # A peer's name may go on to say how it was used.
-            times = {peer.split()[0]: time for peer, time in row["peer_us"].items()}
-            if time := (times | {"Warpfold": row["us"]}).get(name):
+            uses = (row["peer_us"] | {"Warpfold": row["us"]}).items()
+            if time := min((us for use, us in uses if use.split()[0] == name), default=None):
                 lengths.append(row["workload"]["length"])
                 shares.append(100 * row["bytes"] / time / result["copy_bytes_per_us"])
         width = 2.5 if name == "Warpfold" else 1.2
-        axes.plot(lengths, shares, color=colour, marker=marker, ms=4, lw=width, label=name)
+        if lengths:
+            axes.plot(lengths, shares, color=colour, marker=marker, ms=4, lw=width, label=name)
     save(result, axes, title, path)
 
 
@@ -88,7 +89,7 @@ def draw_everyday(result: Json, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev plot", description=__doc__)
-    parser.add_argument("result", type=Path, nargs="?", default=HERE / "results/h100.json")
+    parser.add_argument("result", type=Path, nargs="?", default=HERE / "results/h200.json")
     parser.add_argument("--into", type=Path, default=HERE.parent / "docs/plots")
     arguments = parser.parse_args()
     result = json.loads(arguments.result.read_text())

@@ -39,7 +39,7 @@ WF_DEVICE Real halved_sums(const Small<Real, Count>& numbers) {
 template <u32 First = 0, class T>
 WF_DEVICE void write_lane_sums(T* place, const T& item, bool counts) {
   using Real = decltype(real_part_of(item));
-  constexpr u32 kAll = sizeof(T) / sizeof(Real);
+  constexpr u32 kAll = sizeof(T) / sizeof(Real);  // NOLINT(bugprone-sizeof-expression)
   constexpr u32 kLeft = kAll - First;
   constexpr u32 kCount = kLeft > 16 ? 32 : kLeft > 8 ? 16 : kLeft > 4 ? 8 : kLeft > 2 ? 4 : kLeft;
   const auto all = bit_cast<Small<Real, kAll>>(item);
