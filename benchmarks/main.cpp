@@ -56,6 +56,13 @@ Tuning parse_tuning(const std::string& text) {
       {"most_direct_threads", &Tuning::most_direct_threads},
       {"thin_line_input_bytes", &Tuning::thin_line_input_bytes},
       {"unsplit_rounds", &Tuning::unsplit_rounds},
+      {"least_walked_columns", &Tuning::least_walked_columns},
+      {"least_walked_steps", &Tuning::least_walked_steps},
+      {"least_walked_items", &Tuning::least_walked_items},
+      {"walk_threads", &Tuning::walk_threads},
+      {"walk_stage_bytes", &Tuning::walk_stage_bytes},
+      {"wide_steps", &Tuning::wide_steps},
+      {"wide_wave_threads", &Tuning::wide_wave_threads},
       {"few_tile_packs", &Tuning::few_tile_packs},
       {"prefetch_bytes", &Tuning::prefetch_bytes},
   };

@@ -6,12 +6,14 @@
 #ifdef __CUDACC__
 #define WF_DEVICE __device__ __forceinline__
 #define WF_OUTLINED __device__ __noinline__
+#define WF_BUILT_IN(name) name
 #define WF_PRAGMA(text) _Pragma(#text)
 #define WF_UNROLL(count) WF_PRAGMA(unroll count)
 #else
 #define WF_DEVICE inline
 #define WF_OUTLINED __attribute__((noinline))
 #define WF_UNROLL(count)
+#define WF_BUILT_IN(name) __builtin_##name
 #endif
 
 // NVRTC gives each constant a place in global memory unless it is marked as built in, and sixty of
@@ -53,12 +55,29 @@ inline WF_CONSTANT bool kIsSmall = false;
 template <class T, u32 Count>
 inline WF_CONSTANT bool kIsSmall<Small<T, Count>> = true;
 
+template <u32... Each>
+struct Numbers {};
+
+template <u32 Count, u32... Later>
+struct Counted : Counted<Count - 1, Count - 1, Later...> {};
+template <u32... Each>
+struct Counted<0, Each...> {
+  using Type = Numbers<Each...>;
+};
+
+// 0 to Count - 1. Expanding them compiles much faster than a loop that is unrolled, or a recursion.
+template <u32 Count>
+using NumbersBelow = typename Counted<Count>::Type;
+
+template <u32... Each, class Visitor>
+WF_DEVICE void for_each_number(Numbers<Each...> /*numbers*/, const Visitor& visit) {
+  (visit(Each), ...);
+}
+
 // Calls `visit(index)` for each element of a small array's first axis.
 template <class Array, class Visitor>
-WF_DEVICE void for_each_element(Visitor visit) {
-  constexpr u32 kCount = sizeof(Array) / sizeof(typename Array::Inner);
-  WF_UNROLL(kCount)
-  for (u32 i = 0; i < kCount; ++i) visit(i);
+WF_DEVICE void for_each_element(const Visitor& visit) {
+  for_each_number(NumbersBelow<sizeof(Array) / sizeof(typename Array::Inner)>{}, visit);
 }
 
 template <class... Types>
@@ -70,12 +89,9 @@ using AnyWord = __attribute__((may_alias)) u32;
 template <class To, class From>
 WF_DEVICE To bit_cast(const From& from) {
   constexpr u32 kBytes = sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From);
-  To to{};
-#ifdef __CUDACC__
-  memcpy(&to, &from, kBytes);
-#else
-  __builtin_memcpy(static_cast<void*>(&to), &from, kBytes);
-#endif
+  To to;
+  if constexpr (kBytes < sizeof(To)) to = {};
+  WF_BUILT_IN(memcpy)(static_cast<void*>(&to), &from, kBytes);
   return to;
 }
 

@@ -21,6 +21,7 @@ std::string_view template_name(const OpDefinition& op, const KernelSpec& spec) {
   }
   if (spec.operation.finds_runs()) return "runs";
   if (spec.is_direct()) return "direct_columns";
+  if (spec.row_class == RowClass::kWalk) return "walked_columns";
   if (spec.operation.arrangement == Arrangement::kColumns) return "columns";
   return spec.row_class < RowClass::kBlock ? "short_rows" : "long_rows";
 }
@@ -44,6 +45,7 @@ void describe(StubParts& parts, const OpDefinition& op, const KernelSpec& spec) 
                                    "direct, threads share a row",
                                    "direct, blocks share a row",
                                    "a thread a row",
+                                   "a block walks rows",
                                    "lanes share a row",
                                    "a block a row",
                                    "short look-back",
@@ -199,6 +201,7 @@ std::string constants_of(const OpDefinition& op, const KernelSpec& spec) {
         static_member(fmt::format("k{:c}{}", name[0] - 'a' + 'A', name + 1), operation.modes.*mode);
   });
   return text + static_member("kScan", operation.is_scan()) +
+         static_member("kTakesAnyBits", op.is_built_in && op.algebra <= Algebra::kSum) +
          static_member("kDiscards", op.traits.discards) +
          static_member("kFlagged", operation.is_flagged()) +
          static_member("kJoinsLines", operation.joins_lines) +

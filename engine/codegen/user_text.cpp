@@ -43,9 +43,9 @@ std::string undefine(const std::vector<std::string_view>& names) {
 std::string before_bodies(const std::vector<std::string_view>& names) {
   return fmt::format(
       "{}{}{}", kDiagnostics,
-      undefine({"WF_ALWAYS_INLINE", "WF_BLOCK_SHAPE", "WF_CLUSTER_BLOCKS", "WF_CONSTANT",
-                "WF_DEVICE", "WF_EXPORT_KERNEL", "WF_FEATURE_LEVEL", "WF_FROM_LIBM", "WF_GRID",
-                "WF_KERNEL", "WF_OUTLINED", "WF_OWN_SHARED", "WF_PRAGMA", "WF_UNROLL"}),
+      undefine({"WF_ALWAYS_INLINE", "WF_BLOCK_SHAPE", "WF_BUILT_IN", "WF_CLUSTER_BLOCKS",
+                "WF_CONSTANT", "WF_DEVICE", "WF_EXPORT_KERNEL", "WF_FEATURE_LEVEL", "WF_FROM_LIBM",
+                "WF_GRID", "WF_KERNEL", "WF_OUTLINED", "WF_OWN_SHARED", "WF_PRAGMA", "WF_UNROLL"}),
       undefine(names));
 }
 

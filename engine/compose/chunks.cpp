@@ -14,7 +14,7 @@ constexpr std::int64_t kLeastLanes = device::kWarpSize / 2;
 constexpr std::uint32_t kLeastStateBytes = 64;
 
 // Chunks grow once there are this many threads. With as many lines, a large state's are one chunk.
-constexpr std::uint64_t kEnoughLightThreads = 1 << 18;
+constexpr std::uint64_t kEnoughLightThreads = 1 << 16;
 constexpr std::uint64_t kEnoughHeavyThreads = 1 << 16;
 
 // A shortcut reads its chunk twice, and should find it in L2.

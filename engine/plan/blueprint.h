@@ -9,12 +9,13 @@ namespace warpfold::detail {
 // The class of a row's length, by what works on one row. Exact lengths are launch arguments.
 // Rows have kFewTiles if one block can gather the totals of their tiles in one step.
 // The first three are of columns that are loaded straight into registers: by a thread, by a team in
-// one block, and by teams in several.
+// one block, and by teams in several. In a kWalk a block takes long columns a part at a time.
 enum class RowClass : std::uint8_t {
   kOwnThread,
   kOwnTeam,
   kOwnTeams,
   kThread,
+  kWalk,
   kLanes,
   kBlock,
   kFewTiles,

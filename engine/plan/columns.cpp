@@ -67,20 +67,9 @@ uint32_t pitch_for(uint32_t width, const Problem& problem, const ItemBytes& item
 
 bool can_copy_vectors(const Problem& problem, const Place& array, const Schedule& schedule) {
   const auto& shape = schedule.arguments.columns;
-  if (problem.columns.inner_stride(array) != 1) return false;
-  uint64_t items = problem.columns.inner_extent() | shape.width | shape.pitch;
-  for (std::size_t dim = 0; dim < problem.items.rank; ++dim)
-    items |= problem.items.stride(array, dim);
-  for (std::size_t dim = 0; dim + 1 < problem.columns.rank; ++dim) {
-    items |= problem.columns.stride(array, dim);
-  }
-  return (items * array.item_bytes() | array.misalignment) % kVectorBytes == 0;
-}
-
-// Whether `holds(array)` for each array that is staged.
-template <class Test>
-bool all_staged(const Problem& problem, Test holds) {
-  return std::ranges::all_of(problem.inputs, holds) && std::ranges::all_of(problem.outputs, holds);
+  return has_lines_of_vectors(problem, array) &&
+         ((shape.width | shape.pitch) * array.item_bytes() | array.misalignment) % kVectorBytes ==
+             0;
 }
 
 // What would be runs, were the arrays' pointers aligned alike. It shapes the tile, so it must not
@@ -104,10 +93,10 @@ device::Runs runs_in_layout(const Problem& problem, uint32_t width) {
   const auto is_own = [](const OperandForm& input) { return input.fetch == device::Fetch::kOwn; };
   if (problem.items.rank != 1 || width > inner || !problem.stages_all() ||
       !std::ranges::all_of(problem.operation.inputs, is_own) ||
-      !all_staged(problem, is_like_first)) {
+      !all_arrays(problem, is_like_first)) {
     return device::Runs::kNone;
   }
-  if (width == inner && all_staged(problem, has_no_gaps)) return device::Runs::kWhole;
+  if (width == inner && all_arrays(problem, has_no_gaps)) return device::Runs::kWhole;
   // A scan would write the ends of its lines apart, which costs more than the vectors gain.
   return !problem.operation.is_scan() && width * first.item_bytes() >= kLeastLineRunBytes
              ? device::Runs::kLines
@@ -129,9 +118,9 @@ device::Runs runs_to_copy(const Problem& problem, const Schedule& schedule,
   const auto has_no_ends = [&](const Place& array) {
     return can_copy_vectors(problem, array, schedule);
   };
-  if (in_layout == device::Runs::kLines && all_staged(problem, has_no_ends))
+  if (in_layout == device::Runs::kLines && all_arrays(problem, has_no_ends))
     return device::Runs::kNone;
-  return all_staged(problem, is_aligned_like_first) ? in_layout : device::Runs::kNone;
+  return all_arrays(problem, is_aligned_like_first) ? in_layout : device::Runs::kNone;
 }
 
 // Neighbouring threads go to neighbouring memory.
@@ -317,7 +306,10 @@ void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& i
     schedule.blocks = checked_blocks(divide_up(problem.rows.count, kThreads));
     return;
   }
-  if (plan_direct_columns(schedule, problem, item, tuning)) return;
+  if (plan_walked_columns(schedule, problem, item, tuning) ||
+      plan_direct_columns(schedule, problem, item, tuning)) {
+    return;
+  }
   const uint32_t header = device::header_bytes(
       problem.state_bytes, device::column_header_states(problem.state_bytes, problem.nests()));
   const uint32_t bytes = std::min({tile_bytes(problem, item, tuning, tuning.column_tile_bytes),

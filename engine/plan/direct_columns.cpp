@@ -1,5 +1,6 @@
 // Plans templates/kernels/direct_columns.cuh.
 #include <bit>
+#include <functional>
 
 #include "engine/plan/staging.h"
 
@@ -27,17 +28,11 @@ uint32_t registers_for_item(const Problem& problem) {
 
 // Whether staging moves these columns faster, or they are beyond the kernel's 32-bit steps.
 bool is_better_staged(const Problem& problem, const ItemBytes& item, const Tuning& tuning) {
-  const auto any_array = [&](auto holds) {
-    return std::ranges::any_of(problem.inputs, holds) ||
-           std::ranges::any_of(problem.outputs, holds);
-  };
-  const auto stride_bytes = [&](const Place& array) {
-    return static_cast<uint64_t>(std::abs(problem.items.inner_stride(array))) * array.item_bytes();
-  };
+  const auto any_array = [&](auto holds) { return !all_arrays(problem, std::not_fn(holds)); };
   const uint64_t length = problem.rows.length;
   const uint64_t most_stride = INT32_MAX / std::min<uint64_t>(length, kMostDirectThreads);
   if (length > INT32_MAX || tuning.direct_rounds == 0 ||
-      any_array([&](const Place& array) { return stride_bytes(array) >= most_stride; })) {
+      any_array([&](const Place& array) { return step_bytes(problem, array) >= most_stride; })) {
     return true;
   }
   const uint64_t bytes = problem.rows.size * item.input;
@@ -55,7 +50,7 @@ bool is_better_staged(const Problem& problem, const ItemBytes& item, const Tunin
   }
   // Vectors gain most where items are narrow.
   const bool has_vectors = !any_array(
-      [&](const Place& array) { return stride_bytes(array) % device::kVectorBytes != 0; });
+      [&](const Place& array) { return step_bytes(problem, array) % device::kVectorBytes != 0; });
   return is_large && (is_long_run || (has_vectors && (item.narrowest < 4 || bytes > most_bytes)));
 }
 

@@ -15,8 +15,8 @@ using std::uint64_t;
 // SM holds.
 std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
   const Operation& operation = problem.operation;
-  if (operation.is_wide) return 5;
   const uint32_t state = problem.state_bytes;
+  if (operation.is_wide) return state <= 32 ? 6 : 5;
   const uint32_t pack = item.full_pack * item.moved;
   const int dims = operation.item_dims + operation.column_dims + operation.row_dims;
   if (state > 16 || pack > 64 || dims > 5 || item.moved > 32) return 2;
@@ -75,9 +75,11 @@ void plan_prefetch(Schedule& schedule, const Problem& problem, const ItemBytes& 
 void plan_opening(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                   const runtime::DeviceProperties& device, const Tuning& tuning) {
   device::Arguments& arguments = schedule.arguments;
-  const uint64_t bytes = std::min<uint64_t>(tuning.opening_bytes, device.l2_bytes / 3);
-  const uint64_t items = std::min(bytes / item.input, problem.rows.size);
   const Operation& operation = problem.operation;
+  uint64_t bytes = std::min<uint64_t>(tuning.opening_bytes, device.l2_bytes / 3);
+  // More would delay the loads of a reduce that is still running.
+  if (operation.is_reduce() && problem.rows.size * item.input > bytes) bytes /= 4;
+  const uint64_t items = std::min(bytes / item.input, problem.rows.size);
   // Only rows are sure to be taken from the start of their memory on.
   const bool is_in_order =
       operation.arrangement != Arrangement::kColumns && operation.inputs[0].form == Form::kDense;
@@ -148,6 +150,7 @@ std::vector<KernelSpec> possible_kernels(const Problem& problem) {
     all.push_back(
         {operation, row_class, static_cast<std::uint8_t>(pack), least_blocks(problem, item)});
   };
+  if (const std::optional<KernelSpec> walk = walking_kernel(problem)) all.push_back(*walk);
   if (operation.arrangement == Arrangement::kColumns) add(RowClass::kThread, longest);
   if (has_short_rows(operation)) {
     for (uint32_t pack = 1; pack <= longest; pack *= 2) add(RowClass::kLanes, pack);

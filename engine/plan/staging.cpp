@@ -143,6 +143,16 @@ uint32_t lay_out_areas(Schedule& schedule, const Problem& problem, const ItemByt
                   kBankRowBytes);
 }
 
+bool has_lines_of_vectors(const Problem& problem, const Place& array) {
+  std::uint64_t items = problem.columns.inner_extent();
+  for (std::size_t dim = 0; dim < problem.items.rank; ++dim)
+    items |= problem.items.stride(array, dim);
+  for (std::size_t dim = 0; dim + 1 < problem.columns.rank; ++dim) {
+    items |= problem.columns.stride(array, dim);
+  }
+  return problem.columns.inner_stride(array) == 1 && items * array.item_bytes() % kVectorBytes == 0;
+}
+
 uint32_t tile_bytes(const Problem& problem, const ItemBytes& item, const Tuning& tuning,
                     uint32_t most) {
   const bool has_boundaries = problem.operation.arrangement == Arrangement::kSegmentedColumns;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
 #include "engine/plan/planner.h"
@@ -73,6 +74,23 @@ inline bool lies_along_axis(const Problem& problem, const Place& array) {
   return step != 0 && step < std::abs(problem.columns.inner_stride(array));
 }
 
+// From one item of a column to the next.
+inline std::uint64_t step_bytes(const Problem& problem, const Place& array) {
+  return static_cast<std::uint64_t>(std::abs(problem.items.inner_stride(array))) *
+         array.item_bytes();
+}
+
+// Whether neighbouring columns make whole vectors, which are aligned if the array's pointer is.
+bool has_lines_of_vectors(const Problem& problem, const Place& array);
+
+template <class Test>
+bool all_arrays(const Problem& problem, Test holds) {
+  return std::ranges::all_of(problem.inputs, holds) && std::ranges::all_of(problem.outputs, holds);
+}
+
+// That of walked_columns.cuh, if the problem's operation may use it.
+std::optional<KernelSpec> walking_kernel(const Problem& problem);
+
 // Those of direct_columns.cuh that the problem's operation may use, for the shortest columns first.
 std::vector<KernelSpec> direct_kernels(const Problem& problem);
 
@@ -92,7 +110,9 @@ void plan_rows(Schedule& schedule, const Problem& problem, const ItemBytes& item
                const Tuning& tuning);
 void plan_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                   const Tuning& tuning);
-// Returns false, and changes nothing, if the columns are better staged.
+// These two return false, and change nothing, if another kernel suits the columns better.
+bool plan_walked_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
+                         const Tuning& tuning);
 bool plan_direct_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                          const Tuning& tuning);
 void plan_chunks(Schedule& schedule, const Problem& problem);

@@ -48,7 +48,7 @@ struct Tuning {
   // A thread of wide columns takes up to this many steps. The threads come in whole waves of the
   // second number, which is nearly as many as an H100 holds.
   std::uint32_t wide_steps = 512;
-  std::uint32_t wide_wave_threads = 81920;
+  std::uint32_t wide_wave_threads = 98304;
   // A tile of segments.
   std::uint32_t segment_tile_bytes = 30720;
   // Tiles of columns and segments shrink until there are this many, or they are this small.
@@ -70,6 +70,17 @@ struct Tuning {
   std::uint32_t thin_line_input_bytes = 2 << 20;
   // Where threads are few, blocks share a column if each thread would take more pieces than this.
   std::uint32_t unsplit_rounds = 3;
+
+  // The blocks of a scan walk down its columns if it has this many columns, steps and items. Long
+  // columns must be twice as many.
+  std::uint32_t least_walked_columns = 4096;
+  std::uint32_t least_walked_steps = 32;
+  std::uint32_t least_walked_items = 1 << 20;
+  // Up to four threads share a column, while they are no more than this. An H200 does best with
+  // three blocks on each SM.
+  std::uint32_t walk_threads = 56320;
+  // What such a block usually loads at a time.
+  std::uint32_t walk_stage_bytes = 16384;
 
   // These change no result.
 

@@ -26,17 +26,13 @@ struct Part {
 
   template <class Struct>
   WF_DEVICE static void pack(const Struct& whole, u32* words) {
-    const auto own = bit_cast<Words<T>>(of(whole));
-    WF_UNROLL(kWords)
-    for (u32 i = 0; i < kWords; ++i) words[i] = own.word[i];
+    if constexpr (sizeof(T) % 4 != 0) words[kWords - 1] = 0;
+    WF_BUILT_IN(memcpy)(words, &of(whole), sizeof(T));
   }
 
   template <class Struct>
   WF_DEVICE static void unpack(const u32* words, Struct& whole) {
-    Words<T> own;
-    WF_UNROLL(kWords)
-    for (u32 i = 0; i < kWords; ++i) own.word[i] = words[i];
-    of(whole) = bit_cast<T>(own);
+    WF_BUILT_IN(memcpy)(static_cast<void*>(&of(whole)), words, sizeof(T));
   }
 };
 
@@ -65,10 +61,9 @@ WF_DEVICE void pull_copy(const From& from, To& to) {
 // Every float in it is a NaN, so that a result shows it if it depends on what was left out.
 template <class Struct>
 WF_DEVICE Struct unknown() {
-  Words<Struct> words;
-  WF_UNROLL(Words<Struct>::kCount)
-  for (u32& word : words.word) word = ~0U;
-  return bit_cast<Struct>(words);
+  Struct value;
+  WF_BUILT_IN(memset)(static_cast<void*>(&value), 0xff, sizeof(value));
+  return value;
 }
 
 // Some fields of a state, as the words of a span from `First` on.

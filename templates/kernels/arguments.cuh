@@ -13,6 +13,9 @@ inline WF_CONSTANT u32 kThreads = kWarps * kWarpSize;
 inline WF_CONSTANT u32 kMostDirectThreads = 512;
 inline WF_CONSTANT u32 kDirectHeaderBytes = 16;  // for its ticket
 
+// A block that walks down its columns has room for this many pieces for each thread.
+inline WF_CONSTANT u32 kWalkStages = 2;
+
 // Of the operands, for a number from the host.
 inline WF_CONSTANT u32 kValueWords = 2;
 
@@ -104,6 +107,10 @@ struct Arguments {
       u32 rank_bits;   // 2^rank_bits threads share one
       u32 rounds;      // each takes that many pieces
     } direct;
+    struct {
+      u32 width_bits;  // a block has 2^width_bits columns, which its threads share equally
+      u32 rounds;      // each takes that many pieces
+    } walk;
     struct {
       const void* offsets;
       u32 span;               // items and boundaries that a warp takes

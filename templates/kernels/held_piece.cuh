@@ -19,15 +19,17 @@ struct ColumnPiece {
 template <u32 Number>
 struct Held {
   static WF_CONSTANT u32 kItems = 1;
+  static WF_CONSTANT bool kEndsPack = Number % 8 == 7;
 };
 
-// A branch for each four items, and predicates within them. With a loop in place of the recursion,
-// the compiler would keep the kernel's arguments in local memory.
-template <class Spec, u32 Number, class Visitor>
-WF_DEVICE void for_each_held(u32 count, Visitor& visit) {
-  if (Number % 4 == 0 && Number >= count) return;
-  if (Number < count) visit(Held<Number>{}, in_scan_order<Spec>(Number, count));
-  if constexpr (Number + 1 < Spec::kPack) for_each_held<Spec, Number + 1>(count, visit);
+// A branch for each four items, and predicates within them. With a loop, the compiler would keep
+// the kernel's arguments in local memory.
+template <class Spec, u32... Each, class Visitor>
+WF_DEVICE void for_each_held(Numbers<Each...> /*numbers*/, u32 count, Visitor& visit) {
+  static_cast<void>(
+      ((!(Each % 4 == 0 && Each >= count) &&
+        (Each < count ? visit(Held<Each>{}, in_scan_order<Spec>(Each, count)) : void(), true)) &&
+       ...));
 }
 
 // As for a staged piece. Code that seldom runs is a loop, which cannot index registers, so it reads
@@ -37,7 +39,7 @@ WF_DEVICE void for_each_pack(const ColumnPiece& piece, Visitor visit) {
   if constexpr (Most < Spec::kPack) {
     for_each_item<Spec, ColumnPiece>(0, piece.count, visit);
   } else {
-    for_each_held<Spec, 0>(piece.count, visit);
+    for_each_held<Spec>(NumbersBelow<Spec::kPack>{}, piece.count, visit);
   }
 }
 

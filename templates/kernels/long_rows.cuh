@@ -196,7 +196,16 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
   const auto piece_of = [&](u32 round) {
     const u32 first =
         round_start(round) + in_scan_order<Spec>(lane_index(), kWarpSize) * piece_items;
-    return Stretch<true>{first, items_before(span.count, first, piece_items), span.index + first};
+    const Stretch<true> piece{first, items_before(span.count, first, piece_items),
+                              span.index + first};
+    // No result depends on what follows the row's last item. Leaving out the code for a part of a
+    // pack takes a tenth off the first call.
+    if constexpr (Spec::kScan && Spec::kTakesAnyBits && !Spec::kReverse &&
+                  !Call<Spec>::kHasTotals) {
+      return PaddedStretch{piece};
+    } else {
+      return piece;
+    }
   };
 
   State through_lane = op.identity();  // in the first round
@@ -225,7 +234,7 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
     };
     WF_UNROLL(1)
     for (u32 round = 0; round < rounds; ++round) {
-      const Stretch<true> piece = piece_of(round);
+      const auto piece = piece_of(round);
       if constexpr (kHasRounds) {
         if (round != 0) through_lane = scan_lanes(op, buffer.fold(piece));
         warp_store_wait();

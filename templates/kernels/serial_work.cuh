@@ -12,8 +12,8 @@
 namespace warpfold::device {
 
 // A scan's way through a piece. An operator that rounds keeps the piece apart from the prefix.
-// Otherwise each small item would be rounded to the precision of a large prefix. A chunk's scan
-// `IsSerial` all the same, since its state may be too large to combine twice.
+// Otherwise each small item would be rounded to the precision of a large prefix. The scan of a
+// chunk or of a large state `IsSerial` all the same, since it would take too long to combine twice.
 template <class Op, class Before, bool IsSerial, class State = typename Op::State>
 struct Progress {
   template <class... Items>
@@ -55,6 +55,7 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
     check_operator(piece);
     State total = op.identity();
     if constexpr (kHasShortcut<Op>) {
+      tame_ = 0;
       auto fields = op.opened(total);
       if (Op::Shortcut::fold(fields, RawItems<Piece>{*this, piece})) return op.closed(fields);
     }
@@ -87,7 +88,8 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
       if constexpr (Spec::kFlagged && Op::kNests) {
         return typename Op::template NestedProgress<Before>{op, prefix};
       } else {
-        return Progress<Op, Before, (Op::kExact || Spec::kHasChunks)>{op, prefix};
+        constexpr bool kIsLarge = sizeof(State) > 64 && !Op::kNests;
+        return Progress<Op, Before, (Op::kExact || Spec::kHasChunks || kIsLarge)>{op, prefix};
       }
     }();
     if constexpr (has_scan_shortcut()) {
@@ -130,6 +132,8 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
   // A piece as a shortcut sees it.
   template <class Piece>
   struct RawItems {
+    static WF_CONSTANT bool kIsStaged = requires(Piece any) { any.place(0); };
+
     // Code that seldom runs asks for packs of 1, and stays short.
     template <u32 Most = Spec::kPack, class Visitor>
     WF_DEVICE void for_each(Visitor visit, u32 limit = ~0U) const {
@@ -139,15 +143,24 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
           part, [&](i64 index, auto... items) { visit(work.call_.op.raw_load(index, items...)); });
     }
 
+    // Calls `end_pack()` too, every few items and after the last.
+    template <class Visitor, class Ending>
+    WF_DEVICE void for_each_by_packs(Visitor visit, Ending end_pack) const {
+      work.template for_each_input<Spec::kPack>(
+          piece, [&](i64 index, auto... items) { visit(work.call_.op.raw_load(index, items...)); },
+          end_pack);
+      if constexpr (!kIsStaged) end_pack();
+    }
+
     [[nodiscard]] WF_DEVICE u32 count() const { return piece.count; }
 
-    // A fold may note that a staged piece is tame, which spares its scan a check.
+    // A fold may note that a piece is tame, which spares its scan a check.
     WF_DEVICE void note_tame() const { work.tame_ = name(); }
     [[nodiscard]] WF_DEVICE bool is_tame() const { return name() != 0 && work.tame_ == name(); }
 
     [[nodiscard]] WF_DEVICE u32 name() const {
-      if constexpr (requires { piece.place(0); }) return piece.place(0) << 16 | piece.count;
-      return 0;
+      if constexpr (kIsStaged) return piece.place(0) << 16 | piece.count;
+      return static_cast<u32>(piece.index) + 1;
     }
 
     const SerialWork& work;
@@ -165,12 +178,13 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
   }
 
   // Calls `visit(index, its inputs...)` on each item, in the order of the scan.
-  template <u32 Most, class Piece, class Visitor>
-  WF_DEVICE void for_each_input(const Piece& piece, Visitor visit) const {
+  template <u32 Most, class Piece, class Visitor, class... Ending>
+  WF_DEVICE void for_each_input(const Piece& piece, Visitor visit, Ending... end_pack) const {
     for_each_pack<Spec, Most>(piece, [&](auto width, u32 item) {
       constexpr u32 kItems = decltype(width)::kItems;
       visit_pack<kItems>(index_of(piece, item), visit,
                          store().template read<In>(piece, width, item)...);
+      if constexpr (decltype(width)::kEndsPack) (end_pack(), ...);
     });
   }
 

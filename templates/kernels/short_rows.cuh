@@ -21,7 +21,9 @@ WF_DEVICE void short_rows(const Call<Spec>& call) {
   const u32 staged = items_before(arguments.size, first_row * length, rows * length);
   const auto origin = call.rows_from(first_row);
   call.await_memory();
-  const WarpBuffer<Spec> buffer(call, 0, first_row * length, staged);
+  // A reduce of rows of whole vectors is up to 5% faster if the lanes load them themselves.
+  const WarpBuffer<Spec, (kHasBulkCopy && (Spec::kScan || Spec::kPack == 1))> buffer(
+      call, 0, first_row * length, staged);
   buffer.wait();
 
   const u32 lane_bits = arguments.short_rows.lane_bits;

@@ -5,8 +5,8 @@
 
 namespace warpfold::device {
 
-// If it `Skews`, the areas hold runs of the dense arrays. `Tile` derives from it, and for an array
-// that is not staged has `offset_of<Array>(piece, item)`, in bytes.
+// If it `Skews`, the copy engine moves runs of the dense arrays. `Tile` derives from it, and for an
+// array that is not staged has `offset_of<Array>(piece, item)`, in bytes.
 template <class Spec, class Tile, bool Skews, class Inputs = typename Spec::Inputs,
           class Outputs = typename Spec::Outputs>
 class Staged;
@@ -91,7 +91,7 @@ class Staged<Spec, Tile, Skews, List<In...>, List<Out...>>
   // The whole vectors that put an array's run in the same place of a line as in global memory.
   template <class Array>
   [[nodiscard]] WF_DEVICE u32 skew([[maybe_unused]] u32 window) const {
-    if constexpr (Skews && kHasBulkCopy && Array::kStreams) {
+    if constexpr (Skews && Array::kStreams) {
       const u32 global = low_bits(call_.template data<Array>() + first_ + window);
       return (global - call_.template staging<Array>().offset) & kSkewRoom;
     } else {

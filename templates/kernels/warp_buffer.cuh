@@ -6,15 +6,18 @@
 
 namespace warpfold::device {
 
-template <class Spec, class Inputs = typename Spec::Inputs, class Outputs = typename Spec::Outputs>
+// Dense inputs come by the copy engine if `InBulk`.
+template <class Spec, bool InBulk = kHasBulkCopy, class Inputs = typename Spec::Inputs,
+          class Outputs = typename Spec::Outputs>
 class WarpBuffer;
 
-template <class Spec, class... In, class... Out>
-class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, WarpBuffer<Spec>, true> {
+template <class Spec, bool InBulk, class... In, class... Out>
+class WarpBuffer<Spec, InBulk, List<In...>, List<Out...>>
+    : public Staged<Spec, WarpBuffer<Spec, InBulk>, InBulk> {
  public:
   // Starts to load the `count` items from item `first` on. wait() must follow.
   WF_DEVICE WarpBuffer(const Call<Spec>& call, u32 header_bytes, u64 first, u32 count)
-      : Staged<Spec, WarpBuffer<Spec>, true>(
+      : Staged<Spec, WarpBuffer, InBulk>(
             call, shared_memory() + header_bytes + warp_index() * call.arguments.warp_bytes, first),
         origin_(call.items_from(first)),
         count_(count) {
@@ -22,7 +25,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, WarpBuff
   }
 
   WF_DEVICE void wait() const {
-    if constexpr (!kHasBulkCopy || (!In::kDense || ...)) gather_wait();
+    if constexpr (!InBulk || (!In::kDense || ...)) gather_wait();
     sync_warp();
     (wait_for<In>(), ...);
   }
@@ -48,7 +51,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, WarpBuff
   }
 
  private:
-  using Staged<Spec, WarpBuffer<Spec>, true>::first_;
+  using Staged<Spec, WarpBuffer, InBulk>::first_;
 
   // Results that L2 drops first leave it to the input that was prefetched.
   [[nodiscard]] WF_DEVICE bool evicts_first() const {
@@ -63,7 +66,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, WarpBuff
     } else if constexpr (Array::kFetch == Fetch::kNext) {
       load_next<Array>(staged);
     } else if constexpr (Array::kStreams) {
-      warp_load(staged, run<Array>(), count_, barrier<Array>());
+      warp_load<InBulk>(staged, run<Array>(), count_, barrier<Array>());
     } else if constexpr (Array::kFetch == Fetch::kOwn) {
       by_units<Array>(0, count_, [&]<class Unit>(List<Unit>, u32 units, u32 items) {
         const auto find = finder<Array>(origin_);
@@ -95,7 +98,7 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, WarpBuff
     const auto place = [=](u32 i) { return staged + next.skipped + i; };
     if constexpr (Array::kDense) {
       const Item* from = this->call_.template data<Array>() + next.first;
-      if (next.skipped == 0) return warp_load(staged, from, next.count, barrier<Array>());
+      if (next.skipped == 0) return warp_load<InBulk>(staged, from, next.count, barrier<Array>());
       copy_each<Item, 4>(lane_index(), next.count, kWarpSize, place,
                          [=](u32 i) { return from + i; });
     } else {
@@ -109,10 +112,11 @@ class WarpBuffer<Spec, List<In...>, List<Out...>> : public Staged<Spec, WarpBuff
     if constexpr (Array::kStreams && Array::kFetch == Fetch::kNext) {
       const Fetched next = next_items<Spec>(first_, count_, this->call_.arguments.size);
       if (next.skipped != 0) return;
-      warp_load_wait(this->template area<Array>(), this->call_.template data<Array>() + next.first,
-                     next.count, barrier<Array>());
+      warp_load_wait<InBulk>(this->template area<Array>(),
+                             this->call_.template data<Array>() + next.first, next.count,
+                             barrier<Array>());
     } else if constexpr (Array::kStreams) {
-      warp_load_wait(this->template area<Array>(), run<Array>(), count_, barrier<Array>());
+      warp_load_wait<InBulk>(this->template area<Array>(), run<Array>(), count_, barrier<Array>());
     }
   }
 

@@ -45,20 +45,15 @@ class AffineShortcut {
 
   template <class Items>
   WF_DEVICE static bool fold(Fields& total, const Items& items) {
+    if (fold_falling(total, items)) return true;
     Run run{total.b};
     Gain gain;
-    Real most_gate = 0;
-    Real most_term = 0;
     items.for_each([&](const Fields& item) {
       run.take(item);
       gain.take(item.a);
-      most_gate = fmax(most_gate, magnitude(item.a));
-      most_term = fmax(most_term, magnitude(item.b));
     });
     const bool is_sound = run.is_sound() && gain.is_sound() &&
                           !(run.has_been_tiny() && loses_digits<true>(total.b, false, items));
-    // No state that starts below the limit can then overflow, or grow back after an underflow.
-    if (kIsFloat<T> && is_sound && most_gate <= 1 && most_term < tame_limit()) items.note_tame();
     total = plain_if_moderate(with(total, gain.value(items.count()), Scaled<T>::of(run.h)));
     return is_sound;
   }
@@ -105,6 +100,47 @@ class AffineShortcut {
   using Format = FloatFormat<T>;
   using Real = typename Format::Real;
 
+  // Gates seldom exceed 1 by much. Then nothing grows back far from an underflow, so the state
+  // needs a look only at the end, and the gain only after each pack. That halves the instructions.
+  template <class Items>
+  WF_DEVICE static bool fold_falling(Fields& total, const Items& items) {
+    constexpr Real kMostGrowth = 14;  // as a natural logarithm: under 2^21
+    constexpr i32 kHigh = Format::kBias - 27;
+    const Real least_safe = Format::power(50 - Format::kBias);
+    T h = total.b;
+    T gain = Format::power(kHigh);
+    i32 exponent = -kHigh;
+    Real least_gain = 1;
+    Real least_gate = 1;
+    Real most_gate = 1;
+    Real terms = 0;
+    i32 exponents = 0;
+    items.for_each_by_packs(
+        [&](const Fields& item) {
+          h = step(item, h);
+          gain = gain * item.a;
+          least_gate = fmin(least_gate, magnitude(item.a));
+          most_gate = fmax(most_gate, size_of_gate(item.a));
+          terms += magnitude(item.b);
+          exponents |= item.a_exponent | item.b_exponent;
+        },
+        [&] {
+          least_gain = fmin(least_gain, magnitude(gain));
+          const i32 shift = Format::exponent_of(gain);
+          gain = Format::shifted(Format::shifted(gain, -shift), kHigh);
+          exponent += shift - kHigh;
+        });
+    if (!((exponents == 0) & ((most_gate - 1) * static_cast<Real>(items.count()) <= kMostGrowth) &
+          ((least_gain >= least_safe) | (least_gate == 0)) & is_finite(h) &
+          ((magnitude(h) >= least_safe) | (terms == 0)))) {
+      return false;
+    }
+    // No state that starts below the limit can then overflow, or grow back at all.
+    if (kIsFloat<T> && most_gate == 1 && terms < tame_limit()) items.note_tame();
+    total = plain_if_moderate(with(total, Scaled<T>::rescaled(gain, exponent), Scaled<T>::of(h)));
+    return true;
+  }
+
   WF_DEVICE static Fields combine_scaled(const Fields& l, const Fields& r) {
     Scaled<T> gain = gain_of(l) * gain_of(r);
     Scaled<T> term = Scaled<T>{r.a * l.b, r.a_exponent + l.b_exponent} + term_of(r);
@@ -119,8 +155,7 @@ class AffineShortcut {
     return with(r, gain, term);
   }
 
-  // A piece has under 2^16 items.
-  WF_DEVICE static Real tame_limit() { return Format::power(Format::kBias - 20); }
+  WF_DEVICE static Real tame_limit() { return Format::power(Format::kBias - 2); }
 
   static WF_CONSTANT i32 kModerate = Format::kBias / 3;
 
@@ -169,9 +204,9 @@ class AffineShortcut {
   template <bool GoesOn, class Items>
   WF_DEVICE static bool loses_digits(T h, bool has_underflowed, const Items& items) {
     bool matters = false;
-    items.for_each([&](const Fields& item) {
+    items.template for_each<1>([&](const Fields& item) {
       const T next = step(item, h);
-      matters |= has_underflowed & amplifies(item.a);
+      matters |= has_underflowed & (size_of_gate(item.a) > 1);
       has_underflowed |= is_tiny(next) & !(h == T(0)) & !(item.a == T(0));
       h = next;
     });
@@ -219,11 +254,12 @@ class AffineShortcut {
     Real least_ = 1;
   };
 
-  WF_DEVICE static bool amplifies(T gate) {
+  // Its modulus, or for a complex one the square of that.
+  WF_DEVICE static Real size_of_gate(T gate) {
     if constexpr (kIsFloat<T>) {
-      return fabs(gate) > 1;
+      return fabs(gate);
     } else {
-      return gate.re * gate.re + gate.im * gate.im > 1;
+      return gate.re * gate.re + gate.im * gate.im;
     }
   }
 

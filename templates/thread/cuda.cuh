@@ -188,10 +188,14 @@ WF_DEVICE u64 join_words(u32 low, u32 high) {
   return pair;
 }
 
-// `steps` times `bytes` further on. The compiler would take several instructions for it.
+// `steps` times `bytes` further on in global memory. The assembler makes one instruction of this
+// pair, but three of a `mad.wide`, or of the same in C++.
 template <class T>
 WF_DEVICE T* stepped(T* pointer, i32 steps, i32 bytes) {
-  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(pointer) : "r"(bytes), "r"(steps));
+  asm("{.reg .s64 t; mul.wide.s32 t, %1, %2; add.s64 %0, %0, t;}"
+      : "+l"(pointer)
+      : "r"(bytes), "r"(steps));
+  __builtin_assume(__isGlobal(pointer));
   return pointer;
 }
 

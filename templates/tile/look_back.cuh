@@ -26,18 +26,24 @@ struct WarpReader {
     State total = op.identity();
     WF_UNROLL(1)
     for (; first < end; first += kWarpSize) {
-      const u32 node = first + lane_index();
-      State value = op.identity();
-      if (node < end) value = slots[node].await(tag, arguments);
-      // Lanes stop polling at different times.
-      sync_warp();
+      const State node = node_of_lane(op, slots, first, end, tag, arguments);
       if constexpr (Op::kNests) {
-        total = fold_lanes<true>(op, total, value, {0, smaller(end - first, kWarpSize)});
+        total = fold_lanes<true>(op, total, node, {0, smaller(end - first, kWarpSize)});
       } else {
-        total = op.combine(total, warp_reduce(op, value));
+        total = op.combine(total, warp_reduce(op, node));
       }
     }
     return total;
+  }
+
+  template <class Op, class State>
+  WF_DEVICE static State node_of_lane(const Op& op, const Slot<State>* slots, u32 first, u32 end,
+                                      u32 tag, const Arguments& arguments) {
+    State value = op.identity();
+    if (first + lane_index() < end) value = slots[first + lane_index()].await(tag, arguments);
+    // Lanes stop polling at different times.
+    sync_warp();
+    return value;
   }
 };
 
@@ -122,13 +128,20 @@ class LookBack {
         since);
   }
 
-  // For a row that leaves its upper levels unused: one thread posts the tile's total, and a reader
+  // For a row that leaves its upper levels unused: one thread posts the tile's total, and a warp
   // totals the earlier tiles of the group that starts at `first`.
   WF_DEVICE void publish_own(const State& total) const {
     if (!is_last()) slots_[position_ * pitch_].post(total, tag_);
   }
   [[nodiscard]] WF_DEVICE State total_of_tiles(u32 first) const {
-    return total_from(first, {slots_, pitch_, smaller(first + kLastDigit + 1, position_), 0});
+    if (first >= position_) return op_.identity();
+    const State node = WarpReader::node_of_lane(op_, slots_, first, position_, tag_, arguments_);
+    if constexpr (Op::kNests) {
+      return fold_lanes<true>(op_, op_.identity(), node,
+                              {0, smaller(position_ - first, kWarpSize)});
+    } else {
+      return warp_reduce(op_, node);
+    }
   }
 
   // For a reduce that does the same. Every tile posts, and `sharers` threads of one block each

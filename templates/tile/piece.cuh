@@ -83,6 +83,9 @@ struct Stretch {
   i64 index;  // of its first item, in the row
 };
 
+// The same, where its last pack may be filled up with whatever follows it in the area.
+struct PaddedStretch : Stretch<true> {};
+
 // Items that lie `pitch` apart.
 struct Column {
   static WF_CONSTANT bool kStartsPack = true;
@@ -92,15 +95,17 @@ struct Column {
   template <u32 Count, class T>
   WF_DEVICE Pack<T, Count> read(const T* area, u32 item) const {
     Pack<T, Count> pack;
+    area += place(item);
     WF_UNROLL(Count)
-    for (u32 i = 0; i < Count; ++i) pack.item[i] = read_pack<1>(area + place(item + i)).item[0];
+    for (u32 i = 0; i < Count; ++i) pack.item[i] = read_pack<1>(area + i * pitch).item[0];
     return pack;
   }
 
   template <u32 Count, class T>
   WF_DEVICE void write(T* area, u32 item, const Pack<T, Count>& pack) const {
+    area += place(item);
     WF_UNROLL(Count)
-    for (u32 i = 0; i < Count; ++i) write_pack(area + place(item + i), Pack<T, 1>{{pack.item[i]}});
+    for (u32 i = 0; i < Count; ++i) write_pack(area + i * pitch, Pack<T, 1>{{pack.item[i]}});
   }
 
   u32 first;
@@ -112,6 +117,7 @@ struct Column {
 template <u32 Count>
 struct Width {
   static WF_CONSTANT u32 kItems = Count;
+  static WF_CONSTANT bool kEndsPack = true;
 };
 
 // The items [first, end), which are fewer than twice `Count`, in ever shorter packs.
@@ -160,9 +166,10 @@ WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
       : kIsUrgent || (kPack == 1 && sizeof(typename Spec::Op::State) <= 16)                   ? 4
                                                                                               : 2;
   const u32 head = kHasHead ? smaller((0 - piece.first) % kPack, piece.count) : 0;
-  const u32 tail = piece.count - (piece.count - head) % kPack;
+  constexpr bool kHasTail = kPack > 1 && !kIsSame<Piece, PaddedStretch>;
+  const u32 tail = piece.count - (kHasTail ? (piece.count - head) % kPack : 0);
   if constexpr (Spec::kReverse) {
-    if constexpr (kPack > 1) for_each_item<Spec, Piece>(tail, piece.count, visit);
+    if constexpr (kHasTail) for_each_item<Spec, Piece>(tail, piece.count, visit);
     WF_UNROLL(kUnroll)
     for (u32 end = tail; end > head; end -= kPack) visit(Width<kPack>{}, end - kPack);
     if constexpr (kHasHead) for_each_item<Spec, Piece>(0, head, visit);
@@ -170,7 +177,7 @@ WF_DEVICE void for_each_pack(const Piece& piece, Visitor visit) {
     if constexpr (kHasHead) for_each_item<Spec, Piece>(0, head, visit);
     WF_UNROLL(kUnroll)
     for (u32 item = head; item < tail; item += kPack) visit(Width<kPack>{}, item);
-    if constexpr (kPack > 1) for_each_item<Spec, Piece>(tail, piece.count, visit);
+    if constexpr (kHasTail) for_each_item<Spec, Piece>(tail, piece.count, visit);
   }
 }
 

@@ -115,11 +115,11 @@ struct Ranks {
 };
 
 // `total`, and then the lanes of this lane's group up to the `last`, strictly from the left.
-// Where other tiles wait for it, it `IsUrgent`, and asks for all of a small state's lanes at once.
+// Where other tiles wait for it, it `IsUrgent`, and asks for more of a small state's lanes at once.
 template <bool IsUrgent = false, class Op, class State, class Lanes = u32>
 WF_DEVICE State fold_lanes(const Op& op, State total, const State& value, Ranks used,
                            u32 last = ~0U, Lanes lanes = kWarpSize) {
-  constexpr u32 kBatch = IsUrgent && sizeof(State) <= 4 ? kWarpSize : sizeof(State) <= 8 ? 8 : 2;
+  constexpr u32 kBatch = IsUrgent && sizeof(State) <= 4 ? 16 : sizeof(State) <= 8 ? 8 : 2;
   WF_UNROLL(1)
   for (u32 batch = used.first / kBatch * kBatch; batch < used.end; batch += kBatch) {
     WF_UNROLL(kBatch)

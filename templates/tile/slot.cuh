@@ -59,24 +59,30 @@ WF_DEVICE void post_word(u64* word, u32 bits, u32 tag) {
   tag == 0 ? global_store(word, tagged) : global_raise(word, tagged);
 }
 
+// Whether `seen`, which was read from `word`, has the tag or a later one.
+WF_DEVICE bool take_word(const u64* word, u64 seen, u32 tag, u32& bits) {
+  bits = static_cast<u32>(seen);
+  const bool is_fresh = static_cast<i32>(static_cast<u32>(seen >> 32) - tag) >= 0;
+  if (!is_fresh) expect_change(word, seen);
+  return is_fresh;
+}
+
 template <class State>
 class Slot {
  public:
-  WF_DEVICE void post(const State& value, u32 tag) { post_from<0>(bit_cast<Bits>(value), tag); }
+  WF_DEVICE void post(const State& value, u32 tag) {
+    post_words(NumbersBelow<kWords>{}, bit_cast<Bits>(value), tag);
+  }
 
   // A copy, which may be stale. All its words are asked for before any is looked at: polling them
   // in turn cost a 64-bit scan a tenth of its speed.
-  [[nodiscard]] WF_DEVICE Slot peek() const {
-    Slot seen;
-    peek_from<0>(seen);
-    return seen;
-  }
+  [[nodiscard]] WF_DEVICE Slot peek() const { return peek_words(NumbersBelow<kWords / kWidth>{}); }
 
   // Whether every word of `seen`, a peek of this slot, has the tag or a later one. If so `value` is
   // its state.
   WF_DEVICE bool take(const Slot& seen, u32 tag, State& value) const {
     Bits bits;
-    const bool is_fresh = take_from<0>(seen, tag, bits);
+    const bool is_fresh = take_words(NumbersBelow<kWords>{}, seen, tag, bits);
     value = bit_cast<State>(bits);
     return is_fresh;
   }
@@ -105,27 +111,25 @@ class Slot {
     u32 word[kWords];
   };
 
-  // These recurse because unrolling loops takes the compiler much longer.
-
-  template <u32 Word>
-  WF_DEVICE void post_from(const Bits& bits, u32 tag) {
-    post_word(words_[Word / kWidth].item + Word % kWidth, bits.word[Word], tag);
-    if constexpr (Word + 1 < kWords) post_from<Word + 1>(bits, tag);
+  template <u32... Word>
+  WF_DEVICE void post_words(Numbers<Word...> /*words*/, const Bits& bits, u32 tag) {
+    (post_word(words_[Word / kWidth].item + Word % kWidth, bits.word[Word], tag), ...);
   }
 
-  template <u32 Access>
-  WF_DEVICE void peek_from(Slot& seen) const {
-    seen.words_[Access] = global_load(words_ + Access);
-    if constexpr (Access + 1 < kWords / kWidth) peek_from<Access + 1>(seen);
+  template <u32... Access>
+  [[nodiscard]] WF_DEVICE Slot peek_words(Numbers<Access...> /*accesses*/) const {
+    Slot seen;
+    ((seen.words_[Access] = global_load(words_ + Access)), ...);
+    return seen;
   }
 
-  template <u32 Word>
-  WF_DEVICE bool take_from(const Slot& seen, u32 tag, Bits& bits) const {
-    const u64 word = seen.words_[Word / kWidth].item[Word % kWidth];
-    bits.word[Word] = static_cast<u32>(word);
-    bool is_fresh = static_cast<i32>(static_cast<u32>(word >> 32) - tag) >= 0;
-    if (!is_fresh) expect_change(words_[Word / kWidth].item + Word % kWidth, word);
-    if constexpr (Word + 1 < kWords) is_fresh &= take_from<Word + 1>(seen, tag, bits);
+  template <u32... Word>
+  WF_DEVICE bool take_words(Numbers<Word...> /*words*/, const Slot& seen, u32 tag,
+                            Bits& bits) const {
+    bool is_fresh = true;
+    ((is_fresh &= take_word(words_[Word / kWidth].item + Word % kWidth,
+                            seen.words_[Word / kWidth].item[Word % kWidth], tag, bits.word[Word])),
+     ...);
     return is_fresh;
   }
 

@@ -73,14 +73,14 @@ WF_DEVICE void shift_down(Vector* staged, u32 bytes, u32 shift) {
   sync_warp();
 }
 
-// Starts to load a run. It arrives as misaligned as it is in global memory. `barrier` serves one
-// call.
-template <class T>
+// Starts to load a run, by the copy engine if `InBulk`. It arrives as misaligned as it is in global
+// memory. `barrier` serves one call.
+template <bool InBulk, class T>
 WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier) {
   const Run run(global, count * sizeof(T));
   u8* to = reinterpret_cast<u8*>(staged) + misalignment(global);
   const auto* from = reinterpret_cast<const u8*>(global);
-  if constexpr (kHasBulkCopy) {
+  if constexpr (InBulk) {
     if (run.body != 0 && lane_index() == 0) {
       bulk_load(to + run.head, from + run.head, run.body, barrier);
     }
@@ -95,10 +95,10 @@ WF_DEVICE void warp_load(T* staged, const T* global, u32 count, u64* barrier) {
 
 // Waits for the run and shifts it into place, after which every lane may read all of it. A
 // gather_wait and a sync_warp must come between warp_load and this.
-template <class T>
+template <bool InBulk, class T>
 WF_DEVICE void warp_load_wait(T* staged, const T* global, u32 count, u64* barrier) {
   const Run run(global, count * sizeof(T));
-  if constexpr (kHasBulkCopy) {
+  if constexpr (InBulk) {
     if (run.body != 0) bulk_load_wait(barrier);
   }
   const u32 shift = misalignment(global);

@@ -122,6 +122,39 @@ TEST_CASE("gates of at most 1 still bring back a state that has overflowed") {
   CHECK(last(repeated({0x1p126, -0x1p126}, 5000), 0x1.8p127) == 0x1.8p127);
 }
 
+TEST_CASE(
+    "gates that fall fast, slowly, to 0 or not at all leave a state that can be brought back") {
+  for_each_cut([](const Cutting& cut, bool reverse, std::uint64_t seed) {
+    const Rows rows(cut);
+    std::mt19937_64 random(seed);
+    Values a(rows.size());
+    Values b(a.size());
+    rows.for_each(reverse, [&](std::size_t /*row*/, const Places& places) {
+      Value gain = 1;
+      Value gate = 1;
+      bool has_terms = false;
+      for (const std::size_t i : places) {
+        if (random() % 60 == 0) {
+          gate = std::array{1.0L, 0.5L, 0x1p-9L, 0x1p-40L, 1 + 0x1p-6L}.at(random() % 5);
+          has_terms = random() % 4 == 0;
+        }
+        const bool rises = gain < 0x1p-500L || (gate == 1 && gain < 0x1p-60L);
+        a[i] = rises ? 0x1p60L : random() % 2000 == 0 ? 0 : gate;
+        b[i] = has_terms && random() % 9 == 0 ? cast(gain, f64, f32) : 0;
+        gain = a[i] == 0 ? 1 : gain * a[i];
+      }
+    });
+    const Values h = rows.scan({a, b}, ops::recurrence, f32, f32, {.reverse = reverse, .init = 3});
+    rows.for_each(reverse, [&](std::size_t /*row*/, const Places& places) {
+      Value exact = 3;
+      for (const std::size_t i : places) {
+        exact = a[i] * exact + b[i];
+        require_near(h[i], exact, 10 * exact, cut.name, i);  // equal gates round alike
+      }
+    });
+  });
+}
+
 TEST_CASE("a recurrence keeps its range by chunks, where a term is the same at every step") {
   const Rows rows({"chunks", {300, 40}, 0, Tiles::kUsual});
   for (const bool reverse : {false, true}) {

@@ -36,6 +36,7 @@ inline std::vector<Cutting> every_cut() {
           {"a thread for a long column", {90, 260}, 0, Tiles::kFewThreads},
           {"long columns", {2500, 5}, 0, Tiles::kFull},
           {"levels of columns", {2, 3000, 12}, 1},
+          {"walked columns", {2111, 34}, 0, Tiles::kWalked},
           {"segments", {90'000}, {}, Tiles::kSmall, Cutting::Ragged::kOffsets},
           {"segmented columns", {9000, 6}, 0, Tiles::kSmall, Cutting::Ragged::kOffsets},
           {"flags", {40'000}, {}, Tiles::kSmall, Cutting::Ragged::kFlags}};

@@ -24,17 +24,23 @@ enum class Tiles {
   kSmall,       // as small as they can be, which reaches deep levels
   kFull,        // staged, and as large as those of a large array
   kFewThreads,  // each takes many pieces of a column
+  kWalked,      // blocks walk down the columns of a scan, in the shortest pieces
 };
 
 inline detail::Tuning tuning_of(Tiles tiles) {
-  const std::array<detail::Tuning, 4> all{
+  const std::array<detail::Tuning, 5> all{
       {{},
        kSmallTiles,
        {.least_tiles = 1, .least_tile_bytes = 1 << 20, .direct_rounds = 0, .least_warps = 1},
        {.direct_rounds = 64,
         .least_direct_threads = 256,
         .most_direct_threads = 256,
-        .unsplit_rounds = 64}}};
+        .unsplit_rounds = 64},
+       {.least_walked_columns = 1,
+        .least_walked_steps = 1,
+        .least_walked_items = 1,
+        .walk_threads = 600,
+        .walk_stage_bytes = 0}}};
   return all.at(static_cast<std::size_t>(tiles));
 }
 

@@ -15,6 +15,7 @@
 #include "kernels/select.cuh"
 #include "kernels/serial.cuh"
 #include "kernels/short_rows.cuh"
+#include "kernels/walked_columns.cuh"
 #include "operator_scope.cuh"
 #include "shortcuts/affine.cuh"
 #include "shortcuts/moments.cuh"
@@ -70,6 +71,7 @@ struct Sample {
   static constexpr bool kExclusive = Scan;
   static constexpr bool kReverse = Scan;
   static constexpr bool kDiscards = false;
+  static constexpr bool kTakesAnyBits = true;
   static constexpr bool kFlagged = false;
   static constexpr bool kSharesRows = SharesRows;
   static constexpr bool kLooksBack = true;
@@ -228,6 +230,7 @@ WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWor
   columns(Call<Sample<f32, f32, f32, false, false, false>>(arguments, operands));
   columns(Call<PlainColumns<true>>(arguments, operands));
   columns(Call<PlainColumns<false>>(arguments, operands));
+  walked_columns(Call<PlainColumns<true>>(arguments, operands));
   direct_columns(Call<PlainColumns<true>>(arguments, operands));
   direct_columns(Call<PlainColumns<false>>(arguments, operands));
   direct_columns(Call<Sample<u8, u8, u8, true, false, false>>(arguments, operands));

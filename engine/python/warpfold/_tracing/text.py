@@ -81,7 +81,9 @@ class _Body:
         self.names: dict[Node, str] = {}
         self.lines: list[str] = []
         for node in nodes:
-            if not node.args:
+            # Each subscript is a call, which the compiler inlines again in each copy of the text.
+            is_reread = node.op == "variable" and "[" in node.text and self._uses[node] > 1
+            if not node.args and not is_reread:
                 self.names[node] = node.text if node.op == "variable" else _literal(node)
             elif node not in self._fused:
                 name = self.names[node] = f"v{len(self.lines)}"
@@ -113,6 +115,8 @@ class _Body:
         return _ROUGH_FORMS.get(node.op)
 
     def _expression(self, node: Node) -> str:
+        if node.op == "variable":
+            return node.text
         if product := self._product_in(node):
             place = node.args.index(product)
             signs = "", "-" if node.op == "sub" else ""

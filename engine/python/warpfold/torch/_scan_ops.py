@@ -137,14 +137,14 @@ def _differentiable_backward(
 def _save_scan(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     x, offsets, ctx.op, ctx.dim, _, ctx.exclusive, ctx.reverse = inputs
     ctx.dtype = x.dtype
-    if ctx.op == "sum":
-        ctx.save_for_backward(offsets)
-    else:
+    if ctx.op != "sum":
         ctx.save_for_backward(offsets, x, output)
+    elif offsets is not None:
+        ctx.save_for_backward(offsets)
 
 
 def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
-    offsets, *saved = ctx.saved_tensors
+    offsets, *saved = ctx.saved_tensors or (None,)
     modes = ctx.exclusive, ctx.reverse
     if ctx.op == "sum":
         dx = scan(g, offsets, "sum", ctx.dim, g.dtype, ctx.exclusive, not ctx.reverse)
