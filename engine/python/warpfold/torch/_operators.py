@@ -68,6 +68,8 @@ def _pulled(function: Callable[..., Any], values: Sequence[Any], gradients: Grad
 class _Context(SimpleNamespace):
     """Stands for autograd's, where a gradient is taken outside a backward pass."""
 
+    saved_tensors: tuple[Tensor | None, ...] = ()
+
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         self.saved_tensors = tensors
 
