@@ -15,7 +15,7 @@ from graph_peer import device_time, graph_time
 from torch import Tensor
 from torch._higher_order_ops import associative_scan
 from torch.nn.functional import pad, silu, softplus
-from training import assert_near, import_jax, jax_time, jax_training_step, training_step
+from training import as_default, assert_near, import_jax, jax_time, jax_training_step, training_step
 
 import warpfold as wf
 
@@ -107,12 +107,10 @@ def mamba_tensors(steps: int) -> list[Tensor]:
 def mamba_memory(steps: int) -> int:
     """The most that a training step holds beyond its inputs. A new engine has no scratch yet."""
     xs, g = leaves(*mamba_tensors(steps)), noise(MAMBA[0], steps, MAMBA[2])
-    earlier = wf.default_engine()
-    wf.set_default_engine(wf.Engine("cuda"))
-    torch.cuda.reset_peak_memory_stats()
-    before = torch.cuda.memory_allocated()
-    training_step(lambda *xs: LAYERS["mamba"](xs[:5], *xs[5:]), xs, g)()
-    wf.set_default_engine(earlier)
+    with as_default(wf.Engine("cuda")):
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        training_step(lambda *xs: LAYERS["mamba"](xs[:5], *xs[5:]), xs, g)()
     return torch.cuda.max_memory_allocated() - before
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from graph_peer import device_time
 from torch import Tensor
-from training import assert_near, import_jax, jax_time, jax_training_step, training_step
+from training import as_default, assert_near, import_jax, jax_time, jax_training_step, training_step
 
 import warpfold as wf
 import warpfold.torch as wt
@@ -48,16 +48,16 @@ def traced_recurrence() -> Row:
 
 def first_call_seconds(step: Callable[..., Any], tensors: list[Tensor]) -> float:
     """With an empty kernel cache, once JAX and NVRTC have each compiled something else."""
-    jax, earlier = import_jax(), wf.default_engine()
+    jax = import_jax()
     arrays = [jax.numpy.from_dlpack(x.detach().clone()) for x in tensors]
-    with tempfile.TemporaryDirectory() as cache:
-        wf.set_default_engine(wf.Engine(DEVICE, cache_directory=cache))
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        as_default(wf.Engine(DEVICE, cache_directory=cache)),
+    ):
         importlib.import_module("warpfold.jax").cummax(jax.numpy.arange(9) + 1).block_until_ready()
         start = time.perf_counter()
         jax.block_until_ready(jax.jit(step)(*arrays))
-        seconds = time.perf_counter() - start
-    wf.set_default_engine(earlier)
-    return seconds
+        return time.perf_counter() - start
 
 
 def against_jax(

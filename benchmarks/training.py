@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import importlib.util
 import os
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+import warpfold as wf
+
 HAS_JAX = importlib.util.find_spec("jax") is not None
+
+
+@contextlib.contextmanager
+def as_default(engine: wf.Engine) -> Iterator[None]:
+    earlier = wf.default_engine()
+    wf.set_default_engine(engine)
+    try:
+        yield
+    finally:
+        wf.set_default_engine(earlier)
 
 
 def training_step(
