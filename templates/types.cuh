@@ -58,11 +58,23 @@ inline WF_CONSTANT bool kIsSmall<Small<T, Count>> = true;
 template <u32... Each>
 struct Numbers {};
 
-template <u32 Count, u32... Later>
-struct Counted : Counted<Count - 1, Count - 1, Later...> {};
-template <u32... Each>
-struct Counted<0, Each...> {
-  using Type = Numbers<Each...>;
+// It halves the count, because NVRTC nests only 200 instantiations.
+template <u32 Count>
+struct Counted {
+  template <u32... Half, u32... Odd>
+  WF_DEVICE static auto doubled(Numbers<Half...>, Numbers<Odd...>)
+      -> Numbers<Half..., Count / 2 + Half..., Count - 1 + Odd...>;
+
+  using Type =
+      decltype(doubled(typename Counted<Count / 2>::Type{}, typename Counted<Count % 2>::Type{}));
+};
+template <>
+struct Counted<0> {
+  using Type = Numbers<>;
+};
+template <>
+struct Counted<1> {
+  using Type = Numbers<0>;
 };
 
 // 0 to Count - 1. Expanding them compiles much faster than a loop that is unrolled, or a recursion.

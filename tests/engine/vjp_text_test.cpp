@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "tests/support/arrays.h"
+#include "tests/support/planning.h"
+#include "tests/support/ptx.h"
 
 namespace warpfold::test {
 namespace {
@@ -373,6 +375,26 @@ TEST_CASE("small arrays broadcast, convert, and take a number as their init") {
                 {.init = {10, 0}, .total = {total.view(), unused}});
   check_values(sums, {11, 12, 13, 12, 14, 16});
   check_values(total, {12, 14, 16});
+}
+
+TEST_CASE("the longest small array runs, and compiles with NVRTC") {
+  constexpr std::int64_t kLength = kMaxStateBytes;
+  const Op op{{.state = {{"bytes", u8, {kLength}}},
+               .combine = "State s; for (int i = 0; i < 512; ++i) s.bytes[i] = l.bytes[i] + "
+                          "r.bytes[i]; return s;"}};
+  Values items;
+  Values sums;
+  for (std::int64_t i = 0; i < 3 * kLength; ++i) {
+    items.push_back(static_cast<double>(i % 71));
+    sums.push_back(items.back() + (i < kLength ? 0 : sums[i - kLength]));
+  }
+  Array x = array_of(u8, items);
+  Array y = blank(u8, {3, kLength});
+  engine().scan(View(x.view().data(), u8, {3, kLength}), y.view(), op);
+  check_values(y, sums);
+  const View gapped(nullptr, u8, {3, kLength}, {2 * kLength, 2});
+  CHECK(contains(compile_to_ptx(stub_of(Invocation(gapped, y.view(), op, ScanOptions{}), 90), 90),
+                 ".entry"));
 }
 
 TEST_CASE("wrong shapes and vjps are refused") {
