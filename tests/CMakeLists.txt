@@ -92,6 +92,13 @@ foreach(suite IN LISTS suites)
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()
+if(suites MATCHES "user_text" AND suites MATCHES "vjp_text")
+  add_test(NAME emulator_with_clang COMMAND warpfold_tests
+    "--test-case=CUDA's functions and the standard names*,the longest small array*")
+  set_tests_properties(emulator_with_clang PROPERTIES
+    SKIP_REGULAR_EXPRESSION "needs a C..20 compiler"
+    ENVIRONMENT "WARPFOLD_CACHE_DIR=${WARPFOLD_TEST_CACHE};WARPFOLD_DEVICE=emulator;WARPFOLD_CXX=clang++")
+endif()
 if(WARPFOLD_BUILD_EXAMPLES)
   add_test(NAME examples/demo COMMAND warpfold_demo "${WARPFOLD_TEST_CACHE}")
   foreach(name IN LISTS WARPFOLD_EXAMPLES)

@@ -50,6 +50,8 @@ HostCompiler::HostCompiler()
          "the emulator needs a C++20 compiler ({}); install g++, or name one in WARPFOLD_CXX",
          problem);
   }
+  // Its default refuses a fold over more than 256 elements.
+  if (version_.find("clang") != std::string::npos) options_.emplace_back("-fbracket-depth=8192");
 }
 
 Recipe HostCompiler::recipe(int /*architecture*/) const {

@@ -26,13 +26,13 @@ namespace warpfold_math {
 WF_FROM_LIBM(acos) WF_FROM_LIBM(acosh) WF_FROM_LIBM(asin) WF_FROM_LIBM(asinh) WF_FROM_LIBM(atan)
 WF_FROM_LIBM(atan2) WF_FROM_LIBM(atanh) WF_FROM_LIBM(cbrt) WF_FROM_LIBM(ceil)
 WF_FROM_LIBM(copysign) WF_FROM_LIBM(cos) WF_FROM_LIBM(cosh) WF_FROM_LIBM(erf) WF_FROM_LIBM(erfc)
-WF_FROM_LIBM(exp10) WF_FROM_LIBM(expm1) WF_FROM_LIBM(fdim) WF_FROM_LIBM(floor)
+WF_FROM_LIBM(expm1) WF_FROM_LIBM(fdim) WF_FROM_LIBM(floor)
 WF_FROM_LIBM(fmod) WF_FROM_LIBM(frexp) WF_FROM_LIBM(hypot) WF_FROM_LIBM(ilogb) WF_FROM_LIBM(ldexp)
 WF_FROM_LIBM(lgamma) WF_FROM_LIBM(llrint) WF_FROM_LIBM(llround) WF_FROM_LIBM(log)
 WF_FROM_LIBM(log10) WF_FROM_LIBM(log2) WF_FROM_LIBM(logb) WF_FROM_LIBM(lrint) WF_FROM_LIBM(lround)
 WF_FROM_LIBM(modf) WF_FROM_LIBM(nearbyint) WF_FROM_LIBM(nextafter) WF_FROM_LIBM(pow)
 WF_FROM_LIBM(remainder) WF_FROM_LIBM(rint) WF_FROM_LIBM(round) WF_FROM_LIBM(scalbn)
-WF_FROM_LIBM(sin) WF_FROM_LIBM(sincos) WF_FROM_LIBM(sinh) WF_FROM_LIBM(tan)
+WF_FROM_LIBM(sin) WF_FROM_LIBM(sinh) WF_FROM_LIBM(tan)
 WF_FROM_LIBM(tanh) WF_FROM_LIBM(tgamma) WF_FROM_LIBM(trunc)
     // clang-format on
 
@@ -59,6 +59,7 @@ inline int saturated(double x) {
 }
 
 inline constexpr double kPi = 0x1.921fb54442d18p1;
+WF_IN_DOUBLE(exp10, pow(10.0, x))
 WF_IN_DOUBLE(rsqrt, 1 / sqrt(x))
 WF_IN_DOUBLE(rcbrt, 1 / cbrt(x))
 WF_IN_DOUBLE(sinpi, x == rint(x) ? 0 * x : sin(kPi * remainder(x, 2.0)))
@@ -72,6 +73,13 @@ WF_ROUNDED(rn, rint)
 WF_ROUNDED(rz, trunc)
 WF_ROUNDED(ru, ceil)
 WF_ROUNDED(rd, floor)
+
+template <class Real>
+inline void sincos(decltype(Real()) x, Real* sine, Real* cosine) {
+  *sine = sin(x);
+  *cosine = cos(x);
+}
+inline void sincosf(float x, float* sine, float* cosine) { sincos(x, sine, cosine); }
 
 inline float __expf(float x) { return expf(x); }
 inline float __exp10f(float x) { return exp10f(x); }
