@@ -9,7 +9,7 @@ namespace warpfold::bench {
 namespace {
 
 constexpr int kSamples = 15;
-constexpr int kBatches = 31;
+constexpr int kBatches = 301;     // so many that a short stall of the host cannot set the median
 constexpr int kBatchCalls = 250;  // few enough that the driver's queue does not fill
 
 std::vector<double> batch_times(const std::vector<Call>& calls, cudaStream_t stream, bool waits) {
