@@ -45,6 +45,7 @@ Tuning parse_tuning(const std::string& text) {
       {"least_tile_bytes", &Tuning::least_tile_bytes},
       {"direct_rounds", &Tuning::direct_rounds},
       {"direct_blocks", &Tuning::direct_blocks},
+      {"least_reduce_block_bytes", &Tuning::least_reduce_block_bytes},
       {"least_warps", &Tuning::least_warps},
       {"opening_bytes", &Tuning::opening_bytes},
       {"starts_early", &Tuning::starts_early},

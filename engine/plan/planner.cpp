@@ -108,6 +108,14 @@ void plan_pace(Schedule& schedule, const Problem& problem, const runtime::Device
   schedule.arguments.long_rows.pace = tuning.loading_tiles * device.multiprocessors;
 }
 
+void plan_occupancy(Schedule& schedule, const Operation& operation,
+                    const runtime::DeviceProperties& device, const Tuning& tuning) {
+  if (device.architecture == 90 && operation.is_reduce() && has_short_rows(operation) &&
+      schedule.spec.row_class == RowClass::kBlock) {
+    schedule.shared_bytes = std::max(schedule.shared_bytes, tuning.least_reduce_block_bytes);
+  }
+}
+
 }  // namespace
 
 Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& device,
@@ -133,6 +141,7 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
     case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
     case Arrangement::kChunks: plan_chunks(schedule, problem); return schedule;
   }
+  plan_occupancy(schedule, problem.operation, device, tuning);
   plan_opening(schedule, problem, item, device, tuning);
   if (schedule.spec.row_class > RowClass::kBlock) {
     plan_prefetch(schedule, problem, item, device, tuning);

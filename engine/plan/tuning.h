@@ -89,6 +89,9 @@ struct Tuning {
   // What a warp stages of short rows, if they fill it exactly, and otherwise half the least. On an
   // H100 twice as much is 2% slower, but some sizes in between halve the speed of a reduce.
   std::uint32_t short_rows_warp_bytes = 2048;
+  // The least shared memory of a block that reduces a row alone, on sm_90. With more than 12 of
+  // them on an SM, an H200 loses up to 40% of its speed.
+  std::uint32_t least_reduce_block_bytes = 18432;
   // A warp takes fewer short rows than that until there are this many warps.
   std::uint32_t least_warps = 32768;
   // The start of the input that L2 is asked for as a kernel starts, if that is at most a third of

@@ -15,6 +15,7 @@ constexpr uint32_t kMostStageBytes = 20 << 10;  // two of them fit beside the th
 constexpr uint32_t kMostWalkedStateBytes = 64;
 constexpr uint32_t kWalksOnAnSm = 5;
 constexpr uint32_t kLongLineBytes = 2048;
+constexpr uint32_t kShortWalk = 256;
 constexpr uint32_t kLongWalk = 2048;
 constexpr uint32_t kMostWalkedSteps = 1 << 16;  // more would make a long chain of roundings
 
@@ -59,6 +60,14 @@ bool is_better_walked(const Problem& problem, const ItemBytes& item, const Tunin
       rows.size * item.input > uint64_t{tuning.direct_mebibytes} << 20 &&
       problem.columns.inner_extent() * item.narrowest >= kLongLineBytes &&
       has_lines_of_vectors(problem, problem.inputs[0])) {
+    return false;
+  }
+  // Warps share sectors of lines that start anywhere. Once they drift further apart than L2 holds,
+  // writing those halves the speed.
+  const auto has_vectors = [&](const Place& array) { return has_lines_of_vectors(problem, array); };
+  if (rows.length > kShortWalk &&
+      rows.size * item.input > (uint64_t{tuning.direct_mebibytes} << 20) / 8 &&
+      !std::ranges::all_of(problem.outputs, has_vectors)) {
     return false;
   }
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {

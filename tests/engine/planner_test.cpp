@@ -54,6 +54,13 @@ TEST_CASE("each class of row is reached") {
   CHECK(plan(true, f32, f32, 1, 1 << 21).spec.row_class == RowClass::kLookBack);
 }
 
+TEST_CASE("an SM of sm_90 takes at most 12 blocks that each reduce a row") {
+  runtime::DeviceProperties smaller = kH100;
+  smaller.architecture = 86;
+  CHECK(plan(false, f32, f32, 1000, 2560).shared_bytes >= 18 << 10);
+  CHECK(plan(false, f32, f32, 1000, 2560, smaller).shared_bytes < 12 << 10);
+}
+
 TEST_CASE("a training run's lengths need few kernels") {
   for (const DType type : {f32, bf16}) {
     std::set<std::string> sums;

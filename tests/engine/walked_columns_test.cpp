@@ -43,6 +43,9 @@ TEST_CASE("only many long columns are walked") {
   CHECK(!is_walked(scan_of({100'000, 20'000}, f32)));
   CHECK(!is_walked(scan_of({300, 20'001}, bf16)));
   CHECK(is_walked(scan_of({300, 20'001}, f32)));
+  CHECK(is_walked(scan_of({3000, 20'000}, f32)));
+  CHECK(!is_walked(scan_of({3000, 20'001}, f32)));
+  CHECK(is_walked(scan_of({200, 300'001}, f32)));
   const Scenario scenario = scan_of({255, 8196}, u32);
   CHECK(is_walked(scenario));
   if (on_gpu()) CHECK_NOTHROW(run_scenario(scenario, 1));
