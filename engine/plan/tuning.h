@@ -72,7 +72,7 @@ struct Tuning {
   std::uint32_t unsplit_rounds = 3;
 
   // The blocks of a scan walk down its columns if it has this many columns, steps and items. Long
-  // columns must be twice as many.
+  // columns must be twice as many. Its rules for large inputs also use `direct_mebibytes`.
   std::uint32_t least_walked_columns = 4096;
   std::uint32_t least_walked_steps = 32;
   std::uint32_t least_walked_items = 1 << 20;

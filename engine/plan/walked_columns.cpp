@@ -55,25 +55,26 @@ bool is_better_walked(const Problem& problem, const ItemBytes& item, const Tunin
       problem.columns.inner_extent() * item.narrowest < kBankRowBytes) {
     return false;
   }
+  const uint64_t bytes = rows.size * item.input;
+  const uint64_t most_bytes = uint64_t{tuning.direct_mebibytes} << 20;
   // Tiles keep closer together in memory, which gains 2% where nothing else holds them back.
   if (is_light(problem) && item.narrowest >= 4 && rows.count > tuning.walk_threads &&
-      rows.size * item.input > uint64_t{tuning.direct_mebibytes} << 20 &&
-      problem.columns.inner_extent() * item.narrowest >= kLongLineBytes &&
+      bytes > most_bytes && problem.columns.inner_extent() * item.narrowest >= kLongLineBytes &&
       has_lines_of_vectors(problem, problem.inputs[0])) {
     return false;
   }
   // Warps share sectors of lines that start anywhere. Once they drift further apart than L2 holds,
   // writing those halves the speed.
   const auto has_vectors = [&](const Place& array) { return has_lines_of_vectors(problem, array); };
-  if (rows.length > kShortWalk &&
-      rows.size * item.input > (uint64_t{tuning.direct_mebibytes} << 20) / 8 &&
+  if (rows.length > kShortWalk && bytes > most_bytes / 8 &&
       !std::ranges::all_of(problem.outputs, has_vectors)) {
     return false;
   }
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
     // Narrower items are copied asynchronously only as vectors.
-    const uint32_t bytes = loaded_bytes(problem, i);
-    if (bytes != 0 && bytes < 4 && !has_lines_of_vectors(problem, problem.inputs[i])) return false;
+    const uint32_t loaded = loaded_bytes(problem, i);
+    if (loaded != 0 && loaded < 4 && !has_lines_of_vectors(problem, problem.inputs[i]))
+      return false;
   }
   return all_arrays(problem, [&](const Place& array) {
     return !lies_along_axis(problem, array) && step_bytes(problem, array) <= INT32_MAX;
