@@ -74,6 +74,9 @@ WF_ROUNDED(rz, trunc)
 WF_ROUNDED(ru, ceil)
 WF_ROUNDED(rd, floor)
 
+inline float exp10(float x) { return exp10f(x); }
+
+// The pointers alone choose the type.
 template <class Real>
 inline void sincos(decltype(Real()) x, Real* sine, Real* cosine) {
   *sine = sin(x);

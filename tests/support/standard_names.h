@@ -4,6 +4,7 @@
 namespace warpfold::test {
 
 inline constexpr const char* kStandardNames = R"(
+  static_assert(sizeof(exp10(1.0F)) == sizeof(float));
   const uint32_t seven = bytes[1];
   const float half = seven / 14.0F;
   EXPECT(max(half, 0) == 0.5F && min(half, 0) == 0 && max(int64_t{-1}, 2) == 2);
