@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfenv>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -23,6 +24,22 @@ constexpr int kMaxResidentBlocks = 64;
 // A default grid is made from these, so that no result depends on how many blocks are resident.
 constexpr std::uint32_t kBlocksPerMultiprocessor = 2;
 constexpr std::uint32_t kMaxSharedBytes = 227 << 10;
+
+// The calling thread may round in another direction or flush subnormals, as XLA's do. A GPU would
+// not.
+class DefaultArithmetic {
+ public:
+  DefaultArithmetic() {
+    std::fegetenv(&callers_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultArithmetic(const DefaultArithmetic&) = delete;
+  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
+  ~DefaultArithmetic() { std::fesetenv(&callers_); }
+
+ private:
+  std::fenv_t callers_{};
+};
 
 class EmulatorBackend final : public Backend {
  public:
@@ -106,6 +123,7 @@ class EmulatorBackend final : public Backend {
       --scratch.launches_left;
       *launch.scratch = scratch.memory.get();
     }
+    const DefaultArithmetic arithmetic;
     try {
       scheduler_.run(*static_cast<const device::EmulatedKernel*>(kernel), launch);
     } catch (...) {
