@@ -23,6 +23,9 @@ constexpr uint32_t kMostPackBytes = 128;
 // scan.
 constexpr uint32_t kMostCountedBytes = 48;
 
+// With no larger a state, a thread takes two such items at a time.
+constexpr uint32_t kMostPairedStateBytes = 48;
+
 // Whether the items, in their order, are runs of whole and aligned vectors.
 bool lies_in_vectors(const Problem& problem, const Place& array) {
   const Walk& walk = problem.items;
@@ -94,9 +97,16 @@ ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operat
   }
   if (!problem.stages_all()) {
     moved = static_cast<uint32_t>(bytes_of_an_item(problem));
-    input = std::max({input, narrowest, std::min(moved, kMostCountedBytes)});
+    // A thread's loads wait for each other from pack to pack, and two small items share a sector.
+    if (problem.operation.arrangement == Arrangement::kRows && problem.operation.is_scan() &&
+        problem.state_bytes <= kMostPairedStateBytes && 2 * widest <= kVectorBytes) {
+      full_pack = 2;
+    }
+    input = std::max({input, narrowest, std::min(full_pack * moved, kMostCountedBytes)});
     return;
   }
+  // A kernel that seldom runs had better be quick to compile.
+  if (problem.operation.stands_by) return;
   full_pack = kVectorBytes >> std::countr_zero(widest);
   // A large state is combined in long code, which a pack would repeat.
   while (full_pack > 1 && (full_pack * moved > kMostPackBytes || problem.state_bytes > 32)) {
