@@ -139,13 +139,16 @@ Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& 
     case Arrangement::kColumns:
     case Arrangement::kSegmentedColumns: plan_columns(schedule, problem, item, tuning); break;
     case Arrangement::kSegments: plan_segments(schedule, problem, item, tuning); break;
-    case Arrangement::kChunks: plan_chunks(schedule, problem); return schedule;
+    case Arrangement::kChunks: plan_chunks(schedule, problem, device); return schedule;
   }
   plan_occupancy(schedule, problem.operation, device, tuning);
   plan_opening(schedule, problem, item, device, tuning);
   if (schedule.spec.row_class > RowClass::kBlock) {
     plan_prefetch(schedule, problem, item, device, tuning);
     plan_pace(schedule, problem, device, tuning);
+  } else if (schedule.spec.row_class == RowClass::kBlock && shares_kernel_of_few_tiles(problem)) {
+    schedule.spec.row_class = RowClass::kFewTiles;
+    schedule.arguments.tiles_per_row = 1;
   }
   return schedule;
 }

@@ -115,7 +115,8 @@ bool plan_walked_columns(Schedule& schedule, const Problem& problem, const ItemB
                          const Tuning& tuning);
 bool plan_direct_columns(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                          const Tuning& tuning);
-void plan_chunks(Schedule& schedule, const Problem& problem);
+void plan_chunks(Schedule& schedule, const Problem& problem,
+                 const runtime::DeviceProperties& device);
 void plan_segments(Schedule& schedule, const Problem& problem, const ItemBytes& item,
                    const Tuning& tuning);
 

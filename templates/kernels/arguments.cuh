@@ -124,11 +124,17 @@ struct Arguments {
       u64 lanes;          // the extent of the last of the columns' dimensions
       u64 warps_in_line;  // that share it
       u64 warps;          // for one chunk of every column
+      u32 warps_in_block;
     } chunks;
   };
 
   i64 first_index;  // of a row's first item, which in a shard follows those of others
   u32 zeroes_gaps;  // a scan writes zeros for the items that are in no segment
+
+  struct {
+    u32 blocks;  // that those of the launch stand in for
+    u32 wakes_next;
+  } standby;
 
   // A column is one or more lines, end to end.
   struct {

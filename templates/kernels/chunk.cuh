@@ -167,7 +167,8 @@ template <class Spec, class Work>
 WF_DEVICE void for_each_chunk(const Call<Spec>& call, Work work) {
   const auto& shape = call.arguments.chunks;
   // The shuffle tells the compiler that the lanes agree, and so take the same branches.
-  const u64 warp = static_cast<u64>(block_index()) * kWarps + shuffle_word(warp_index(), 0);
+  const u64 warp =
+      static_cast<u64>(block_index()) * shape.warps_in_block + shuffle_word(warp_index(), 0);
   if constexpr (Spec::kPass == Pass::kOrderedGradients) {
     WF_UNROLL(1)
     for (u64 taken = 0; warp < shape.warps && taken < shape.count; ++taken) {
