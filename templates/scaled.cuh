@@ -9,6 +9,9 @@ namespace warpfold::device {
 // Exponents stop here, which leaves room to add and subtract a few of them.
 inline WF_CONSTANT i32 kMostExponent = 1 << 29;
 
+// An underflow counts as rounding if its error grows by no more than this.
+inline WF_CONSTANT i32 kHarmlessGrowth = 8;
+
 // The larger part of a complex number, which is within a factor of 1.5 of its modulus.
 template <class T>
 WF_DEVICE auto magnitude(T value) {

@@ -30,6 +30,7 @@ namespace warpfold::device {
 inline WF_CONSTANT u32 kWarpSize = 32;
 inline WF_CONSTANT u32 kAllLanes = 0xffffffffU;
 inline WF_CONSTANT u32 kVectorBytes = 16;  // the widest access, and the bulk copy engine's unit
+inline WF_CONSTANT u32 kCacheLineBytes = 128;
 
 // Such a value stays in local memory, and its words are moved in loops.
 template <class T>
@@ -94,6 +95,17 @@ WF_DEVICE void for_each_element(const Visitor& visit) {
 
 template <class... Types>
 struct List {};
+
+// An item's index, with what the compiler knows of the item where it unrolls a pack.
+struct ItemIndex {
+  WF_DEVICE ItemIndex(i64 index, bool is_last = true, bool is_sound = false)
+      : value(index), may_end_piece(is_last), is_checked(is_sound) {}
+  WF_DEVICE operator i64() const { return value; }
+
+  i64 value;
+  bool may_end_piece;  // in the order of the scan
+  bool is_checked;     // by the operator's shortcut
+};
 
 using AnyWord = __attribute__((may_alias)) u32;
 

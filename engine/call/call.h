@@ -220,6 +220,7 @@ struct Call {
   Modes modes = {};
   bool zero_gaps = false;
   bool indexes_lines = false;  // a stage's `index` counts in the line, as it does with keys
+  bool stands_by = false;      // a stage runs only if the one before it wakes it
   std::optional<DType> accumulator = {};
   std::optional<Shard> shard = {};
   std::optional<Chunking> chunking = {};
@@ -269,6 +270,7 @@ constexpr void list_members(Tag<Call> /*tag*/, auto visit) {
   visit("", &Call::modes);
   visit("zero_gaps", &Call::zero_gaps);
   visit(nullptr, &Call::indexes_lines);
+  visit(nullptr, &Call::stands_by);
   visit("accumulator", &Call::accumulator);
   visit("shard", &Call::shard);
   visit(nullptr, &Call::chunking);

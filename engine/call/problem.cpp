@@ -115,6 +115,7 @@ Problem::Problem(const Call& call)
                                              : Function::kScan;
   operation.accumulator = choose_accumulator(call);
   if (operation.is_scan()) operation.modes = call.modes;
+  operation.stands_by = call.stands_by;
   if (has_heads(call)) operation.heads = call.has(Role::kKeys) ? Heads::kKeys : Heads::kFlags;
   op = specialised(call.op, operation.accumulator);
   rows = cut_into_rows(call, shape);

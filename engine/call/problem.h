@@ -86,6 +86,7 @@ struct Operation {
   bool joins_lines = false;     // a segmented column has several
   bool is_wide = false;         // a column is some neighbouring ones, and is not staged
   bool has_long_steps = false;  // a chunk's are too many bytes apart for an i32
+  bool stands_by = false;       // as templates/kernels/standby.cuh describes
   std::uint8_t item_dims = 0;
   std::uint8_t column_dims = 0;
   std::uint8_t row_dims = 0;

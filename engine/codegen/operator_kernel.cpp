@@ -261,6 +261,10 @@ StubParts operator_kernel(const OpDefinition& op, const KernelSpec& spec,
                                  : fmt::format("warpfold_{}_{}", function_name(operation), kernel);
   parts.first_argument = "Arguments arguments";
   parts.body = fmt::format("{}(Call<Spec>(arguments, operands));", kernel);
+  if (operation.stands_by) {
+    parts.includes = "#define WF_STANDS_BY\n#include \"kernels/standby.cuh\"\n" + parts.includes;
+    parts.body = fmt::format("stand_by(arguments, [&] {{ {} }});", parts.body);
+  }
   describe(parts, op, spec);
   return parts;
 }

@@ -157,6 +157,20 @@ std::optional<std::int64_t> BackwardCall::first_index() const {
   return call.modes.reverse ? static_cast<std::int64_t>(rows.length) - 1 : 0;
 }
 
+OpHandle carrying_if(bool carries, const OpHandle& op) {
+  if (!carries) return op;
+  return adapt(
+      op,
+      {.header = "carrying", .wrapper = "Carrying", .seeds = {{{"first"}}}, .state = {{"first"}}});
+}
+
+void give_first(StageOptions& options, const Operand& first) {
+  // Only a store sees the seed. A load sees this number, and must expect a large one.
+  const Operand number = first.is_array() ? constant(1 << 10) : first;
+  options.parameters.insert(options.parameters.begin(), number);
+  if (first.is_array()) options.init = {first};
+}
+
 void compose_gradient(const Call& call, Sequence& sequence) {
   const BackwardCall backward(call, sequence);
   sequence.zero_gaps = true;

@@ -31,6 +31,14 @@ class BackwardCall {
   // The `index` of the first item of each row in the forward scan, if they all have the same.
   [[nodiscard]] std::optional<std::int64_t> first_index() const;
 
+  // Of a stage that scans as the forward call did, and of one that goes back and ends in the seed's
+  // gradient.
+  [[nodiscard]] StageOptions forward_options() const { return {call.modes, init()}; }
+  [[nodiscard]] StageOptions backward_options(bool exclusive) const {
+    return {.modes = {.exclusive = exclusive, .reverse = !call.modes.reverse},
+            .total = init_gradient()};
+  }
+
   // In scratch, with an item for each of the input's.
   [[nodiscard]] Operand take(DType type) const { return sequence.take(type, shape); }
 
@@ -54,6 +62,7 @@ class BackwardCall {
 
 // Each adds the stages of one kind of call.
 void scan_backward(const BackwardCall& backward);
+void recurrence_backward(const BackwardCall& backward);  // a scan's, or a product's
 void reduce_backward(const BackwardCall& backward);
 void backward_by_vjp(const BackwardCall& backward);  // either, for an operator with that text
 
@@ -62,9 +71,14 @@ bool backward_by_chunks(const BackwardCall& backward, GradientSums& sums);
 
 // A built-in operator on floats, inside a template of templates/adaptors/adjoints.cuh.
 inline OpHandle adjoint(const Op& op, Adaptor adaptor) {
-  adaptor.header = "adjoints";
-  adaptor.suffix = " gradient";
+  if (adaptor.header.empty()) adaptor.header = "adjoints";
+  if (adaptor.suffix.empty()) adaptor.suffix = " gradient";
   return adapt(specialised(op.definition(), f32), adaptor);
 }
+
+// The operator's first parameter is `first`, what came before the row. Where that is an array, it
+// becomes the seed.
+OpHandle carrying_if(bool carries, const OpHandle& op);
+void give_first(StageOptions& options, const Operand& first);
 
 }  // namespace warpfold::detail

@@ -105,6 +105,7 @@ OperandList carry_across_chunks(Call stage, Role role, Sequence& sequence) {
                              .suffix = " of chunks"}),
             .axes = Dims{0},
             .modes = {.exclusive = true, .reverse = stage.modes.reverse != (role == Role::kPulls)},
+            .stands_by = stage.stands_by,
             .accumulator = sequence.accumulator,
             .caller = stage.caller};
   for (const Role side : {Role::kInput, Role::kOutput}) scan.set(side, {&carried, 1});

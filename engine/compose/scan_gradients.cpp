@@ -6,52 +6,6 @@
 namespace warpfold::detail {
 namespace {
 
-using device::Fetch;
-
-// The operator's first parameter is `first`. Where that is an array, it becomes the seed.
-OpHandle carrying_if(bool carries, const OpHandle& op) {
-  if (!carries) return op;
-  return adapt(
-      op,
-      {.header = "carrying", .wrapper = "Carrying", .seeds = {{{"first"}}}, .state = {{"first"}}});
-}
-
-void give_first(StageOptions& options, const Operand& first) {
-  options.parameters.insert(options.parameters.begin(), first.is_array() ? constant(0) : first);
-  if (first.is_array()) options.init = {first};
-}
-
-const OpHandle& recurrence_adjoint(bool of_exclusive, Fetch y, bool carries) {
-  const auto make = [&] {
-    return carrying_if(
-        carries, adjoint(ops::recurrence,
-                         {.wrapper = "RecurrenceAdjoint",
-                          .arguments = fmt::format(", {}, {}", of_exclusive, y != Fetch::kNothing),
-                          .inputs = {{{"a"}, {"g"}, {"y"}}},
-                          .outputs = {{{"da"}, {"db"}}},
-                          .totals = {{{"d_first"}}},
-                          .seeds = std::vector<Field>{},
-                          .parameters = {{"first"}, {"edge", i64}},
-                          .traits = OpTraits{{Fetch::kOwn, Fetch::kOwn, y}}}));
-  };
-  return made_once<12>(
-      make, 4 * static_cast<std::size_t>(y) + (carries ? 2 : 0) + (of_exclusive ? 1 : 0));
-}
-
-// In an exclusive scan it gives each item the one before it.
-OpHandle latest() {
-  return share(define(OpSource{.name = "latest",
-                               .state = {{"x"}, {"is_there", boolean}},
-                               .identity = "{T(0), false}",
-                               .combine = "return r.is_there ? r : l;",
-                               .inputs = {{"x"}},
-                               .load = "return {x, true};",
-                               .outputs = {{"x"}},
-                               .seeds = {{"x"}},
-                               .seed = "return {x, true};",
-                               .exact = true}));
-}
-
 // An equal item and a NaN are records too.
 OpHandle bound_gradient(bool is_max, bool of_exclusive) {
   OpSource source = record_gradient(is_max ? "max gradient" : "min gradient", {{"x"}, {"g"}, {"y"}},
@@ -83,50 +37,6 @@ inline T share(State state, T x) {
 })"}));
 }
 
-StageOptions forward_options(const BackwardCall& backward) {
-  return {backward.call.modes, backward.init()};
-}
-
-StageOptions backward_options(const BackwardCall& backward, bool exclusive) {
-  return {.modes = {.exclusive = exclusive, .reverse = !backward.call.modes.reverse},
-          .total = backward.init_gradient()};
-}
-
-// A product is the recurrence with no b, from 1.
-void recurrence_backward(const BackwardCall& backward) {
-  const Modes& forward = backward.call.modes;
-  const bool is_product = backward.op() == "prod";
-  const Operand& da = backward.input_gradient();
-  const Operand& g = backward.output_gradient();
-  Operand y = da.is_array() ? backward.output() : g;
-  const DType given_type = y.type;
-  // A product soon leaves the range of f16, where its gradient need not.
-  if (is_product && y.type == f16) {
-    y = backward.take(backward.sequence.accumulator);
-    backward.scan({backward.input()}, {y}, ops::prod.definition(), forward_options(backward));
-  }
-
-  // An exclusive y is the previous state of its own item. An inclusive one is fetched from the
-  // item before, bar at the index `edge`, where the row starts.
-  const bool needs_previous = da.is_array() && !forward.exclusive;
-  const Operand first = needs_previous ? backward.init_or(is_product ? 1 : 0) : constant(0);
-  Fetch fetch = needs_previous ? Fetch::kNext : da.is_array() ? Fetch::kOwn : Fetch::kNothing;
-  if (needs_previous && !backward.first_index()) {
-    const Operand previous = y.type == given_type ? da : backward.take(y.type);
-    backward.scan({y}, {previous}, made_once([] { return latest(); }),
-                  {{.exclusive = true, .reverse = forward.reverse}, {first}});
-    y = previous;
-    fetch = Fetch::kOwn;
-  }
-  StageOptions options = backward_options(backward, true);
-  options.parameters = {constant(backward.first_index().value_or(-1))};
-  options.chunking = backward.chunking;
-  give_first(options, first);
-  backward.scan({backward.input(), g, y},
-                {da, is_product ? Operand{} : backward.call.of(Role::kInputGradient)[1]},
-                recurrence_adjoint(forward.exclusive, fetch, first.is_array()), options);
-}
-
 void bound_backward(const BackwardCall& backward) {
   const DType x = backward.input().type;
   if (const DType y = backward.output().type; y != x && size_of(y) <= size_of(x)) {
@@ -139,7 +49,7 @@ void bound_backward(const BackwardCall& backward) {
                 {backward.input_gradient()},
                 made_once<4>([&] { return bound_gradient(is_max, exclusive); },
                              (is_max ? 2 : 0) + (exclusive ? 1 : 0)),
-                backward_options(backward, true));
+                backward.backward_options(true));
 }
 
 // An output is peak + log(1 + rest), and rounding it would cost exp(x - y) as many digits as y has
@@ -158,8 +68,8 @@ void logsumexp_backward(const BackwardCall& backward) {
   const Operand peaks = holds_peaks ? dx : backward.take(accumulator);
   const Operand weights = backward.take(accumulator);
   backward.scan({x, backward.output_gradient()}, {weights, peaks}, made_once(weighing),
-                forward_options(backward));
-  StageOptions options = backward_options(backward, backward.call.modes.exclusive);
+                backward.forward_options());
+  StageOptions options = backward.backward_options(backward.call.modes.exclusive);
   const Operand first = options.total.empty() ? constant(0) : backward.init_or(0);
   give_first(options, first);
   const auto op = [&] { return carrying_if(first.is_array(), logsumexp_gradient()); };
@@ -174,7 +84,7 @@ void scan_backward(const BackwardCall& backward) {
   if (op == "logsumexp") return logsumexp_backward(backward);
   if (op != "sum") return bound_backward(backward);
   backward.scan({backward.output_gradient()}, {backward.input_gradient()}, backward.call.op,
-                backward_options(backward, backward.call.modes.exclusive));
+                backward.backward_options(backward.call.modes.exclusive));
 }
 
 }  // namespace warpfold::detail

@@ -64,6 +64,7 @@ Call Sequence::stage_of(Function function, const OperandList& inputs, const Oper
              .block_size = call_.block_size,
              .modes = options.modes,
              .zero_gaps = zero_gaps && function == Function::kScan,
+             .stands_by = options.stands_by,
              .accumulator = accumulator,
              .shard = call_.shard,
              .caller = call_.function};

@@ -41,6 +41,7 @@ struct StageOptions {
   OperandList total = {};
   OperandList parameters = {};
   std::optional<Chunking> chunking = {};  // of a scan, which then takes two passes
+  bool stands_by = false;
   // In place of the whole call's.
   std::optional<Dims> shape = {};
   std::optional<Dims> axes = {};

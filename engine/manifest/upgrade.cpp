@@ -78,6 +78,12 @@ std::vector<Call> scan_gradients(const ManifestLine& old) {
   std::vector<Call> calls;
   if (old.has_fetch && source.name == "recurrence gradient") {
     calls.push_back(gradient_call(line, found));
+    if (found.dx.is_array()) {
+      // The old kernel did not read b, which a program may have passed all the same.
+      calls.push_back(calls.back());
+      calls.back().set(Role::kInput,
+                       OperandList{found.x, found.db.is_array() ? found.db : found.x});
+    }
     if (found.db.is_array()) return calls;
     found.op = "prod";
   } else if (source.name == "logsumexp gradient" && source.state[0].name == "least") {

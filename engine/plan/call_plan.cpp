@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/plan/staging.h"
+
 namespace warpfold::detail {
 namespace {
 
@@ -97,6 +99,29 @@ Stage plan_stage(const Call& call, const ProgramProblem& problem,
   return stage;
 }
 
+bool stands_by(const Stage& stage) {
+  return stage.kernel.op && std::get<KernelSpec>(stage.kernel.spec).operation.stands_by;
+}
+
+// Each stage on standby has a signal, which the stages before it get too. They follow the arrays.
+void plan_standby(CallPlan& plan) {
+  constexpr std::uint32_t kBlocksOnAnSm = 4;
+  auto left = std::ranges::count_if(plan.stages, stands_by);
+  if (left == 0) return;
+  std::size_t signal = plan.array_bytes;
+  plan.array_bytes +=
+      divide_up(left * sizeof(std::uint64_t), kScratchAlignment) * kScratchAlignment;
+  for (Stage& stage : plan.stages) {
+    if (left != 0) stage.signal = signal;
+    if (!stands_by(stage)) continue;
+    signal += sizeof(std::uint64_t);
+    std::uint32_t& blocks = stage.launch.blocks.x;
+    stage.arguments.standby = {.blocks = blocks, .wakes_next = --left != 0 ? 1U : 0U};
+    blocks = std::min(blocks, kBlocksOnAnSm * std::max(plan.device.multiprocessors, 1U));
+    stage.launch.shared_bytes += device::kCacheLineBytes;
+  }
+}
+
 }  // namespace
 
 void OperandWords::bind(const Call& call, const Bindings& bindings, Bound& bound) const {
@@ -121,6 +146,7 @@ CallPlan::CallPlan(const Call& given, Sequence&& sequence, const runtime::Device
         std::visit([&](const auto& any) { return plan_stage(call, any, on, tuning); }, problem));
     stage_bytes = std::max(stage_bytes, stages.back().launch.scratch_bytes);
   }
+  plan_standby(*this);
 }
 
 std::vector<Blueprint> kernels_of(const Call& call, const Tuning& tuning) {

@@ -31,6 +31,7 @@ struct Stage {
   // Of an operator's kernel. The launch lacks its arguments.
   runtime::Launch launch = {};
   device::Arguments arguments = {};
+  std::optional<std::size_t> signal = {};  // its port's, in bytes from the start of scratch
 
   // A program's launch depends on the context too, so it is left until then.
   GridOptions grid = {};

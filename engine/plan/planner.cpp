@@ -19,6 +19,11 @@ std::uint8_t least_blocks(const Problem& problem, const ItemBytes& item) {
   if (operation.is_wide) return state <= 32 ? 6 : 5;
   const uint32_t pack = item.full_pack * item.moved;
   const int dims = operation.item_dims + operation.column_dims + operation.row_dims;
+  // A recurrence's gradient waits for its instructions, unless many warps take turns.
+  if (problem.op->algebra == Algebra::kAffine && problem.op->core && state <= 16 && dims == 2 &&
+      has_short_rows(operation)) {
+    return 8;
+  }
   if (state > 16 || pack > 64 || dims > 5 || item.moved > 32) return 2;
   const bool has_shortcut = problem.op->algebra > Algebra::kSum;
   const bool is_light = state <= 8 && problem.tables.empty() && problem.rejected.empty() &&
@@ -116,6 +121,12 @@ void plan_occupancy(Schedule& schedule, const Operation& operation,
   }
 }
 
+// A recurrence has more kernels than most, and long ones. So that for few tiles serves for one too.
+bool shares_kernel_of_few_tiles(const Problem& problem) {
+  return problem.op->algebra == Algebra::kAffine && problem.operation.is_scan() &&
+         has_short_rows(problem.operation);
+}
+
 }  // namespace
 
 Schedule plan_schedule(const Problem& problem, const runtime::DeviceProperties& device,
@@ -167,7 +178,9 @@ std::vector<KernelSpec> possible_kernels(const Problem& problem) {
   if (has_short_rows(operation)) {
     for (uint32_t pack = 1; pack <= longest; pack *= 2) add(RowClass::kLanes, pack);
   }
-  if (operation.arrangement < Arrangement::kSegments) add(RowClass::kBlock, longest);
+  if (operation.arrangement < Arrangement::kSegments && !shares_kernel_of_few_tiles(problem)) {
+    add(RowClass::kBlock, longest);
+  }
   if (has_short_rows(operation)) add(RowClass::kFewTiles, longest);
   add(RowClass::kLookBack, longest);
   return all;

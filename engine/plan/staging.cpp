@@ -75,6 +75,7 @@ bool lists_places(const Operation& operation) {
 }
 
 ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operation)) {
+  if (problem.operation.stands_by) shared_bytes -= device::kCacheLineBytes;
   const auto add = [&](const Place& array, uint32_t* area) {
     const uint32_t bytes = array.item_bytes();
     narrowest = std::min(narrowest, bytes);
@@ -115,7 +116,7 @@ ItemBytes::ItemBytes(const Problem& problem) : pairs(pair_outputs(problem.operat
 }
 
 uint32_t ItemBytes::room(uint32_t header, uint32_t parts) const {
-  return kSharedBytes - header -
+  return shared_bytes - header -
          parts * (areas * (device::skew_room(areas) + 2 * kVectorBytes + kBarrierBytes) +
                   kBankRowBytes);
 }

@@ -50,6 +50,7 @@ struct ItemBytes {
   std::uint32_t narrowest = device::kVectorBytes;
   std::uint32_t widest = 1;
   std::uint32_t full_pack = 1;
+  std::uint32_t shared_bytes = kSharedBytes;  // that the kernel has for them and its header
 };
 
 // Gives each array its area, with room for that many items, and returns the bytes of them all.

@@ -33,7 +33,7 @@ class EngineState::Launcher {
       const Stage& stage = plan_.stages[i];
       kernel_ = plan_.kernels[i].load(std::memory_order_acquire);
       stage.words.bind(call_, bindings_, words_);
-      stage.kernel.op ? launch_operator(stage) : launch_program(stage);
+      stage.kernel.op ? launch_operator(stage, arrays) : launch_program(stage);
       if (const std::optional<Gather>& gather = plan_.gather;
           gather && arrays != nullptr && i == 0) {
         bindings_.all_gather(arrays + gather->mine, arrays + gather->all, gather->bytes);
@@ -54,8 +54,9 @@ class EngineState::Launcher {
     return stage.slot != kNoSlot ? const_cast<void*>(bindings_.addresses[stage.slot]) : nullptr;
   }
 
-  void launch_operator(const Stage& stage) {
+  void launch_operator(const Stage& stage, std::byte* arrays) {
     device::Arguments first = stage.arguments;
+    if (stage.signal) first.port.signal = reinterpret_cast<device::u64*>(arrays + *stage.signal);
     if (stage.slot != kNoSlot) first.segments.offsets = address_for(stage);
     runtime::Launch launch = stage.launch;
     launch.may_start_early &= engine_.level_for(plan_.device.architecture) >= 90;
@@ -82,7 +83,7 @@ class EngineState::Launcher {
     check_scratch(launch.scratch_bytes);
     const Program& program = *stage.kernel.program;
     device::ProgramArguments first{.scratch = nullptr,
-                                   .port = {nullptr, call_.name(), 0},
+                                   .port = {nullptr, call_.name(), 0, nullptr},
                                    .status = static_cast<device::i64*>(address_for(stage)),
                                    .max_rounds = options.max_rounds,
                                    .blocks = blocks,

@@ -53,8 +53,8 @@ struct Carrying {
   }
 
   template <class... Items>
-  [[nodiscard]] WF_DEVICE Fields raw_load(i64 index, Items... items) const {
-    return {inner.raw_load(index, items...), Value(0)};
+  [[nodiscard]] WF_DEVICE auto raw_load(ItemIndex index, Items... items) const {
+    return inner.raw_load(index, items...);
   }
   template <class... Items>
   [[nodiscard]] WF_DEVICE State load(i64 index, Items... items) const {
@@ -62,7 +62,7 @@ struct Carrying {
   }
 
   template <class... ItemsAndResults>
-  WF_DEVICE void store(const State& state, i64 index, ItemsAndResults&... rest) const {
+  WF_DEVICE void store(const State& state, ItemIndex index, ItemsAndResults&... rest) const {
     of_row(state).store(state.inner, index, rest...);
   }
   template <class... Results>

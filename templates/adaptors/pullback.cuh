@@ -82,8 +82,9 @@ struct Pullback<Inner, Kind, FirstIndex, Befores, Starts, Totals, Pulls, List<It
   [[nodiscard]] WF_DEVICE State identity() const { return {}; }
 
   [[nodiscard]] WF_DEVICE State combine(const State& later, const State& earlier) const {
-    if (later.word[0] == 0) return earlier;
-    if (earlier.word[0] == 0) return later;
+    if (later.word[0] == 0 || earlier.word[0] == 0) {
+      return later.word[0] == 0 ? State(earlier) : State(later);
+    }
     const Fields start = Start::take(earlier, unknown<Fields>());
     const Fields total = Total::take(earlier, unknown<Fields>());
     return span_of(start, joined(total, Total::take(later, unknown<Fields>())),

@@ -39,10 +39,8 @@ constexpr u32 column_header_states(u32 state_bytes, bool nests) {
   return column_threads(state_bytes) + (nests ? kColumnLevelStates : 0);
 }
 
-// The bulk copy engine is up to a sixth slower unless its two addresses are equal modulo this.
-inline WF_CONSTANT u32 kCacheLineBytes = 128;
-
-// How far past the start of its area a run may be staged, to that end. Many areas have no room.
+// The bulk copy engine is up to a sixth slower unless its two addresses are equal modulo a cache
+// line. So a run may be staged this far past the start of its area. Many areas have no room.
 constexpr u32 skew_room(u32 areas) { return areas <= 4 ? kCacheLineBytes - kVectorBytes : 0; }
 
 // A span of segments is staged from a multiple of this many items, so that it needs no shift.

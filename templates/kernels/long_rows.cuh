@@ -35,6 +35,12 @@ WF_DEVICE bool loads_before_ticket(const Call<Spec>& call) {
   return !Spec::kScan && Spec::kHasFewTiles && call.arguments.rows == 1;
 }
 
+// The planner gives a recurrence the kernel for few tiles even then.
+template <class Spec>
+WF_DEVICE bool has_one_tile_in_a_row(const Call<Spec>& call) {
+  return Spec::kScan && Spec::kHasFewTiles && call.arguments.tiles_per_row == 1;
+}
+
 // `capacity` is the most items in a span.
 template <class Spec>
 WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
@@ -43,7 +49,7 @@ WF_DEVICE Span take_span(const Call<Spec>& call, u32 capacity) {
   constexpr bool kWaitsFirst = Spec::kLooksBack || kIsGiven<typename Spec::Length>;
   if constexpr (kWaitsFirst) call.await_memory();
   if constexpr (Spec::kLooksBack) {
-    if (!loads_before_ticket(call)) {
+    if (!loads_before_ticket(call) && !has_one_tile_in_a_row(call)) {
       ticket = share_ticket(arguments.scratch, TileHeader<typename Spec::Op::State>::get().ticket);
     }
   }
@@ -118,13 +124,23 @@ WF_DEVICE auto prefix_of_span(const Call<Spec>& call, const Op& op, const Span& 
   [[maybe_unused]] const State whole =
       total_of_tile(op, warps, kHasShortcut<Op> ? warp_index() : kWarps - 1);
   if constexpr (Spec::kHasFewTiles) {
-    return extended(op, prefix_among_few_tiles(op, look_back, seed, whole), warps);
+    return extended(op, prefix_of_groups(op, seed, groups_of_few_tiles(look_back, whole)), warps);
   } else if constexpr (Spec::kLooksBack) {
     const LevelTable<State> tiles = earlier_tiles(look_back, Publishes, whole);
     return extended(op, prefix_of_tile<kMaxLevels, false>(op, seed, tiles), warps);
   } else {
     return extended(op, Prefix<State>{seed}, warps);
   }
+}
+
+// The same and then the `lanes` before this one, for a large state in a row of few tiles.
+template <class Spec, class State>
+WF_DEVICE Prefix<State> prefix_of_piece(const Call<Spec>& call, const Span& span, const State& seed,
+                                        const State& lanes) {
+  State warps;
+  const State whole = total_of_tile(call.op, warps);
+  const auto groups = groups_of_few_tiles(look_back_of(call.op, call.arguments, span), whole);
+  return prefix_in_one_loop(call.op, seed, groups, warps, lanes);
 }
 
 // Ends a reduce of a row of few tiles. Every thread calls it.
@@ -223,13 +239,23 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
   sync_block();
 
   if constexpr (Spec::kScan) {
-    const auto before_span = prefix_of_span(call, op, span, seed);
-    State earlier_rounds = op.identity();
-    const auto before_round = [&] {
-      if constexpr (kHasRounds) {
-        return extended(op, before_span, earlier_rounds);
+    constexpr bool kInOneLoop =
+        Spec::kHasFewTiles && !kHasRounds && sizeof(State) > 96 && !kIsInMemory<State>;
+    const auto before_span = [&] {
+      if constexpr (kInOneLoop) {
+        return seed;
       } else {
-        return before_span;
+        return prefix_of_span(call, op, span, seed);
+      }
+    }();
+    State earlier_rounds = op.identity();
+    const auto before_piece = [&](const State& lanes) {
+      if constexpr (kInOneLoop) {
+        return prefix_of_piece(call, span, before_span, lanes);
+      } else if constexpr (kHasRounds) {
+        return extended(op, extended(op, before_span, earlier_rounds), lanes);
+      } else {
+        return extended(op, before_span, lanes);
       }
     };
     WF_UNROLL(1)
@@ -243,7 +269,7 @@ WF_DEVICE void long_rows(const Call<Spec>& call) {
       const bool starts_row = piece.index == 0;
       const bool ends_row = piece.first + piece.count == span.rest;
       const State after =
-          buffer.scan(piece, extended(op, before_round(), warp_shift_scan(op, through_lane)),
+          buffer.scan(piece, before_piece(warp_shift_scan(op, through_lane)),
                       (Spec::kReverse ? ends_row : starts_row) && !call.seeded(), start);
       if (piece.count != 0 && (Spec::kReverse ? starts_row : ends_row)) call.finish(row, 0, after);
       buffer.store(start, start + items_before(span.count, start, round_items), start);

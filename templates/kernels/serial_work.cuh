@@ -97,7 +97,7 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
       const typename Op::Shortcut::template Scan<Op, Before> quick(op, prefix);
       if (quick.is_sound(RawItems<Piece>{*this, piece})) {
         State after = quick.start(through);
-        scan_with<Spec::kPack>(quick, piece, prefix, window, after);
+        scan_with<Spec::kPack, true>(quick, piece, prefix, window, after);
         if (piece.count != 0) through = after;
       } else {
         scan_with<1>(plain, piece, prefix, window, through);
@@ -139,17 +139,24 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
     WF_DEVICE void for_each(Visitor visit, u32 limit = ~0U) const {
       Piece part = piece;
       part.count = smaller(piece.count, limit);
-      work.template for_each_input<Most>(
-          part, [&](i64 index, auto... items) { visit(work.call_.op.raw_load(index, items...)); });
+      work.template for_each_input<Most>(part, [&](ItemIndex index, auto... items) {
+        visit(work.call_.op.raw_load(index, items...));
+      });
     }
 
     // Calls `end_pack()` too, every few items and after the last.
     template <class Visitor, class Ending>
     WF_DEVICE void for_each_by_packs(Visitor visit, Ending end_pack) const {
       work.template for_each_input<Spec::kPack>(
-          piece, [&](i64 index, auto... items) { visit(work.call_.op.raw_load(index, items...)); },
+          piece,
+          [&](ItemIndex index, auto... items) { visit(work.call_.op.raw_load(index, items...)); },
           end_pack);
       if constexpr (!kIsStaged) end_pack();
+    }
+
+    // Only its type is of use.
+    [[nodiscard]] WF_DEVICE auto any_item() const {
+      return work.call_.op.raw_load(i64{}, typename In::Item{}...);
     }
 
     [[nodiscard]] WF_DEVICE u32 count() const { return piece.count; }
@@ -194,7 +201,7 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
     WF_UNROLL(Count)
     for (u32 step = 0; step < Count; ++step) {
       const u32 i = in_scan_order<Spec>(step, Count);
-      visit(index + i, items.item[i]...);
+      visit(ItemIndex(index + i, step == Count - 1), items.item[i]...);
     }
   }
 
@@ -218,20 +225,20 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
     return total;
   }
 
-  template <u32 Most, class Way, class Piece, class Before>
+  template <u32 Most, bool IsChecked = false, class Way, class Piece, class Before>
   WF_DEVICE void scan_with(Way way, const Piece& piece, const Before& prefix, u32 window,
                            State& through) const {
     constexpr bool kIsRolled =
         kHasShortcut<Op> || (Op::kNests && Spec::kLooksBack && Piece::kStartsPack);
     for_each_pack<Spec, Most, kIsRolled>(piece, [&](auto width, u32 item) {
       constexpr u32 kItems = decltype(width)::kItems;
-      scan_pack<kItems>(way, piece, prefix, item, window, through,
-                        store().template read<In>(piece, width, item)...,
-                        Pack<typename Out::Item, kItems>{}...);
+      scan_pack<kItems, IsChecked>(way, piece, prefix, item, window, through,
+                                   store().template read<In>(piece, width, item)...,
+                                   Pack<typename Out::Item, kItems>{}...);
     });
   }
 
-  template <u32 Count, class Way, class Piece, class Before>
+  template <u32 Count, bool IsChecked, class Way, class Piece, class Before>
   WF_DEVICE void scan_pack(Way& way, const Piece& piece, [[maybe_unused]] const Before& prefix,
                            u32 item, u32 window, State& through,
                            const Pack<typename In::Item, Count>&... items,
@@ -247,7 +254,7 @@ class SerialWork<Spec, Store, List<In...>, List<Out...>> {
     WF_UNROLL(Count)
     for (u32 step = 0; step < Count; ++step) {
       const u32 i = in_scan_order<Spec>(step, Count);
-      const i64 index = index_of(piece, item) + i;
+      const ItemIndex index(index_of(piece, item) + i, step == Count - 1, IsChecked);
       const State before = through;
       through = way.finished(values[i]);
       if constexpr (Spec::kFlagged) {

@@ -48,26 +48,45 @@ WF_DEVICE LevelTable<State> earlier_tiles(const LookBack<Op>& look_back, bool pu
 }
 
 // The same where there is a thread for each tile. All tiles of such a row end at about the same
-// time, and the total of a group would come a trip to L2 later than those of its tiles.
+// time, and the total of a group would come a trip to L2 later than those of its tiles. It gives
+// the totals of the groups up to this tile, in order.
 template <class Op, class State>
-WF_DEVICE auto prefix_among_few_tiles(const Op& op, const LookBack<Op>& look_back,
-                                      const State& seed, const State& tile_total) {
+WF_DEVICE LevelTable<State> groups_of_few_tiles(const LookBack<Op>& look_back,
+                                                const State& tile_total) {
   auto& header = TileHeader<State>::get();
+  if (!Op::kNests && look_back.is_alone()) return {header.level_total, 0};
   if (thread_index() == kThreads - 1) look_back.publish_own(tile_total);
   const State group = look_back.total_of_tiles(warp_index() * kWarpSize);
   if (lane_index() == 0) header.level_total[warp_index()] = group;
   sync_block();
-  const u32 own = look_back.position() / kWarpSize;
-  State groups = Op::kNests ? op.identity() : seed;
+  return {header.level_total, look_back.position() / kWarpSize + 1};
+}
+
+template <class Op, class State>
+WF_DEVICE auto prefix_of_groups(const Op& op, const State& seed, const LevelTable<State>& groups) {
+  State total = Op::kNests ? op.identity() : seed;
   WF_UNROLL(1)
-  for (u32 warp = 0; warp < own + (Op::kNests ? 0 : 1); ++warp) {
-    groups = op.combine(groups, header.level_total[warp]);
+  for (u32 group = 0; group < groups.count - (Op::kNests ? 1 : 0); ++group) {
+    total = op.combine(total, groups.first[group]);
   }
   if constexpr (Op::kNests) {
-    return extended(op, extended(op, Prefix<State>{seed}, groups), header.level_total[own]);
+    return extended(op, extended(op, Prefix<State>{seed}, total), groups.first[groups.count - 1]);
   } else {
-    return Prefix<State>{groups};
+    return Prefix<State>{total};
   }
+}
+
+// The same with two more levels, for a large state. Each copy of its `combine` is slow to compile.
+template <class Op, class State>
+WF_DEVICE Prefix<State> prefix_in_one_loop(const Op& op, State total,
+                                           const LevelTable<State>& groups, State next,
+                                           const State& last) {
+  WF_UNROLL(1)
+  for (u32 level = 0; level < groups.count + 2; ++level) {
+    total = op.combine(total, level < groups.count ? State(groups.first[level]) : State(next));
+    if (level == groups.count) next = last;
+  }
+  return {total};
 }
 
 }  // namespace warpfold::device

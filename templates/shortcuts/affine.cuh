@@ -5,6 +5,10 @@
 // also clear the NaN that two infinities make in some groupings, but not one from the input. So a
 // `b` that is NaN has the exponent 0 if it is the input's, and otherwise 1. An `a` that is not
 // finite records an infinite gate since the last gate of 0.
+//
+// A gradient's items have more. Their `b` may be the product of `a` and their `source`, and so may
+// have underflowed. The state before an item that has a `weight` will be multiplied by that, which
+// may itself have overflowed or underflowed: see adaptors/recurrence_adjoints.cuh.
 #pragma once
 
 #include "scaled.cuh"
@@ -48,7 +52,7 @@ class AffineShortcut {
     if (fold_falling(total, items)) return true;
     Run run{total.b};
     Gain gain;
-    items.for_each([&](const Fields& item) {
+    items.for_each([&](const auto& item) {
       run.take(item);
       gain.take(item.a);
     });
@@ -67,12 +71,23 @@ class AffineShortcut {
 
     template <class Items>
     [[nodiscard]] WF_DEVICE bool is_sound(const Items& items) const {
-      if (items.is_tame() && is_finite(start_.a) && magnitude(h_) < tame_limit()) return true;
-      Run run{h_};
-      items.for_each([&](const Fields& item) { run.take(item); });
+      Weights<decltype(items.any_item())> weights;
       const bool has_underflowed = !(start_.b == T(0)) & is_tiny(h_);
-      return is_finite(start_.a) && run.is_sound() &&
-             !((has_underflowed | run.has_been_tiny()) &&
+      if (items.is_tame() && is_finite(start_.a) && magnitude(h_) < tame_limit()) {
+        if (!(weights.kAreGiven && has_underflowed)) return true;
+        auto sizes = weights;
+        items.for_each([&](const auto& item) { sizes.take(item, h_); });
+        if (!sizes.are_heavy()) return true;
+      }
+      Run run{h_};
+      bool may_grow = false;
+      items.for_each([&](const auto& item) {
+        weights.take(item, run.h);
+        run.take(item);
+        may_grow |= size_of_gate(item.a) > 1;
+      });
+      return is_finite(start_.a) && run.is_sound() && weights.are_sound() &&
+             !((may_grow | weights.are_heavy()) && (has_underflowed | run.has_been_tiny()) &&
                loses_digits<false>(h_, has_underflowed, items));
     }
 
@@ -114,14 +129,16 @@ class AffineShortcut {
     Real least_gate = 1;
     Real most_gate = 1;
     Real terms = 0;
+    Weights<decltype(items.any_item())> weights;
     i32 exponents = 0;
     items.for_each_by_packs(
-        [&](const Fields& item) {
+        [&](const auto& item) {
           h = step(item, h);
           gain = gain * item.a;
           least_gate = fmin(least_gate, magnitude(item.a));
           most_gate = fmax(most_gate, size_of_gate(item.a));
-          terms += magnitude(item.b);
+          terms += magnitude(source_of(item));
+          weights.take(item, h);
           exponents |= item.a_exponent | item.b_exponent;
         },
         [&] {
@@ -136,7 +153,9 @@ class AffineShortcut {
       return false;
     }
     // No state that starts below the limit can then overflow, or grow back at all.
-    if (kIsFloat<T> && most_gate == 1 && terms < tame_limit()) items.note_tame();
+    if (kIsFloat<T> && most_gate == 1 && terms < tame_limit() && weights.are_tame()) {
+      items.note_tame();
+    }
     total = plain_if_moderate(with(total, Scaled<T>::rescaled(gain, exponent), Scaled<T>::of(h)));
     return true;
   }
@@ -174,7 +193,8 @@ class AffineShortcut {
     return kIsFloat<T> ? with(map, gain_of(map), Scaled<T>::of(map.b, map.b_exponent)) : map;
   }
 
-  WF_DEVICE static T step(const Fields& item, T h) {
+  template <class Item>
+  WF_DEVICE static T step(const Item& item, T h) {
     if constexpr (kIsFloat<T>) {
       return fma(item.a, h, item.b);
     } else {
@@ -182,10 +202,72 @@ class AffineShortcut {
     }
   }
 
+  template <class Item>
+  WF_DEVICE static T source_of(const Item& item) {
+    if constexpr (requires { item.source; }) return item.source;
+    return item.b;
+  }
+
+  // Whether it would bring an underflow of the state before it to light.
+  template <class Item>
+  WF_DEVICE static bool grows(const Item& item) {
+    if constexpr (requires { item.weight; }) {
+      if (magnitude(item.weight) > kHarmlessGrowth) return true;
+    }
+    return size_of_gate(item.a) > 1;
+  }
+
   WF_DEVICE static bool is_tiny(T h) { return magnitude(h) < Format::least_normal(); }
 
+  // The extremes of a piece's weights, if it has any.
+  template <class Item>
+  struct Weights {
+    static WF_CONSTANT bool kAreGiven = requires(Item item) { item.weight; };
+
+    WF_DEVICE void take([[maybe_unused]] const Item& item, [[maybe_unused]] T before) {
+      if constexpr (kAreGiven) {
+        const Real size = magnitude(item.weight);
+        least = fmin(least, size);
+        most = fmax(most, size);
+        if (Item::is_faint(size)) most_faint = fmax(most_faint, size);
+        least_term = fmin(least_term, magnitude(item.b));
+        most_state = fmax(most_state, magnitude(before) + magnitude(item.source));
+        if (!item.is_bound) most_product = fmax(most_product, size * magnitude(before));
+      }
+    }
+
+    [[nodiscard]] WF_DEVICE bool has_faint() const {
+      if constexpr (kAreGiven) return Item::is_faint(least);
+      return false;
+    }
+
+    [[nodiscard]] WF_DEVICE bool are_heavy() const { return most > kHarmlessGrowth; }
+
+    // With any state before the piece. Beside a normal term, an underflow is less than its
+    // rounding.
+    [[nodiscard]] WF_DEVICE bool are_tame() const {
+      return !has_faint() && is_finite(most) && !(are_heavy() && is_tiny(least_term));
+    }
+
+    // With the states that they were taken with.
+    [[nodiscard]] WF_DEVICE bool are_sound() const {
+      if constexpr (kAreGiven) {
+        if (has_faint() && Item::is_lost(most_faint, most_state, most_product)) return false;
+      }
+      return is_finite(most) && is_finite(most_state);
+    }
+
+    Real least = 1;
+    Real most = 0;
+    Real most_faint = 0;
+    Real least_term = 1;
+    Real most_state = 0;
+    Real most_product = 0;
+  };
+
   struct Run {
-    WF_DEVICE void take(const Fields& item) {
+    template <class Item>
+    WF_DEVICE void take(const Item& item) {
       h = step(item, h);
       if (!(item.a == T(0))) least = fmin(least, magnitude(h));
       exponents |= item.a_exponent | item.b_exponent;
@@ -199,15 +281,16 @@ class AffineShortcut {
     i32 exponents = 0;
   };
 
-  // Tells an underflow from an exact 0. It matters only if a later gate is above 1, which for a
-  // piece that `GoesOn` one may be.
+  // Tells an underflow from an exact 0. It matters only if a later item `grows`, which after a
+  // piece that `GoesOn` one may.
   template <bool GoesOn, class Items>
   WF_DEVICE static bool loses_digits(T h, bool has_underflowed, const Items& items) {
     bool matters = false;
-    items.template for_each<1>([&](const Fields& item) {
+    items.template for_each<1>([&](const auto& item) {
       const T next = step(item, h);
-      matters |= has_underflowed & (size_of_gate(item.a) > 1);
-      has_underflowed |= is_tiny(next) & !(h == T(0)) & !(item.a == T(0));
+      matters |= has_underflowed & grows(item);
+      const bool multiplies = !(h == T(0)) | !(source_of(item) == item.b);
+      has_underflowed |= is_tiny(next) & multiplies & !(item.a == T(0));
       h = next;
     });
     return GoesOn ? has_underflowed : matters;

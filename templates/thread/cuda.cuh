@@ -11,11 +11,11 @@ namespace warpfold::device {
 
 #ifndef WF_BLOCK_SHAPE
 WF_DEVICE u32 thread_index() { return threadIdx.x; }
-WF_DEVICE u32 block_index() { return blockIdx.x; }
-WF_DEVICE u32 block_count() { return gridDim.x; }
+WF_DEVICE u32 launched_index() { return blockIdx.x; }
+WF_DEVICE u32 launched_count() { return gridDim.x; }
 #endif
 
-WF_DEVICE u8* shared_memory() {
+WF_DEVICE u8* launched_shared_memory() {
   extern __shared__ __align__(128) u8 dynamic_shared[];
   return dynamic_shared;
 }
@@ -67,9 +67,23 @@ WF_DEVICE void global_store(u64* address, u64 word) {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
 }
 
-// Leaves the larger of the two words.
-WF_DEVICE void global_raise(u64* address, u64 word) {
-  asm volatile("red.relaxed.gpu.global.max.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
+// Leaves the larger of the two words. A branch here, for each word of a slot, is slow to compile.
+WF_DEVICE void global_raise(u64* address, u64 word, bool is_signed) {
+  asm volatile(
+      "{.reg .pred p; setp.ne.u32 p, %2, 0; @p red.relaxed.gpu.global.max.s64 [%0], %1;"
+      "@!p red.relaxed.gpu.global.max.u64 [%0], %1;}" ::"l"(address),
+      "l"(word), "r"(static_cast<u32>(is_signed))
+      : "memory");
+}
+
+// Returns the old word, and has replaced it if that is `expected`.
+WF_DEVICE u64 global_replace(u64* address, u64 expected, u64 word) {
+  u64 old;
+  asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %2, %3;"
+               : "=l"(old)
+               : "l"(address), "l"(expected), "l"(word)
+               : "memory");
+  return old;
 }
 
 // The host sees this thread's earlier writes first.
@@ -153,6 +167,11 @@ WF_DEVICE void bulk_load_wait(u64* barrier) {
         : "r"(shared_address(barrier))
         : "memory");
   } while (done == 0);
+}
+
+// Called by one thread when all have waited, if the `barrier` is to serve again.
+WF_DEVICE void release_barrier(u64* barrier) {
+  asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(shared_address(barrier)) : "memory");
 }
 
 // L2 is to drop the bytes before any others if it `evicts_first`.

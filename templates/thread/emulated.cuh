@@ -35,11 +35,11 @@ void call_kernel(void (*kernel)(Parameters...), void* const* arguments) {
 
 #ifndef WF_BLOCK_SHAPE
 inline u32 thread_index() { return hooks->place()->thread; }
-inline u32 block_index() { return hooks->place()->block; }
-inline u32 block_count() { return hooks->place()->grid.x; }
+inline u32 launched_index() { return hooks->place()->block; }
+inline u32 launched_count() { return hooks->place()->grid.x; }
 #endif
 
-inline u8* shared_memory() { return hooks->place()->shared; }
+inline u8* launched_shared_memory() { return hooks->place()->shared; }
 
 inline void sync_block() { hooks->sync_block(false); }
 inline void sync_warp() { hooks->sync_lanes(kAllLanes); }
@@ -100,8 +100,14 @@ Pack<u64, Count> global_load(const Pack<u64, Count>* address) {
   return words;
 }
 
-inline void global_raise(u64* address, u64 word) {
-  change_atomically(address, [&](u64 old) { return larger(old, word); });
+inline void global_raise(u64* address, u64 word, bool is_signed) {
+  change_atomically(address, [&](u64 old) -> u64 {
+    return is_signed ? larger<i64>(old, word) : larger(old, word);
+  });
+}
+
+inline u64 global_replace(u64* address, u64 expected, u64 word) {
+  return change_atomically(address, [&](u64 old) { return old == expected ? word : old; });
 }
 
 inline void release_to_host(u64* address, u64 word) {
@@ -130,6 +136,7 @@ inline void bulk_load(void* shared, const void* global, u32 bytes, u64* barrier)
 }
 
 inline void bulk_load_wait(u64* barrier) { hooks->bulk_load_wait(barrier); }
+inline void release_barrier(u64* /*barrier*/) {}
 
 inline void bulk_store(void* global, const void* shared, u32 bytes, bool /*evicts_first*/ = false) {
   hooks->bulk_store(global, shared, bytes);

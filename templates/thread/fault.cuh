@@ -31,6 +31,8 @@ struct FaultPort {
   const char* call;     // an address on the host
   // The scratch is the caller's and the launch is in a graph, which may be running twice.
   u64 distrusts_scratch;
+  // Of a stage on standby its own, and otherwise that of the next: see kernels/standby.cuh.
+  u64* signal;
 };
 
 }  // namespace warpfold::device

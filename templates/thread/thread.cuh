@@ -2,7 +2,8 @@
 //
 // The stub defines WF_FEATURE_LEVEL as the newest architecture whose instructions may be used. It
 // is separate from the compiler's target, so that one GPU can run the code meant for older ones.
-// Around a user's code it also defines WF_BLOCK_SHAPE, and then place.cuh has the indices.
+// Around a user's code it also defines WF_BLOCK_SHAPE, and then place.cuh has the indices. For a
+// stage on standby it defines WF_STANDS_BY: see kernels/standby.cuh.
 #pragma once
 
 #include "thread/fault.cuh"
@@ -18,8 +19,28 @@ namespace warpfold::device {
 inline WF_CONSTANT bool kHasAsyncCopy = WF_FEATURE_LEVEL >= 80;
 inline WF_CONSTANT bool kHasBulkCopy = WF_FEATURE_LEVEL >= 90;
 
+// The block that one on standby stands in for at present. It has a line of shared memory to itself.
+struct Turn {
+  u32 block;
+  u32 blocks;
+};
+
+WF_DEVICE Turn& turn() { return *reinterpret_cast<Turn*>(launched_shared_memory()); }
+
+#ifdef WF_STANDS_BY
+WF_DEVICE u8* shared_memory() { return launched_shared_memory() + kCacheLineBytes; }
+#else
+WF_DEVICE u8* shared_memory() { return launched_shared_memory(); }
+#endif
+
 #ifdef WF_BLOCK_SHAPE
 WF_DEVICE u32 thread_index();
+#elif defined(WF_STANDS_BY)
+WF_DEVICE u32 block_index() { return turn().block; }
+WF_DEVICE u32 block_count() { return turn().blocks; }
+#else
+WF_DEVICE u32 block_index() { return launched_index(); }
+WF_DEVICE u32 block_count() { return launched_count(); }
 #endif
 
 WF_DEVICE u32 lane_index() { return thread_index() % kWarpSize; }

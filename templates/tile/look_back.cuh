@@ -85,6 +85,7 @@ class LookBack {
 
   [[nodiscard]] WF_DEVICE u32 position() const { return position_; }
   [[nodiscard]] WF_DEVICE bool is_last() const { return position_ == tiles_ - 1; }
+  [[nodiscard]] WF_DEVICE bool is_alone() const { return tiles_ == 1; }
 
   // Gives the tile that far before this one, if there is one, time to publish its total.
   WF_DEVICE void pace_behind(u32 distance) const {

@@ -54,9 +54,8 @@ constexpr u32 field_bytes() {
 }
 
 WF_DEVICE void post_word(u64* word, u32 bits, u32 tag) {
-  // A graph's tag wraps, and every replay posts to every slot.
-  const u64 tagged = join_words(bits, tag);
-  tag == 0 ? global_store(word, tagged) : global_raise(word, tagged);
+  // A graph's tag wraps, and every replay posts to every slot. Tags near 0 are in order if signed.
+  global_raise(word, join_words(bits, tag), tag + (1U << 30) < 1U << 31);
 }
 
 // Whether `seen`, which was read from `word`, has the tag or a later one.

@@ -44,6 +44,18 @@ TEST_CASE("a product's gradient is right at zeros and infinities") {
   check_values(reduce_gradient(ops::prod, {512, 512, 0x1p-4L, 0x1p-5L}, f16), {1, 1, 8192, 16384});
 }
 
+TEST_CASE("an infinite gradient is not lost on an output that only underflowed") {
+  for (const Value first : {0x1p-100L, 0.0L}) {
+    Array x = array_of(f32, {first, 0x1p-100L, 1});
+    Array y = blank(f32, {3});
+    Array g = array_of(f32, {0, 0, -kInf});
+    Array dx = blank(f32, {3});
+    engine().scan(x.view(), y.view(), ops::prod);
+    engine().scan_vjp({x.view(), y.view(), g.view(), dx.view()}, ops::prod);
+    CHECK(dx.values()[2] == (first == 0 ? 0 : -kInf));
+  }
+}
+
 TEST_CASE("a prefix of -inf has a gradient of 0 under logsumexp") {
   check_values(scan_gradient(ops::logsumexp, {-kInf, -kInf, 5, -kInf}), {0, 0, 2, 0});
   check_values(scan_gradient(ops::logsumexp, {1, kInf, 5}), {1, 2, 0});

@@ -65,6 +65,27 @@ GPU_TEST_CASE("so does a reduce whose blocks share a row or some columns") {
   }
 }
 
+GPU_TEST_CASE("so does a gradient that wakes a stage on standby") {
+  constexpr std::size_t kItems = 4'000'000;
+  std::vector<float> factors(kItems, 1);
+  factors[0] = factors[1] = 0x1p-100F;
+  factors.back() = 0x1p100F;
+  std::vector<float> last(kItems);
+  last.back() = 1;
+  Buffer x = to_device(factors);
+  Buffer g = to_device(last);
+  Buffer y = engine().allocate(x.size_bytes());
+  Buffer dx = engine().allocate(x.size_bytes());
+  const auto view = [](Buffer& buffer) { return view_of(buffer, f32); };
+  engine().scan(view(x), view(y), ops::prod);
+  engine().synchronize();
+  race(
+      [&](Stream stream) {
+        engine().scan_vjp({view(x), view(y), view(g), view(dx)}, ops::prod, {.stream = stream});
+      },
+      [&] { return std::ranges::count(to_host<float>(dx), 0x1p-100F) == kItems - 3; });
+}
+
 GPU_TEST_CASE("so does a captured loop, in both ways to sync") {
   const Loop count({.outputs = {{"x", i32}},
                     .votes = {{"short_of"}},

@@ -124,6 +124,21 @@ def test_the_gradient_of_logcumsumexp_does_not_read_a_rounded_output(device):
     assert torch.autograd.grad(wt.logcumsumexp(x, 0).sum(), x)[0].tolist() == [1.5, 0.5]
 
 
+@pytest.mark.parametrize("power", [-100, 100])
+def test_a_gradient_fits_where_the_outputs_do_not(power, device):
+    x = torch.tensor([2.0**power] * 2 + [1.0] + [2.0**-power] * 2, device=device)
+    one = torch.ones((), device=device)
+    for last in (
+        lambda x: wt.cumprod(x, 0)[-1],
+        lambda x: wt.linear_recurrence(x, torch.zeros_like(x), 0, initial=one)[-1],
+    ):
+        assert torch.equal(torch.func.grad(last)(x), 1 / x)
+        for create_graph in (False, True):
+            leaf = x.clone().requires_grad_()
+            (found,) = torch.autograd.grad(last(leaf), leaf, create_graph=create_graph)
+            assert torch.equal(found, 1 / x)
+
+
 def test_a_recurrence_in_steps_ends_where_one_call_does(device):
     a = torch.full((512,), 0.99609375, device=device, dtype=torch.bfloat16)
     b, state = torch.ones_like(a), None

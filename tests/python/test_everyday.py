@@ -64,7 +64,9 @@ def test_after_compile_ahead_no_length_needs_a_kernel(device, function):
         after = engine.stats()
     finally:
         wf.set_default_engine(usual)
-    assert after["launches"] - before["launches"] == 56
+    assert after["launches"] - before["launches"] == 28 * (
+        3 if function is wt.linear_recurrence else 2
+    )
     assert all(after[count] == before[count] for count in ("disk_hits", "misses"))
 
 

@@ -122,6 +122,13 @@ def test_cumulative_functions(name):
     assert_close(derivatives(ours, sample(2, 30)), derivatives(theirs, sample(2, 30)))
 
 
+def test_a_gradient_fits_where_the_outputs_do_not():
+    x = jnp.array([2.0**-600] * 2 + [1.0] + [2.0**600] * 2)
+    for scan in (wj.cumprod, lambda a: wj.linear_recurrence(a, jnp.zeros_like(a), initial=1.0)):
+        found = jax.jit(jax.grad(lambda x, scan=scan: scan(x)[-1]))(x)
+        np.testing.assert_array_equal(found, 1 / x)
+
+
 def test_a_packed_recurrence():
     def expected(given):
         a, b, first = given

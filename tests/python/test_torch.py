@@ -162,7 +162,7 @@ def test_opcheck_of_the_recurrence_and_of_segments(device):
         (ops.recurrence, (a, b, None, offsets, 1, True, torch.float32, a.dtype)),
         (
             ops.recurrence_backward,
-            (*(x.detach() for x in (b, a, b)), None, None, 1, False, True, b.dtype),
+            (*(x.detach() for x in (b, a, b, b)), None, None, 1, False, b.dtype),
         ),
         (ops.segments, (a, offsets, "max", 1, None, a.dtype)),
         (ops.segments_backward, (rows.detach(), a.detach(), offsets, "prod", 1, 2.0)),

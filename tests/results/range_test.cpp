@@ -17,29 +17,6 @@ void require_near(Value got, Value exact, Value scale, const std::string& what, 
   }
 }
 
-// Powers of two whose running product wanders far outside f32 and comes back, in steps of any size.
-Values wandering_factors(const Rows& rows, bool reverse, std::uint64_t seed) {
-  std::mt19937_64 random(seed);
-  Values factors(rows.size());
-  rows.for_each(reverse, [&](std::size_t /*row*/, const Places& places) {
-    int exponent = 0;
-    for (const std::size_t i : places) {
-      const int size = static_cast<int>(random() % (random() % 4 == 0 ? 149 : 4));
-      const bool falls = static_cast<int>(random() % 600) - 300 < exponent;
-      const int step = falls ? -size : std::min(size, 127);
-      factors[i] = std::ldexp(random() % 2 == 0 ? 1.0L : -1.0L, step);
-      exponent += step;
-    }
-  });
-  return factors;
-}
-
-void for_each_cut(
-    const std::function<void(const Cutting&, bool reverse, std::uint64_t seed)>& check) {
-  const std::vector<Cutting> cuts = every_cut();
-  in_parallel(cuts.size(), [&](std::size_t index) { check(cuts[index], index % 2 == 0, index); });
-}
-
 TEST_CASE("a product is exact wherever it fits, however far it has strayed") {
   for_each_cut([](const Cutting& cut, bool reverse, std::uint64_t seed) {
     const Rows rows(cut);

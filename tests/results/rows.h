@@ -7,6 +7,7 @@
 #include <list>
 
 #include "tests/support/arrays.h"
+#include "tests/support/cases.h"
 #include "tests/support/small_tiles.h"
 
 namespace warpfold::test {
@@ -145,5 +146,28 @@ class Rows {
   Values offsets_{0};
   mutable std::list<Array> held_;
 };
+
+// Powers of two whose running product wanders far outside f32 and comes back, in steps of any size.
+inline Values wandering_factors(const Rows& rows, bool reverse, std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Values factors(rows.size());
+  rows.for_each(reverse, [&](std::size_t /*row*/, const Places& places) {
+    int exponent = 0;
+    for (const std::size_t i : places) {
+      const int size = static_cast<int>(random() % (random() % 4 == 0 ? 149 : 4));
+      const bool falls = static_cast<int>(random() % 600) - 300 < exponent;
+      const int step = falls ? -size : std::min(size, 127);
+      factors[i] = std::ldexp(random() % 2 == 0 ? 1.0L : -1.0L, step);
+      exponent += step;
+    }
+  });
+  return factors;
+}
+
+inline void for_each_cut(
+    const std::function<void(const Cutting&, bool reverse, std::uint64_t seed)>& check) {
+  const std::vector<Cutting> cuts = every_cut();
+  in_parallel(cuts.size(), [&](std::size_t index) { check(cuts[index], index % 2 == 0, index); });
+}
 
 }  // namespace warpfold::test

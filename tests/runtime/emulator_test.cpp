@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <cstring>
 #include <numeric>
 #include <random>
@@ -25,6 +26,7 @@ std::vector<std::uint64_t> emulate(const std::string& body, std::vector<std::uin
   const auto backend = runtime::make_emulator_backend(options);
   runtime::KernelStore store(runtime::resolve_settings({}), {});
   const std::string source = R"(#define WF_FEATURE_LEVEL 90
+    #include "kernels/standby.cuh"
     #include "tile/look_back.cuh"
     using namespace warpfold::device;
     WF_KERNEL(64, 1) void kernel(u64* data) {
@@ -138,6 +140,42 @@ TEST_CASE("look-back is right as its tag wraps") {
     CHECK(data[3] == 69 * launch);
   }
   CHECK(data[0] == std::uint64_t{2} << 32);
+}
+
+TEST_CASE("a late post never hides a later launch's, even as the tag wraps") {
+  const std::string body = R"(
+    if (thread_index() != 0) return;
+    const auto tag = static_cast<u32>(data[0]);
+    post_word(data + 1, 7, tag + 1);
+    post_word(data + 1, 5, tag);)";
+  for (const std::uint32_t tag : {0x3fffffffU, 0x7fffffffU, 0xbfffffffU, 0xffffffffU, 0U}) {
+    const auto word = [&](std::uint32_t of, std::uint64_t bits) {
+      return std::uint64_t{of} << 32 | bits;
+    };
+    CHECK(emulate(body, {tag, word(tag - 1, 3)}, 1, {})[1] == word(tag + 1, 7));
+  }
+}
+
+TEST_CASE("a stage can be woken whatever has been written over a part of its old signal") {
+  const std::string body = R"(
+    for (u64 other = 0; other < 4096; ++other) {
+      const u64 old = kNoTurns - thread_index() * kTurn;
+      for (u32 half = 0; half < 2; ++half) {
+        const u64 signal = half == 0 ? join_words(other, old >> 32) : join_words(old, other << 20);
+        data[is_awake(signal) ? 1 : 0] += 1;
+      }
+    })";
+  CHECK(emulate(body, {0, 0}) == std::vector<std::uint64_t>{64 * 4096 * 2, 0});
+}
+
+TEST_CASE("a kernel rounds to nearest, whatever the calling thread does") {
+  const std::string body = "data[1] = bit_cast<u64>(bit_cast<f64>(data[0]) + 0x1p-60);";
+  const auto one = std::bit_cast<std::uint64_t>(1.0);
+  std::fesetround(FE_UPWARD);
+  const std::vector<std::uint64_t> data = emulate(body, {one, 0});
+  CHECK(std::fegetround() == FE_UPWARD);
+  std::fesetround(FE_TONEAREST);
+  CHECK(data[1] == one);
 }
 
 TEST_CASE("the kernels touch no page beyond either end of an array") {

@@ -1,9 +1,9 @@
 // Instantiates each built-in kernel template, in the shape of a generated stub.
 #define WF_FEATURE_LEVEL 90
-#include "adaptors/adjoints.cuh"
 #include "adaptors/carrying.cuh"
 #include "adaptors/flagged.cuh"
 #include "adaptors/optional.cuh"
+#include "adaptors/recurrence_adjoints.cuh"
 #include "adaptors/wide.cuh"
 #include "adaptors/words.cuh"
 #include "kernels/chunks.cuh"
@@ -190,7 +190,7 @@ struct WithShortcut : Sample<f32, f32, f32, true> {
     [[nodiscard]] State raw_load(i64 /*index*/, f32 x, f32 /*other*/ = 0) const {
       return bit_cast<State>(x);
     }
-    [[nodiscard]] State load(i64 index, f32 x) const {
+    [[nodiscard]] State load(i64 index, f32 x, f32 /*other*/ = 0) const {
       return Shortcut::normalised(raw_load(index, x));
     }
     void store(State state, i64 /*index*/, f32 /*item*/, f32& y) const { finish(state, y); }
@@ -205,10 +205,25 @@ struct WithShortcut : Sample<f32, f32, f32, true> {
 
 using Recurrence = WithShortcut<AffineShortcut, AffineFields<f32>, false>;
 
+template <u32 Number, Fetch Which = Fetch::kOwn>
+using Floats = ItemArray<f32, 6 + 3 * Number, true, true, Number, Which>;
+
 struct AdjointSample : Recurrence {
-  using Op = Carrying<RecurrenceAdjoint<Recurrence::Op, false, true>>;
-  using Inputs = List<ItemArray<f32, 6, true, true, 0>, ItemArray<f32, 9, true, true, 1>,
-                      ItemArray<f32, 24, true, true, 2, Fetch::kNext>>;
+  using Op = Carrying<RecurrenceAdjoint<Recurrence::Op, false, GatesThen::kMending, f32>>;
+  using Inputs = List<Floats<0>, Floats<1>, Floats<2, Fetch::kNext>>;
+  using Outputs = List<Floats<0>, Floats<1>>;
+};
+
+struct MendingSample : AdjointSample {
+  using Op = Mending<Recurrence::Op, false, false, true, f32>;
+  using Inputs = List<Floats<0>, Floats<1>, Floats<2>, Floats<3>, Floats<4>>;
+  using Totals = List<>;
+};
+
+struct SlopesSample : MendingSample {
+  using Op = GateSlopes<Recurrence::Op>;
+  using Inputs = List<Floats<0>, Floats<1>, Floats<2>>;
+  using Outputs = List<Floats<0>>;
 };
 
 struct JoiningSample : Sample<u64, u64, u64, false> {
@@ -239,6 +254,8 @@ WF_KERNEL(kThreads, 1) void all_kernels(Arguments arguments, Operands<kSampleWor
   long_rows(
       Call<WithShortcut<ProductShortcut, ProductFields<complex64>, true>>(arguments, operands));
   short_rows(Call<AdjointSample>(arguments, operands));
+  stand_by(arguments, [&] { short_rows(Call<MendingSample>(arguments, operands)); });
+  short_rows(Call<SlopesSample>(arguments, operands));
   serial(Call<JoiningSample>(arguments, operands));
   short_rows(Call<WithShortcut<MomentsShortcut, MomentFields, false>>(arguments, operands));
   select(Call<Sample<f32, u64, f32, false>>(arguments, operands));

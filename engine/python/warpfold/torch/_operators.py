@@ -197,6 +197,14 @@ class Operator(Generic[Result]):
             save, lambda ctx, *g: tuple(_pulled(composite, (*ctx.saved_tensors, *ctx.options), g))
         )
 
+    def through(self, composite: Callable[..., Result], *inputs: Any) -> Result:
+        """Its own results, which keep their range, with the derivatives of the composite's."""
+        results = composite(*inputs)
+        own = self(*(x.detach() if isinstance(x, Tensor) else x for x in inputs))
+        for result, value in zip(_listed(results), _listed(own), strict=True):
+            result.data.copy_(value)
+        return results
+
     def _vmap(self, info: Any, places: Sequence[int | None], *inputs: Any) -> tuple[Any, Any]:
         dim = inputs[self._names.index("dim")]
         moved = list(inputs)

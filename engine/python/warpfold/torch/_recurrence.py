@@ -96,20 +96,22 @@ def _new_gradients(
 def _launch_backward(
     g: Tensor,
     a: Tensor,
+    b: Tensor | None,
     h: Tensor,
     initial: Tensor | None,
     offsets: Tensor | None,
     dim: int,
     reverse: bool,
-    wants_a: bool,
     b_type: torch.dtype,
 ) -> tuple[Tensor, Tensor, Tensor]:
+    """Only the gradient of `a` reads `b`, which is None if that is not wanted."""
     engine, stream = queue_of(a, "a")
     g = conjugated(g)
-    da, db, d_initial = _new_gradients(a, h, initial, wants_a, b_type)
-    written = view(da) if wants_a else None, view(db)
+    da, db, d_initial = _new_gradients(a, h, initial, b is not None, b_type)
+    inputs = view(a), None if b is None else view(b)
+    written = None if b is None else view(da), view(db)
     init, d_init = ((), ()) if initial is None else ((view(initial),), (view(d_initial),))
-    forward = (view(a), None), (view(h),), _RECURRENCE, along(dim, offsets), stream, None, init
+    forward = inputs, (view(h),), _RECURRENCE, along(dim, offsets), stream, None, init
     engine.scan(*forward, reverse=reverse, gradients=((view(g),), written, d_init, ()))
     return conjugated(da), conjugated(db), conjugated(d_initial)
 
@@ -122,10 +124,10 @@ recurrence = Operator(
 )
 backward = Operator(
     "recurrence_backward",
-    5,
+    6,
     _launch_backward,
-    lambda g, a, h, initial, offsets, dim, reverse, wants_a, b_type: _new_gradients(
-        a, h, initial, wants_a, b_type
+    lambda g, a, b, h, initial, offsets, dim, reverse, b_type: _new_gradients(
+        a, h, initial, b is not None, b_type
     ),
 )
 
@@ -141,19 +143,19 @@ def flow_back(a: Tensor, g: Tensor, lines: Lines, reverse: bool) -> Tensor:
 def _differentiable_backward(
     g: Tensor,
     a: Tensor,
+    b: Tensor | None,
     h: Tensor,
     initial: Tensor | None,
     offsets: Tensor | None,
     dim: int,
     reverse: bool,
-    wants_a: bool,
     b_type: torch.dtype,
 ) -> tuple[Tensor, Tensor, Tensor]:
     lines, nothing = Lines(dim, offsets), a.new_empty(0)
     shape, a = a.shape, a.expand_as(h)
     db = flow_back(a, g, lines, reverse)
     before = lines.shifted(h, 0 if initial is None else initial, reverse)
-    da = times(db, before.conj()).sum_to_size(shape) if wants_a else nothing
+    da = nothing if b is None else times(db, before.conj()).sum_to_size(shape)
     if initial is None:
         return da, db, nothing
     return da, db, times(lines.firsts(a, reverse).conj(), lines.firsts(db, reverse))
@@ -163,11 +165,11 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> N
     a, b, initial, offsets, ctx.dim, ctx.reverse, _, ctx.state = inputs
     ctx.b_type = b.dtype
     ctx.set_materialize_grads(False)
-    ctx.save_for_backward(a, output[0], initial, offsets)
+    ctx.save_for_backward(a, b if ctx.needs_input_grad[0] else None, output[0], initial, offsets)
 
 
 def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tensor | None, ...]:
-    a, h, initial, offsets = ctx.saved_tensors
+    a, b, h, initial, offsets = ctx.saved_tensors
     dim, reverse = ctx.dim, ctx.reverse
     lines, of_empty = Lines(dim, offsets), None
     if g is None:
@@ -180,12 +182,14 @@ def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tenso
         if is_transforming():
             g = g + g_final.new_zeros(())  # so that vmap lets it take g_final in place
         of_empty = lines.add_to_lasts(g, g_final, reverse)
-    wants_a = ctx.needs_input_grad[0]
-    call = _differentiable_backward if is_differentiated_directly() and h.numel() else backward
-    da, db, d_initial = call(g, a, h, initial, offsets, dim, reverse, wants_a, ctx.b_type)
+    arguments = g, a, b, h, initial, offsets, dim, reverse, ctx.b_type
+    if is_differentiated_directly() and h.numel():
+        da, db, d_initial = backward.through(_differentiable_backward, *arguments)
+    else:
+        da, db, d_initial = backward(*arguments)
     if initial is not None and of_empty is not None:
         d_initial = d_initial + of_empty
-    return da if wants_a else None, db, None if initial is None else d_initial, *[None] * 5
+    return None if b is None else da, db, None if initial is None else d_initial, *[None] * 5
 
 
 recurrence.register_autograd(_save, _gradient)

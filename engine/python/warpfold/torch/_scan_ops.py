@@ -149,9 +149,13 @@ def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     if ctx.op == "sum":
         dx = scan(g, offsets, "sum", ctx.dim, g.dtype, ctx.exclusive, not ctx.reverse)
     else:
-        is_composite = is_differentiated_directly() or (ctx.op == "logsumexp" and g.is_complex())
-        call = _differentiable_backward if is_composite else backward
-        dx = call(g, saved[0], saved[1], offsets, ctx.op, ctx.dim, *modes)
+        arguments = g, saved[0], saved[1], offsets, ctx.op, ctx.dim, *modes
+        if ctx.op == "logsumexp" and (is_differentiated_directly() or g.is_complex()):
+            dx = _differentiable_backward(*arguments)
+        elif is_differentiated_directly():
+            dx = backward.through(_differentiable_backward, *arguments)
+        else:
+            dx = backward(*arguments)
     return dx if dx.dtype is ctx.dtype else dx.to(ctx.dtype), None, None, None, None, None, None
 
 
