@@ -57,11 +57,7 @@ void async_load_wait(u32 batches_left) {
 
 void bulk_load(void* shared, const void* global, u32 bytes, u64* barrier) {
   check_bulk_copy(global, shared, bytes);
-  std::vector<PendingCopy>& loads = Scheduler::active().current().block->loads;
-  // A barrier whose load has landed may serve again.
-  std::erase_if(
-      loads, [&](const PendingCopy& copy) { return copy.barrier == barrier && copy.bytes == 0; });
-  loads.push_back({shared, global, bytes, barrier});
+  Scheduler::active().current().block->loads.push_back({shared, global, bytes, barrier});
 }
 
 void bulk_load_wait(u64* barrier) {

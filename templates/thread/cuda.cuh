@@ -169,11 +169,6 @@ WF_DEVICE void bulk_load_wait(u64* barrier) {
   } while (done == 0);
 }
 
-// Called by one thread when all have waited, if the `barrier` is to serve again.
-WF_DEVICE void release_barrier(u64* barrier) {
-  asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(shared_address(barrier)) : "memory");
-}
-
 // L2 is to drop the bytes before any others if it `evicts_first`.
 WF_DEVICE void bulk_store(void* global, const void* shared, u32 bytes, bool evicts_first = false) {
   u64 first;

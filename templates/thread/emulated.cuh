@@ -136,7 +136,6 @@ inline void bulk_load(void* shared, const void* global, u32 bytes, u64* barrier)
 }
 
 inline void bulk_load_wait(u64* barrier) { hooks->bulk_load_wait(barrier); }
-inline void release_barrier(u64* /*barrier*/) {}
 
 inline void bulk_store(void* global, const void* shared, u32 bytes, bool /*evicts_first*/ = false) {
   hooks->bulk_store(global, shared, bytes);

@@ -17,7 +17,6 @@
 namespace warpfold::device {
 
 inline WF_CONSTANT bool kHasAsyncCopy = WF_FEATURE_LEVEL >= 80;
-inline WF_CONSTANT bool kHasBulkCopy = WF_FEATURE_LEVEL >= 90;
 
 // The block that one on standby stands in for at present. It has a line of shared memory to itself.
 struct Turn {
@@ -28,8 +27,10 @@ struct Turn {
 WF_DEVICE Turn& turn() { return *reinterpret_cast<Turn*>(launched_shared_memory()); }
 
 #ifdef WF_STANDS_BY
+inline WF_CONSTANT bool kHasBulkCopy = false;  // since its barriers serve only once
 WF_DEVICE u8* shared_memory() { return launched_shared_memory() + kCacheLineBytes; }
 #else
+inline WF_CONSTANT bool kHasBulkCopy = WF_FEATURE_LEVEL >= 90;
 WF_DEVICE u8* shared_memory() { return launched_shared_memory(); }
 #endif
 

@@ -100,10 +100,6 @@ WF_DEVICE void warp_load_wait(T* staged, const T* global, u32 count, u64* barrie
   const Run run(global, count * sizeof(T));
   if constexpr (InBulk) {
     if (run.body != 0) bulk_load_wait(barrier);
-#ifdef WF_STANDS_BY
-    sync_warp();
-    if (run.body != 0 && lane_index() == 0) release_barrier(barrier);
-#endif
   }
   const u32 shift = misalignment(global);
   if (shift != 0) shift_down<sizeof(T)>(reinterpret_cast<Vector*>(staged), run.bytes, shift);

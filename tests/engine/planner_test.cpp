@@ -142,6 +142,33 @@ TEST_CASE("any item and state fit in shared memory, in every arrangement") {
   CHECK(most <= 48 << 10);
 }
 
+TEST_CASE("so does a stage on standby, beside its turn") {
+  std::mt19937_64 random(5);
+  const auto any_size = [&] {
+    return static_cast<std::int64_t>(1 + random() % (2 << random() % 13));
+  };
+  const auto any_type = [&] { return std::array{f16, f32, f64}[random() % 3]; };
+  std::uint32_t most = 0;
+  for (int round = 0; round < 4000; ++round) {
+    const Dims shape{any_size(), any_size(), any_size()};
+    const auto view = [&] {
+      return View(nullptr, round % 5 == 0 ? complex128 : any_type(), shape);
+    };
+    const Partition over =
+        std::array{axis(0),
+                   axis(1),
+                   axis(2),
+                   head_flags({nullptr, u8, shape}),
+                   segments({nullptr, i32, {any_size() + 1}}),
+                   segments({nullptr, i32, {any_size() + 1}}).along(1)}[random() % 6];
+    const Invocation made(GradientArrays{{view(), view()}, view(), view(), {view(), view()}},
+                          ops::recurrence, ScanOptions{.over = over});
+    const detail::CallPlan plan(made.call, detail::Sequence(made.call), kH100, {});
+    for (const detail::Stage& stage : plan.stages) most = std::max(most, stage.launch.shared_bytes);
+  }
+  CHECK(most <= 48 << 10);
+}
+
 TEST_CASE("a layout is taken in the order of its memory, where the order of items allows") {
   const View fortran{nullptr, f32, {300, 400, 500}, {1, 300, 120'000}};
   const auto operation = [](const Invocation& made) { return schedule_of(made).spec.operation; };
