@@ -48,8 +48,9 @@ bool meets_targets() {
   holds &= report("recurrence of (8, 2048, 1024), with its gradient", 2, [&] {
     const View a = new_array(shape);
     const View h = new_array(shape);
-    engine.scan({a, new_array(shape)}, h, ops::recurrence, options);
-    engine.scan_vjp({{a, unused}, h, new_array(shape), {new_array(shape), new_array(shape)}},
+    const View b = new_array(shape);
+    engine.scan({a, b}, h, ops::recurrence, options);
+    engine.scan_vjp({{a, b}, h, new_array(shape), {new_array(shape), new_array(shape)}},
                     ops::recurrence, options);
   });
 
