@@ -188,6 +188,7 @@ class Operator(Generic[Result]):
 
     def register_composite(self, composite: Callable[..., Any]) -> None:
         """Its derivatives are those of a function that gives the same results from other calls."""
+        self._composite: Callable[..., Result] = composite
 
         def save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
             ctx.options = inputs[self._tensors :]
@@ -197,9 +198,9 @@ class Operator(Generic[Result]):
             save, lambda ctx, *g: tuple(_pulled(composite, (*ctx.saved_tensors, *ctx.options), g))
         )
 
-    def through(self, composite: Callable[..., Result], *inputs: Any) -> Result:
+    def through_composite(self, *inputs: Any) -> Result:
         """Its own results, which keep their range, with the derivatives of the composite's."""
-        results = composite(*inputs)
+        results = self._composite(*inputs)
         own = self(*(x.detach() if isinstance(x, Tensor) else x for x in inputs))
         for result, value in zip(_listed(results), _listed(own), strict=True):
             result.data.copy_(value)

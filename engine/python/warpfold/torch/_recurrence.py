@@ -182,11 +182,8 @@ def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tenso
         if is_transforming():
             g = g + g_final.new_zeros(())  # so that vmap lets it take g_final in place
         of_empty = lines.add_to_lasts(g, g_final, reverse)
-    arguments = g, a, b, h, initial, offsets, dim, reverse, ctx.b_type
-    if is_differentiated_directly() and h.numel():
-        da, db, d_initial = backward.through(_differentiable_backward, *arguments)
-    else:
-        da, db, d_initial = backward(*arguments)
+    call = backward.through_composite if is_differentiated_directly() and h.numel() else backward
+    da, db, d_initial = call(g, a, b, h, initial, offsets, dim, reverse, ctx.b_type)
     if initial is not None and of_empty is not None:
         d_initial = d_initial + of_empty
     return None if b is None else da, db, None if initial is None else d_initial, *[None] * 5

@@ -153,7 +153,7 @@ def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
         if ctx.op == "logsumexp" and (is_differentiated_directly() or g.is_complex()):
             dx = _differentiable_backward(*arguments)
         elif is_differentiated_directly():
-            dx = backward.through(_differentiable_backward, *arguments)
+            dx = backward.through_composite(*arguments)
         else:
             dx = backward(*arguments)
     return dx if dx.dtype is ctx.dtype else dx.to(ctx.dtype), None, None, None, None, None, None
