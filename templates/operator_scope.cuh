@@ -3,6 +3,7 @@
 #pragma once
 
 #include "convert.cuh"
+#include "scaled.cuh"
 
 // NOLINTBEGIN(misc-unused-using-decls)
 namespace warpfold_operator {
@@ -10,7 +11,8 @@ namespace warpfold_operator {
 using ::warpfold::device::i8, ::warpfold::device::i16, ::warpfold::device::i32,
     ::warpfold::device::i64, ::warpfold::device::u8, ::warpfold::device::u16,
     ::warpfold::device::u32, ::warpfold::device::u64, ::warpfold::device::f32,
-    ::warpfold::device::f64, ::warpfold::device::complex64, ::warpfold::device::complex128;
+    ::warpfold::device::f64, ::warpfold::device::complex64, ::warpfold::device::complex128,
+    ::warpfold::device::Scaled;
 
 using ::warpfold::device::add, ::warpfold::device::multiply, ::warpfold::device::minimum,
     ::warpfold::device::maximum, ::warpfold::device::lowest, ::warpfold::device::highest,

@@ -91,6 +91,8 @@ struct Scaled {
 
   [[nodiscard]] WF_DEVICE bool is_zero() const { return mantissa == T(0); }
 
+  WF_DEVICE Scaled operator-() const { return {-mantissa, exponent}; }
+
   WF_DEVICE Scaled operator*(const Scaled& other) const {
     return rescaled(multiply(mantissa, other.mantissa), exponent + other.exponent);
   }
@@ -107,5 +109,18 @@ struct Scaled {
   T mantissa;
   i32 exponent;
 };
+
+// Zero times infinity is zero.
+template <class T>
+WF_DEVICE T times(T x, T y) {
+  const T product = multiply(x, y);
+  const bool has_zero = kIsFloat<T> || (x == T(0)) | (y == T(0));
+  return (is_nan(product) & !(is_nan(x) | is_nan(y)) & has_zero) ? T(0) : product;
+}
+
+template <class T>
+WF_DEVICE Scaled<T> times(Scaled<T> x, Scaled<T> y) {
+  return Scaled<T>::rescaled(times(x.mantissa, y.mantissa), x.exponent + y.exponent);
+}
 
 }  // namespace warpfold::device

@@ -135,7 +135,7 @@ OpSource to_source(const wf_op_source& given, SourceLists& lists) {
           .commutative = given.commutative != 0,
           .exact = given.exact != 0,
           .vjp = {text_of(given.combine_vjp), text_of(given.load_vjp), text_of(given.store_vjp),
-                  text_of(given.store_total_vjp),
+                  text_of(given.store_total_vjp), text_of(given.vjp_add),
                   texts_of(given.vjp_ignores, given.vjp_ignore_count, "vjp_ignores"),
                   texts_of(given.dl_ignores, given.dl_ignore_count, "dl_ignores"),
                   given.takes_rounded_outputs != 0, given.vjp_in_order != 0},

@@ -46,7 +46,8 @@ void add_texts(Sources& texts, const OpDefinition& op, std::string_view scope = 
                                    {"vjp.combine", &source.vjp.combine},
                                    {"vjp.load", &source.vjp.load},
                                    {"vjp.store", &source.vjp.store},
-                                   {"vjp.store_total", &source.vjp.store_total}}) {
+                                   {"vjp.store_total", &source.vjp.store_total},
+                                   {"vjp.add", &source.vjp.add}}) {
     texts.push_back({fmt::format("{}{}", scope, name), fmt::format("{}{}", name, owner), *text});
   }
 }

@@ -41,6 +41,15 @@ class VjpWriter {
         glue_.wrap("combine_vjp", "void", seen, source_.vjp.combine, "", "vjp.combine") + ';');
   }
 
+  void write_add() const {
+    if (source_.vjp.add.empty()) return;
+    Variables seen;
+    for (const char* name : {"l", "r"}) seen.add(state_, name, name);
+    glue_.member("Fields add_pulls", {"const Fields& l", "const Fields& r"},
+                 fmt::format("return {};",
+                             glue_.wrap("vjp_add", state_, seen, source_.vjp.add, "", "vjp.add")));
+  }
+
   void write_load() const {
     std::string body = opened_inputs_;
     if (source_.load.empty()) {
@@ -119,6 +128,7 @@ void write_vjp(OperatorGlue& glue, const OpDefinition& op, DType accumulator, Vj
   const VjpWriter writer(glue, op, accumulator);
   writer.write_item();
   writer.write_combine();
+  writer.write_add();
   writer.write_load();
   if (results != VjpOf::kTotals) writer.write_store(true, op.store_sees_inputs);
   if (results != VjpOf::kItems) writer.write_store(false, false);

@@ -47,9 +47,10 @@ class VjpBackward {
   }
 
  private:
-  // Gives the parts arrays in scratch. Too many become one, of all the state's bytes.
-  [[nodiscard]] Parts in_scratch(Parts parts, const Dims& shape) const {
-    if (parts.parts.size() > kMaxOperands) {
+  // Gives the parts arrays in scratch. Too many to go beside `others` become one, of all the
+  // state's bytes.
+  [[nodiscard]] Parts in_scratch(Parts parts, std::size_t others, const Dims& shape) const {
+    if (others + parts.parts.size() > kMaxOperands) {
       const Field bytes{"bytes", u8, {struct_bytes(source_.state, accumulator_)}};
       parts = {};
       parts_.add(parts, "kState", {&bytes, 1}, 0);
@@ -63,12 +64,15 @@ class VjpBackward {
 
   // Adds the first stage, and returns the arrays that it fills for each item.
   Parts record(bool marks_firsts, bool gives_totals, Parts& totals) const {
-    Parts before = in_scratch(parts_.before(), backward_.shape);
+    const std::size_t others = parts_.inputs(false).parts.size() +
+                               parts_.item_gradients().parts.size() + (marks_firsts ? 1 : 0);
+    Parts before = in_scratch(parts_.before(), others, backward_.shape);
     if (marks_firsts || before.parts.empty()) {
       before.add("Part<Of::kFlag, bool>", {"has_before", boolean}, backward_.take(boolean));
     }
     if (gives_totals) {
-      totals = in_scratch(parts_.state(), row_shape_of(call_, backward_.shape, backward_.rows));
+      totals = in_scratch(parts_.state(), parts_.total_gradients().parts.size(),
+                          row_shape_of(call_, backward_.shape, backward_.rows));
     }
     Parts stored;
     for (std::size_t i = 0; i < source_.inputs.size(); ++i)

@@ -157,11 +157,10 @@ OpDefinition product(const char* name, const char* load) {
                       .outputs = {{"x"}},
                       .store = "return {number_of(state).value()};",
                       .seeds = {{"x"}},
-                      .seed = "return state_of(Scaled::of(x));",
+                      .seed = "return state_of(Scaled<T>::of(x));",
                       .helpers = R"(
-using Scaled = ::warpfold::device::Scaled<T>;
-inline Scaled number_of(State state) { return {state.x, state.exponent}; }
-inline State state_of(Scaled number) { return {number.mantissa, number.exponent}; })",
+inline Scaled<T> number_of(State state) { return {state.x, state.exponent}; }
+inline State state_of(Scaled<T> number) { return {number.mantissa, number.exponent}; })",
                       .commutative = true},
                      Algebra::kProduct);
 }

@@ -13,10 +13,11 @@
 namespace warpfold::detail {
 namespace {
 
-std::array<std::string*, 12> texts_of(OpSource& source) {
+std::array<std::string*, 13> texts_of(OpSource& source) {
   return {&source.identity,    &source.combine,  &source.load,      &source.store,
           &source.store_total, &source.empty,    &source.seed,      &source.helpers,
-          &source.vjp.combine, &source.vjp.load, &source.vjp.store, &source.vjp.store_total};
+          &source.vjp.combine, &source.vjp.load, &source.vjp.store, &source.vjp.store_total,
+          &source.vjp.add};
 }
 
 std::vector<std::string_view> parameters_and(const OpSource& source,
@@ -63,6 +64,7 @@ void check_vjp(const Checker& checker, const OpSource& source) {
     if (own->empty()) checker.refuse("it has `vjp.{0}`, but no `{0}`", part);
     checker.require(vjp.combine, "vjp.combine");
   }
+  if (!vjp.add.empty()) checker.require(vjp.combine, "vjp.combine");
   const auto is_field = [&](std::string_view name, std::string_view of) {
     return name.starts_with(of) &&
            field_number(source.state, name.substr(of.size())) < source.state.size();

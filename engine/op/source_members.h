@@ -49,6 +49,7 @@ void list_members(Tag<VjpSource> /*tag*/, auto visit) {
   visit("load_vjp", &VjpSource::load);
   visit("store_vjp", &VjpSource::store);
   visit("store_total_vjp", &VjpSource::store_total);
+  visit("vjp_add", &VjpSource::add);
   visit("vjp_ignores", &VjpSource::ignores);
   visit("dl_ignores", &VjpSource::dl_ignores);
   visit("takes_rounded_outputs", &VjpSource::takes_rounded_outputs);

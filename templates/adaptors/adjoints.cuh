@@ -12,19 +12,6 @@ WF_DEVICE void put(Result& result, Value value) {
   result = convert<Result>(value);
 }
 
-// Zero times infinity is zero.
-template <class T>
-WF_DEVICE T times(T x, T y) {
-  const T product = multiply(x, y);
-  const bool has_zero = kIsFloat<T> || (x == T(0)) | (y == T(0));
-  return (is_nan(product) & !(is_nan(x) | is_nan(y)) & has_zero) ? T(0) : product;
-}
-
-template <class T>
-WF_DEVICE Scaled<T> times(Scaled<T> x, Scaled<T> y) {
-  return Scaled<T>::rescaled(times(x.mantissa, y.mantissa), x.exponent + y.exponent);
-}
-
 template <class Mean>
 struct Counting : Mean {
   template <class T>

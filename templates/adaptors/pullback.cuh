@@ -88,7 +88,7 @@ struct Pullback<Inner, Kind, FirstIndex, Befores, Starts, Totals, Pulls, List<It
     const Fields start = Start::take(earlier, unknown<Fields>());
     const Fields total = Total::take(earlier, unknown<Fields>());
     return span_of(start, joined(total, Total::take(later, unknown<Fields>())),
-                   Pull::sum(pull_of(earlier), pulled(start, total, pull_of(later)).to_left));
+                   added(pull_of(earlier), pulled(start, total, pull_of(later)).to_left));
   }
 
   template <class... Items>
@@ -194,6 +194,14 @@ struct Pullback<Inner, Kind, FirstIndex, Befores, Starts, Totals, Pulls, List<It
     both = own;
   }
 
+  [[nodiscard]] WF_DEVICE Fields added(const Fields& a, const Fields& b) const {
+    if constexpr (requires { inner.add_pulls(a, b); }) {
+      return inner.add_pulls(a, b);
+    } else {
+      return Pull::sum(a, b);
+    }
+  }
+
   WF_DEVICE static Fields pull_of(const State& span) { return Pull::take(span, Fields{}); }
 
   WF_DEVICE static State span_of(const Fields& start, const Fields& total, const Fields& pull) {
@@ -246,13 +254,13 @@ struct Pullback<Inner, Kind, FirstIndex, Befores, Starts, Totals, Pulls, List<It
   WF_DEVICE Slopes step_back(i64 index, const Known& known, Fields& flow, bool has_later) const {
     const Step step = step_of(index, known);
     Slopes slopes{{}, step.direct};
-    if constexpr (Kind == Forward::kInclusive) flow = Pull::sum(flow, step.own);
+    if constexpr (Kind == Forward::kInclusive) flow = added(flow, step.own);
     if (Kind == Forward::kInclusive || has_later) {
       const Pulled both = step.has_before ? pulled(step.before, step.item, flow) : Pulled{{}, flow};
       inner.pull_load(index, known.inputs, both.to_right, slopes.loaded);
       flow = both.to_left;
     }
-    if constexpr (Kind == Forward::kExclusive) flow = Pull::sum(flow, step.own);
+    if constexpr (Kind == Forward::kExclusive) flow = added(flow, step.own);
     return slopes;
   }
 

@@ -100,6 +100,11 @@ TEST_CASE_FIXTURE(Page, "gradients") {
 #include "snippets/gradients-2.inc"
   check_values(of_terms, {6, 5, 4, 3, 2, 1});
   check_values(gradient, {0, 5, 12, 18, 20, 15});
+
+  items.assign({0x1p-100, 0x1p-100, 1, 0x1p100, 0x1p100, 3});
+  ones.assign({0, 0, 0, 0, 1, 1});
+#include "snippets/gradients-3.inc"
+  check_values(gradient, {0x4p100, 0x4p100, 4, 0x4p-100, 0x4p-100, 1});
 }
 
 TEST_CASE_FIXTURE(Page, "kernels") {

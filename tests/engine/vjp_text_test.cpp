@@ -422,6 +422,9 @@ TEST_CASE("wrong shapes and vjps are refused") {
   const auto backward = [&] {
     engine().scan_vjp({{y.view(), y.view()}, y.view(), y.view(), {dx.view(), unused}}, Op(source));
   };
+  source.vjp.add = "return {l.a + r.c};";
+  check_error(backward, ErrorCode::kCompileFailed, "vjp.add, line 1");
+  source = affine();
   source.load = "return {a, b};";
   check_error(backward, ErrorCode::kUnsupported, "has no gradient without `vjp.load`");
   source.vjp.load = "\ndinputs.c = 1;";

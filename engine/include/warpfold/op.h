@@ -68,6 +68,10 @@ struct VjpSource {
   std::string store = {};        // a State `dstate`, and `dinputs` if `store` sees the inputs
   std::string store_total = {};  // `dstate`
 
+  // Returns the sum of two gradients `l` and `r` of the state, which by default is that of each
+  // field. It is for a state that spreads a number over several floats.
+  std::string add = {};
+
   // The rest only saves work. A value that is listed wrongly reads as NaN, or -1.
 
   // What no gradient depends on: an input "x", a field "l.a" of the state before the item, or the

@@ -74,6 +74,7 @@ typedef struct wf_op_source {
   int16_t takes_rounded_outputs;
   int16_t vjp_in_order;
   int32_t limit_doublings;
+  const char* vjp_add;
 } wf_op_source;
 
 WARPFOLD_API wf_status wf_op_create(const wf_op_source* source, wf_op** op);
