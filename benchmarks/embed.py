@@ -52,15 +52,31 @@ def recurrence_backward(dtype: torch.dtype) -> Row:
     return {"us": device_time(backward), "peer_us": {}, "bytes": 5 * a.nbytes}
 
 
-def cumprod_backward() -> Row:
+def factors() -> Tensor:
     """A row has one zero on average, and its other items are near 1, so no product underflows."""
     x = 1 + torch.randn(SHAPE, device="cuda") / 100
-    x.masked_fill_(torch.rand_like(x) < 1 / SHAPE[1], 0).requires_grad_()
+    return x.masked_fill_(torch.rand_like(x) < 1 / SHAPE[1], 0)
+
+
+def cumprod_backward() -> Row:
+    x = factors().requires_grad_()
     g = torch.rand_like(x)
     ours, theirs = (backward_of(y, [x], g) for y in (wt.cumprod(x, 1), torch.cumprod(x, 1)))
     torch.testing.assert_close(ours(), theirs(), rtol=1e-3, atol=1e-3)
     times = {"us": device_time(ours), "peer_us": {"PyTorch": device_time(theirs)}}
     return {**times, "bytes": 4 * x.nbytes}
+
+
+def cumprod_tangent() -> Row:
+    """With the products themselves."""
+    given = (factors(),), (torch.rand(SHAPE, device="cuda"),)
+    ours, theirs = (
+        functools.partial(torch.func.jvp, functools.partial(own.cumprod, dim=1), *given)
+        for own in (wt, torch)
+    )
+    torch.testing.assert_close(ours(), theirs(), rtol=1e-3, atol=1e-3)
+    times = {"us": device_time(ours), "peer_us": {"PyTorch": device_time(theirs)}}
+    return {**times, "bytes": 4 * given[0][0].nbytes}
 
 
 def accelerated_scan(a: Tensor, b: Tensor) -> Callable[[], Tensor]:
@@ -172,6 +188,7 @@ ROWS: dict[str, Callable[[], Row]] = {
     "recurrence-backward": lambda: recurrence_backward(torch.float32),
     "recurrence-backward-bf16": lambda: recurrence_backward(torch.bfloat16),
     "cumprod-backward": cumprod_backward,
+    "also-cumprod-tangent": cumprod_tangent,
     "also-batch-norm": lambda: batch_norm_variance(torch.float32),
     "also-batch-norm-bf16": lambda: batch_norm_variance(torch.bfloat16),
     "recurrence-transposed": recurrence_transposed,

@@ -19,7 +19,7 @@ FRAMEWORKS = {"PyTorch": "torch", "CuPy": "cupy", "JAX": "jax"}
 EMBED_ROWS = (
     *("torch-call", "torch-call-rows", "torch-call-backward", "python-call", "cumprod-backward"),
     *("recurrence-backward", "recurrence-backward-bf16", "recurrence-transposed"),
-    *("also-batch-norm", "also-batch-norm-bf16"),
+    *("also-cumprod-tangent", "also-batch-norm", "also-batch-norm-bf16"),
     *("recurrence-small-bf16", "also-recurrence-8k-bf16", "also-recurrence-time-first-bf16"),
     *("segment-sum-wide", "segment-sum-wide-bf16", "segment-sum-narrow", "segment-max-training"),
     *("segment-softmax-training", "recurrence-packed"),

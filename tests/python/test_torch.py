@@ -162,11 +162,10 @@ def test_opcheck_of_the_recurrence_and_of_segments(device):
         (ops.recurrence, (a, b, None, offsets, 1, True, torch.float32, a.dtype)),
         (
             ops.recurrence_backward,
-            (*(x.detach() for x in (b, a, b, b)), None, None, 1, False, b.dtype),
+            (*(x.detach() for x in (b, a, b, initial, b)), None, 1, False, b.dtype),
         ),
         (ops.segments, (a, offsets, "max", 1, None, a.dtype)),
         (ops.segments_backward, (rows.detach(), a.detach(), offsets, "prod", 1, 2.0)),
-        (ops.segment_spread, (rows, offsets, 1, 5)),
         (ops.segment_softmax, (a.T, offsets, 0)),
     ]:
         assert set(torch.library.opcheck(op, arguments).values()) == {"SUCCESS"}

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from warpfold import _native
 from warpfold._sources import native_op
-from warpfold._tracing import text
+from warpfold._tracing import scaled, text
 from warpfold._tracing.program import KEPT, Program
 from warpfold._tracing.pullback import Pullback
 
@@ -91,7 +91,7 @@ class Launch(NamedTuple):
         ) else ()
 
     def _seeds(self) -> list[int | None]:
-        program = self.program
+        program = scaled.as_run(self.program)
         return [seed for seed in program.seeds if seed is not None or not program.built_in]
 
     def _call(self, op: _native.Op, outputs: Views, totals: Views, gradients: Any) -> None:
@@ -104,6 +104,7 @@ class Launch(NamedTuple):
         call = self.target.reduce if program.reduces else self.target.scan
         call(
             *(inputs, tuple(outputs), op, self.over, self.stream, None, init),
+            exclusive=program.exclusive,
             reverse=program.reverse,
             totals=tuple(totals),
             gradients=gradients,

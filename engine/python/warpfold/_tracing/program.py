@@ -7,7 +7,7 @@ import functools
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -70,7 +70,8 @@ class Program:
     """`load` and `combine` have the nodes of each field of the state, and `store` of each output.
 
     With `seeds`, each field of the state starts from the input of that number, or from 0.
-    The engine's operator `built_in`, if it is named, computes the same.
+    The engine's operator `built_in`, if it is named, computes the same. If it `is_scaled`, it only
+    adds and multiplies, and each number has an exponent of its own.
     """
 
     inputs: tuple[Field, ...]
@@ -84,6 +85,8 @@ class Program:
     seeds: tuple[int | None, ...] = ()
     built_in: str = ""
     order: int = 0  # of the derivative that it computes
+    exclusive: bool = False
+    is_scaled: bool = False
 
     @functools.cached_property
     def text(self) -> str:
@@ -151,8 +154,8 @@ def parsed(text: str) -> Program:
         nodes.append(Node(op, dtype, tuple(nodes[arg] for arg in args), own))
     fields = [tuple(Field(n, t, tuple(s), r) for n, t, s, r in each) for each in values[:3]]
     parts = [tuple(tuple(nodes[n] for n in own) for own in each) for each in values[3:6]]
-    reduces, reverse, seeds, built_in, order = values[6:]
-    options = reduces, reverse, tuple(seeds), built_in, order
+    reduces, reverse, seeds, *rest = values[6:]
+    options: list[Any] = [reduces, reverse, tuple(seeds), *rest]
     return Program(fields[0], fields[1], fields[2], parts[0], parts[1], parts[2], *options)
 
 
@@ -177,7 +180,7 @@ def tangent(program: Program, by: tuple[int, ...]) -> tuple[Program, tuple[int, 
     """Forward mode: the same scan, with a tangent beside each field that has one.
 
     It takes the tangents of the inputs `by` after the inputs, and gives those of the outputs whose
-    numbers are returned with it. The others' are 0.
+    numbers are returned with it. The others' are 0. Those of a built-in operator keep its range.
     """
 
     def beside(field: Field) -> Field:
@@ -208,7 +211,8 @@ def tangent(program: Program, by: tuple[int, ...]) -> tuple[Program, tuple[int, 
         combine=extended(program.combine),
         store=tuple(store.values()),
         seeds=program.seeds + more_seeds,
-        built_in="",
+        built_in="sum" if program.built_in == "sum" else "",
         order=program.order + 1,
+        is_scaled=program.is_scaled or program.built_in in ("prod", "recurrence"),
     )
     return keeping(whole, tuple(range(len(store)))), tuple(store)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from warpfold import _native
-from warpfold._tracing import derivatives, graph, text
+from warpfold._tracing import derivatives, graph, scaled, text
 from warpfold._tracing.graph import Node
 from warpfold._tracing.program import KEPT, Field, Nodes, Program, flat, read_by
 
@@ -131,7 +131,7 @@ def pullback(
     unread = set(text.read_inputs(program)) - read_by(of_inputs, program.inputs, "")
 
     def named(of: str, numbers: set[int]) -> list[str]:
-        return [of + state[number].name for number in sorted(numbers)]
+        return [of + field.name for n in sorted(numbers) for field in scaled.holders(program, n)]
 
     stored = text.stored_fields(program)
     takes_rounded, is_in_order = _is_harmless(program, rules), _chooses_paths(program, rules)
@@ -144,6 +144,7 @@ def pullback(
         "store_total_vjp": text.assigning(program, rules.total.items())
         if text.has_store(program, True)
         else "",
+        "vjp_add": text.adding(program),
         "vjp_ignores": [
             *(program.inputs[number].name for number in sorted(unread)),
             *named("l.", every - before),

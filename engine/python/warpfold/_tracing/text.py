@@ -6,7 +6,7 @@ import collections
 import math
 from collections.abc import Iterable, Sequence
 
-from warpfold._tracing import graph
+from warpfold._tracing import graph, scaled
 from warpfold._tracing.elements import is_complex, is_inexact
 from warpfold._tracing.graph import FLOATS, Node
 from warpfold._tracing.program import Field, Nodes, Program, flat, read_by
@@ -31,6 +31,7 @@ _FORMS = {
     **{name: f"outlined_{name}({{0}})" for name in _OUTLINED},
     "sigmoid": "1 / (1 + exp(-{0}))",
     "logaddexp": "maximum({0}, {1}) + log1p(exp({0} == {1} ? {type}(0) : -fabs({0} - {1})))",
+    **scaled.FORMS,
 }
 # For f32 whose results are rounded to half precision. Each is within about 1e-5.
 _ROUGH_FORMS = {
@@ -150,9 +151,17 @@ def _returning(program: Program, fields: Sequence[Field], parts: Sequence[Nodes]
 
 def assigning(program: Program, pairs: Iterable[tuple[Node, Node]]) -> str:
     """Each pair is a variable and its value."""
-    pairs = list(pairs)
+    pairs = scaled.assignments(program, pairs).items()
     body = _Body([value for _, value in pairs], _is_rough(program))
     return "\n".join([*body.lines, *(f"{x.text} = {body.names[y]};" for x, y in pairs)]) or ";"
+
+
+def adding(program: Program) -> str:
+    """The text that adds two gradients of the state, if that cannot be done field by field."""
+    if not program.is_scaled:
+        return ""
+    sums = [tuple(map(Node.__add__, x.variables("l."), x.variables("r."))) for x in program.state]
+    return _returning(program, scaled.as_run(program).state, scaled.state_of(program, sums))
 
 
 def read_inputs(program: Program) -> list[int]:
@@ -164,7 +173,7 @@ def stored_fields(program: Program) -> list[int] | None:
     """If the outputs are just fields of the state, their numbers."""
     numbers = {(x.variables("state."), x.shape): n for n, x in enumerate(program.state)}
     stored = [(nodes, y.shape) for nodes, y in zip(program.store, program.outputs, strict=True)]
-    if not numbers.keys() >= set(stored) or len(set(stored)) != len(stored):
+    if program.is_scaled or not numbers.keys() >= set(stored) or len(set(stored)) != len(stored):
         return None
     return [numbers[output] for output in stored]
 
@@ -183,6 +192,7 @@ def output_fields(program: Program) -> list[Field]:
 
 def source_of(program: Program) -> dict[str, object]:
     """For `_native.make_op`."""
+    program = scaled.as_run(program)
 
     def declared(fields: Iterable[Field]) -> list[dict[str, object]]:
         return [{"name": x.name, "type": NAMES.index(x.dtype), "shape": x.shape} for x in fields]
@@ -205,7 +215,7 @@ def source_of(program: Program) -> dict[str, object]:
         "store": store(by_row=False),
         "store_total": store(by_row=True),
         # Whether a result for no items is an error has been settled by the call that gave it.
-        "empty": "{}" if program.order and program.reduces else "",
-        "helpers": _HELPERS,
+        "empty": "{}" if program.order or program.exclusive else "",
+        "helpers": _HELPERS + (scaled.HELPERS if program.is_scaled else ""),
         "limit_doublings": 2,
     }

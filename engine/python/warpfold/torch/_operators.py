@@ -5,18 +5,18 @@ from __future__ import annotations
 import inspect
 import itertools
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
 from typing import Any, Generic, TypeVar
 
 import torch
 from torch import Tensor
-from torch._functorch.utils import unwrap_dead_wrappers
 from torch.autograd import forward_ad
 
 from warpfold.torch._tensors import PYTORCH
 
 Result = TypeVar("Result")
 Gradients = Sequence[Tensor | None]
+# From the inputs, their tangents and the outputs, the tangents of the outputs.
+Tangent = Callable[[Sequence[Any], Gradients, Sequence[Tensor]], Gradients]
 
 LIBRARY: Any = torch.library.Library("warpfold", "DEF")
 TAGS = (torch.Tag.pt2_compliant_tag,)
@@ -26,55 +26,12 @@ TRANSFORMS_KEY = "FuncTorchDynamicLayerFrontMode"
 is_transforming: Callable[[], bool] = torch._C._are_functorch_transforms_active
 
 
-def is_differentiated_directly() -> bool:
-    """Whether a backward pass must be made of parts that have derivatives themselves.
-
-    Under torch.func it need not, since `register_composite` serves there. That cannot serve
-    everywhere, because torch.func refuses to run under hooks on saved tensors.
-    """
-    return (torch.is_grad_enabled() or forward_ad._current_level >= 0) and not is_transforming()
-
-
-def _listed(result: Any) -> tuple[Tensor, ...]:
+def listed(result: Any) -> tuple[Tensor, ...]:
     return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
 def _is_inexact(x: object) -> bool:
     return isinstance(x, Tensor) and (x.is_floating_point() or x.is_complex())
-
-
-def _pulled(function: Callable[..., Any], values: Sequence[Any], gradients: Gradients) -> Gradients:
-    """The vjp of a function of the `values` that are floats. Its results may be None."""
-    # A backward pass may run after the transform that wrapped its tensors has ended.
-    values, gradients = (unwrap_dead_wrappers(tuple(x)) for x in (values, gradients))
-    places = [place for place, value in enumerate(values) if _is_inexact(value)]
-    kept: list[int] = []
-
-    def of_floats(*floats: Tensor) -> tuple[Tensor, ...]:
-        given = dict(zip(places, floats, strict=True))
-        results = _listed(function(*(given.get(n, value) for n, value in enumerate(values))))
-        pairs = enumerate(zip(results, gradients, strict=False))
-        kept.extend(n for n, (y, g) in pairs if g is not None and _is_inexact(y))
-        return tuple(results[number] for number in kept) or (floats[0].new_zeros(()),)
-
-    results, pull = torch.func.vjp(of_floats, *(values[place] for place in places))[:2]
-    if not kept:
-        return [None] * len(values)
-    given = (gradients[number] for number in kept)
-    found = pull(tuple(g.to(y.dtype) for g, y in zip(given, results, strict=True) if g is not None))
-    return [*map(dict(zip(places, found, strict=True)).get, range(len(values)))]
-
-
-class _Context(SimpleNamespace):
-    """Stands for autograd's, where a gradient is taken outside a backward pass."""
-
-    saved_tensors: tuple[Tensor | None, ...] = ()
-
-    def save_for_backward(self, *tensors: Tensor | None) -> None:
-        self.saved_tensors = tensors
-
-    def set_materialize_grads(self, value: bool) -> None:
-        pass
 
 
 def batched_offsets(offsets: Tensor | None, place: int | None, dim: int) -> Tensor | None:
@@ -119,20 +76,19 @@ class Operator(Generic[Result]):
             return self._op(*inputs)  # type: ignore[no-any-return]
         return tuple(self._op(*inputs[: self._fixed], list(inputs[self._fixed :])))  # type: ignore[return-value]
 
-    def register_autograd(
-        self,
-        save: Callable[..., None],
-        gradient: Callable[..., Any],
-        tangent: Callable[[Sequence[Any], Gradients], Gradients] | None = None,
-    ) -> None:
-        """`tangent` takes the inputs and their tangents. By default it transposes `gradient`."""
-        launch = self._launch
+    def save_inputs(self, ctx: Any, inputs: tuple[Any, ...], _: object) -> None:
+        ctx.options = inputs[self._tensors :]
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*inputs[: self._tensors])
 
-        def transposed(inputs: Sequence[Any], tangents: Gradients, outputs: Any) -> Gradients:
-            context = _Context(needs_input_grad=[given is not None for given in tangents])
-            save(context, inputs, outputs if len(outputs) > 1 else outputs[0])
-            zeros = [torch.zeros_like(y) for y in outputs]
-            return _pulled(lambda *g: gradient(context, *g), zeros, tangents)
+    def linear(self, inputs: Sequence[Any], tangents: Gradients, _: object) -> Gradients:
+        """The tangent, if it is linear in its first input, and no other has one."""
+        return listed(self(tangents[0], *inputs[1:]))
+
+    def register_autograd(
+        self, save: Callable[..., None], gradient: Callable[..., Any], tangent: Tangent
+    ) -> None:
+        launch = self._launch
 
         def plain(ctx: Any, *inputs: Any) -> Result:
             output = launch(*inputs)
@@ -145,7 +101,7 @@ class Operator(Generic[Result]):
 
         def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
             save(ctx, inputs, output)
-            values = *inputs, *_listed(output)
+            values = *inputs, *listed(output)
             ctx.others = [None if isinstance(x, Tensor) else x for x in values]
             ctx.save_for_forward(*(x if isinstance(x, Tensor) else None for x in values))
 
@@ -158,7 +114,7 @@ class Operator(Generic[Result]):
                 given = [
                     t if _is_inexact(x) else None for x, t in zip(inputs, tangents, strict=True)
                 ]
-                found = tangent(inputs, given) if tangent else transposed(inputs, given, outputs)
+                found = tangent(inputs, given, outputs)
             return tuple(
                 torch.zeros_like(y) if t is None and _is_inexact(y) else t
                 for y, t in zip(outputs, found, strict=True)
@@ -186,26 +142,6 @@ class Operator(Generic[Result]):
         for key in ("Autograd", TRANSFORMS_KEY):
             LIBRARY.impl(self._name, kernel, key)
 
-    def register_composite(self, composite: Callable[..., Any]) -> None:
-        """Its derivatives are those of a function that gives the same results from other calls."""
-        self._composite: Callable[..., Result] = composite
-
-        def save(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-            ctx.options = inputs[self._tensors :]
-            ctx.save_for_backward(*inputs[: self._tensors])
-
-        self.register_autograd(
-            save, lambda ctx, *g: tuple(_pulled(composite, (*ctx.saved_tensors, *ctx.options), g))
-        )
-
-    def through_composite(self, *inputs: Any) -> Result:
-        """Its own results, which keep their range, with the derivatives of the composite's."""
-        results = self._composite(*inputs)
-        own = self(*(x.detach() if isinstance(x, Tensor) else x for x in inputs))
-        for result, value in zip(_listed(results), _listed(own), strict=True):
-            result.data.copy_(value)
-        return results
-
     def _vmap(self, info: Any, places: Sequence[int | None], *inputs: Any) -> tuple[Any, Any]:
         dim = inputs[self._names.index("dim")]
         moved = list(inputs)
@@ -221,7 +157,7 @@ class Operator(Generic[Result]):
                 )
         result = self(*moved)
         # A result that is not wanted has no elements.
-        found = tuple(None if y.shape == (0,) else 0 for y in _listed(result))
+        found = tuple(None if y.shape == (0,) else 0 for y in listed(result))
         return result, found[0] if isinstance(result, Tensor) else found
 
     def __call__(self, *inputs: Any) -> Result:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any, Literal, overload
 
 import torch
@@ -10,13 +12,15 @@ from torch import Tensor
 from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import native_op
-from warpfold.torch._lines import Lines
+from warpfold._tracing import built_in
+from warpfold.torch._derivatives import name_of, register_backward, tangent_of
 from warpfold.torch._offsets import check_offsets_of
-from warpfold.torch._operators import Operator, is_differentiated_directly, is_transforming
+from warpfold.torch._operators import Operator, is_transforming
 from warpfold.torch._tensors import (
     CODES,
     accumulator_of,
     along,
+    beside,
     broadcasts,
     check,
     check_beside,
@@ -25,11 +29,11 @@ from warpfold.torch._tensors import (
     new_like,
     queue_of,
     segment_shape,
-    times,
     view,
     with_extent,
     wrap_dim,
 )
+from warpfold.torch._traced_ops import Call
 
 _RECURRENCE = native_op("recurrence")
 
@@ -97,8 +101,8 @@ def _launch_backward(
     g: Tensor,
     a: Tensor,
     b: Tensor | None,
-    h: Tensor,
     initial: Tensor | None,
+    h: Tensor,
     offsets: Tensor | None,
     dim: int,
     reverse: bool,
@@ -126,39 +130,55 @@ backward = Operator(
     "recurrence_backward",
     6,
     _launch_backward,
-    lambda g, a, b, h, initial, offsets, dim, reverse, b_type: _new_gradients(
+    lambda g, a, b, initial, h, offsets, dim, reverse, b_type: _new_gradients(
         a, h, initial, b is not None, b_type
     ),
 )
 
 
-def flow_back(a: Tensor, g: Tensor, lines: Lines, reverse: bool) -> Tensor:
-    """The whole gradient of each state of a recurrence, in a form that has a gradient itself."""
-    gates = lines.shifted(a, 0, not reverse).conj()
-    return linear_recurrence(
-        gates, g, lines.dim, offsets=lines.offsets, reverse=not reverse, check_offsets=False
-    )
-
-
-def _differentiable_backward(
-    g: Tensor,
+def _call_of(
     a: Tensor,
-    b: Tensor | None,
-    h: Tensor,
+    b: Tensor,
     initial: Tensor | None,
     offsets: Tensor | None,
     dim: int,
     reverse: bool,
+    dtype: torch.dtype,
+    state: torch.dtype | None,
+) -> Call:
+    types = name_of(_widest(a, b, initial, dtype)), name_of(dtype), state and name_of(state)
+    seeds = () if initial is None else (initial.unsqueeze(dim) if offsets is None else initial,)
+    return Call(built_in.recurrence(*types, reverse, bool(seeds)), (a, b, *seeds), offsets, dim)
+
+
+def _call_behind(
+    g: Tensor,
+    a: Tensor,
+    b: Tensor | None,
+    initial: Tensor | None,
+    h: Tensor,
+    offsets: Tensor | None,
+    dim: int,
+    reverse: bool,
     b_type: torch.dtype,
-) -> tuple[Tensor, Tensor, Tensor]:
-    lines, nothing = Lines(dim, offsets), a.new_empty(0)
-    shape, a = a.shape, a.expand_as(h)
-    db = flow_back(a, g, lines, reverse)
-    before = lines.shifted(h, 0 if initial is None else initial, reverse)
-    da = nothing if b is None else times(db, before.conj()).sum_to_size(shape)
-    if initial is None:
-        return da, db, nothing
-    return da, db, times(lines.firsts(a, reverse).conj(), lines.firsts(db, reverse))
+) -> Call:
+    if b is None:
+        b = torch.zeros((), dtype=b_type, device=h.device).expand(h.shape)
+    return _call_of(a, b, initial, offsets, dim, reverse, g.dtype, None)
+
+
+def _add_to_lasts(
+    x: Tensor, values: Tensor, offsets: Tensor | None, dim: int, reverse: bool
+) -> Tensor | None:
+    """In place, to the last item of each line or segment. Returns the values of empty segments."""
+    if offsets is None:
+        x.select(dim, 0 if reverse else -1).add_(values)
+        return None
+    offsets = offsets.long()
+    is_empty = beside(offsets.diff() == 0, x, dim)
+    steps = (offsets[..., :-1] if reverse else offsets[..., 1:] - 1).clamp(0, x.shape[dim] - 1)
+    x.scatter_add_(dim, beside(steps, x, dim).expand(values.shape), values.masked_fill(is_empty, 0))
+    return values.masked_fill(~is_empty, 0)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
@@ -170,8 +190,7 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> N
 
 def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tensor | None, ...]:
     a, b, h, initial, offsets = ctx.saved_tensors
-    dim, reverse = ctx.dim, ctx.reverse
-    lines, of_empty = Lines(dim, offsets), None
+    dim, reverse, of_empty = ctx.dim, ctx.reverse, None
     if g is None:
         g = torch.zeros_like(h)
     if ctx.state is not None and g_final is not None:
@@ -181,16 +200,15 @@ def _gradient(ctx: Any, g: Tensor | None, g_final: Tensor | None) -> tuple[Tenso
         g = g.to(g_final.dtype, copy=True)
         if is_transforming():
             g = g + g_final.new_zeros(())  # so that vmap lets it take g_final in place
-        of_empty = lines.add_to_lasts(g, g_final, reverse)
-    call = backward.through_composite if is_differentiated_directly() and h.numel() else backward
-    da, db, d_initial = call(g, a, b, h, initial, offsets, dim, reverse, ctx.b_type)
+        of_empty = _add_to_lasts(g, g_final, offsets, dim, reverse)
+    da, db, d_initial = backward(g, a, b, initial, h.detach(), offsets, dim, reverse, ctx.b_type)
     if initial is not None and of_empty is not None:
         d_initial = d_initial + of_empty
     return None if b is None else da, db, None if initial is None else d_initial, *[None] * 5
 
 
-recurrence.register_autograd(_save, _gradient)
-backward.register_composite(_differentiable_backward)
+recurrence.register_autograd(_save, _gradient, tangent_of(_call_of))
+register_backward(backward, _call_behind)
 
 
 def _is_fixed(gate: Tensor, whole: Tensor, dim: int) -> bool:
@@ -201,6 +219,12 @@ def _is_fixed(gate: Tensor, whole: Tensor, dim: int) -> bool:
     own = dim - whole.ndim
     is_shared = gate.ndim < -own or gate.shape[own] == 1
     return is_shared and own != -1 and whole.shape[dim] > 1
+
+
+def _spread(x: Tensor, shape: Sequence[int]) -> Tensor:
+    """PyTorch sums the gradient of a broadcast, from terms that f16 could lose."""
+    is_narrow = x.dtype is torch.float16 and x.requires_grad and x.numel() < math.prod(shape)
+    return (x.float() if is_narrow else x).expand(shape)
 
 
 @overload
@@ -265,7 +289,10 @@ def linear_recurrence(
         widest.is_complex,
     ):
         raise UnsupportedError(f"dtype is {dtype}, which cannot hold states of {widest}")
-    gate = a
+    # A kernel mixes floats of any widths, but a gradient needs all its arrays of one kind.
+    if not (a.is_floating_point() and b.is_floating_point() and widest.is_floating_point):
+        a, b = a.to(widest), b.to(widest)
+    gate, term = a, b
     if a.shape != b.shape:
         a, b = torch.broadcast_tensors(a, b)
     if not 1 <= a.ndim <= MAX_RANK:
@@ -280,16 +307,14 @@ def linear_recurrence(
                 f"initial has shape {tuple(initial.shape)}, "
                 f"which does not broadcast to {tuple(rows)}"
             )
-        initial = initial.to(widest).expand(rows)
-    if gate is not a and _is_fixed(gate, a, dim):
-        a = gate.expand(with_extent(a, dim, 1))
-    # A kernel mixes floats of any widths, but a gradient needs all its arrays of one kind.
-    if not (a.is_floating_point() and b.is_floating_point() and widest.is_floating_point):
-        a, b = a.to(widest), b.to(widest)
+        initial = _spread(initial.to(widest), rows)
+    if gate.shape != term.shape:
+        a = _spread(gate, with_extent(a, dim, 1) if _is_fixed(gate, a, dim) else a.shape)
+        b = _spread(term, b.shape)
     state = accumulator_of(widest) if return_final_state else None
     # The gates' gradient reads the states, which may therefore be no coarser than the gates.
-    is_coarse = dtype != a.dtype and a.requires_grad and torch.is_grad_enabled()
-    saved = torch.promote_types(dtype, a.dtype) if is_coarse else dtype
+    is_coarse = dtype != gate.dtype and gate.requires_grad and torch.is_grad_enabled()
+    saved = torch.promote_types(dtype, gate.dtype) if is_coarse else dtype
     h, final = recurrence(a, b, initial, offsets, dim, bool(reverse), saved, state)
     if is_coarse:
         h = h.to(dtype)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -11,19 +11,11 @@ from torch import Tensor
 from warpfold import _native
 from warpfold._engine import default_engine
 from warpfold._sources import native_op
-from warpfold.torch._lines import Lines
-from warpfold.torch._operators import Operator, is_differentiated_directly
-from warpfold.torch._recurrence import flow_back, linear_recurrence
-from warpfold.torch._tensors import (
-    CODES,
-    PYTORCH,
-    along,
-    conjugated,
-    new_like,
-    queue_of,
-    times,
-    view,
-)
+from warpfold._tracing import built_in
+from warpfold.torch._derivatives import name_of, register_backward, tangent_of
+from warpfold.torch._operators import Gradients, Operator
+from warpfold.torch._tensors import CODES, PYTORCH, along, conjugated, new_like, queue_of, view
+from warpfold.torch._traced_ops import Call
 
 OPS = {name: native_op(name) for name in ("sum", "prod", "logsumexp")}
 plain_scan = PYTORCH.tensors.scan
@@ -100,38 +92,16 @@ records_backward = Operator(
 )
 
 
-def share_of(part: Tensor, whole: Tensor) -> Tensor:
-    """exp(part - whole). Of an infinite whole, a part of +inf is all and any other is nothing."""
-    is_infinite = whole.real.isinf()
-    share = (part - whole).masked_fill(is_infinite, 0).exp().conj()
-    return share.masked_fill(is_infinite & (part.real != math.inf), 0)
+def _call_of(
+    x: Tensor, offsets: Tensor | None, op: str, dim: int, dtype: torch.dtype, *modes: bool
+) -> Call:
+    return Call(built_in.scan(op, name_of(dtype), name_of(dtype), *modes), (x,), offsets, dim)
 
 
-def _differentiable_backward(
-    g: Tensor,
-    x: Tensor,
-    y: Tensor,
-    offsets: Tensor | None,
-    op: str,
-    dim: int,
-    exclusive: bool,
-    reverse: bool,
-) -> Tensor:
-    """The same gradient from parts that have gradients of their own."""
-    lines = Lines(dim, offsets)
-    # Each exclusive result is the inclusive one of the item before.
-    if exclusive:
-        g = lines.shifted(g, 0, not reverse)
-    if op == "prod":
-        before = y if exclusive else lines.shifted(y, 1, reverse)
-        return times(flow_back(x, g, lines, reverse), before.conj())
-    # The rounding of the saved result would cost exp(x - y) many digits.
-    x = lines.masked(x).to(torch.promote_types(x.dtype, torch.float64))
-    y = scan(x, lines.offsets, op, lines.dim, x.dtype, False, reverse)
-    gains = share_of(y, lines.shifted(y, math.inf, not reverse))
-    return share_of(x, y) * linear_recurrence(
-        gains, g, lines.dim, offsets=lines.offsets, reverse=not reverse, check_offsets=False
-    )
+def _call_behind(
+    g: Tensor, x: Tensor, y: Tensor, offsets: Tensor | None, op: str, dim: int, *modes: bool
+) -> Call:
+    return _call_of(x, offsets, op, dim, y.dtype, *modes)
 
 
 def _save_scan(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -148,14 +118,11 @@ def _scan_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     modes = ctx.exclusive, ctx.reverse
     if ctx.op == "sum":
         dx = scan(g, offsets, "sum", ctx.dim, g.dtype, ctx.exclusive, not ctx.reverse)
+    elif ctx.op == "logsumexp" and g.is_complex():
+        call = _call_of(saved[0], offsets, ctx.op, ctx.dim, g.dtype, *modes)
+        dx = cast(Tensor, call.pull([g], (0,))[0])
     else:
-        arguments = g, saved[0], saved[1], offsets, ctx.op, ctx.dim, *modes
-        if ctx.op == "logsumexp" and (is_differentiated_directly() or g.is_complex()):
-            dx = _differentiable_backward(*arguments)
-        elif is_differentiated_directly():
-            dx = backward.through_composite(*arguments)
-        else:
-            dx = backward(*arguments)
+        dx = backward(g, saved[0], saved[1].detach(), offsets, ctx.op, ctx.dim, *modes)
     return dx if dx.dtype is ctx.dtype else dx.to(ctx.dtype), None, None, None, None, None, None
 
 
@@ -169,6 +136,12 @@ def _records_gradient(ctx: Any, g: Tensor, _: Tensor) -> tuple[Tensor | None, ..
     return records_backward(g, indices, ctx.dim), None, None
 
 
+def _records_tangent(
+    inputs: Sequence[Any], tangents: Gradients, outputs: Sequence[Tensor]
+) -> Gradients:
+    return [None if tangents[0] is None else tangents[0].gather(inputs[2], outputs[1]), None]
+
+
 def _save_indices(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     _, indices, ctx.dim = inputs
     ctx.save_for_backward(indices)
@@ -178,7 +151,7 @@ def _second_records_gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     return g.gather(ctx.dim, *ctx.saved_tensors), None, None
 
 
-scan.register_autograd(_save_scan, _scan_gradient)
-backward.register_composite(_differentiable_backward)
-records.register_autograd(_save_records, _records_gradient)
-records_backward.register_autograd(_save_indices, _second_records_gradient)
+scan.register_autograd(_save_scan, _scan_gradient, tangent_of(_call_of))
+register_backward(backward, _call_behind)
+records.register_autograd(_save_records, _records_gradient, _records_tangent)
+records_backward.register_autograd(_save_indices, _second_records_gradient, records_backward.linear)

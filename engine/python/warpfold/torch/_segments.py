@@ -13,24 +13,25 @@ from warpfold import _partitions
 from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import choice, native_op
-from warpfold.torch._cumulative import cumprod, cumsum
-from warpfold.torch._lines import Lines, spread
+from warpfold._tracing import built_in
+from warpfold.torch._cumulative import cumsum
+from warpfold.torch._derivatives import name_of, register_backward, tangent_of
 from warpfold.torch._offsets import check_form, check_offsets_of, check_values, folded_offsets
-from warpfold.torch._operators import Operator, is_differentiated_directly
-from warpfold.torch._scan_ops import share_of
+from warpfold.torch._operators import Operator
 from warpfold.torch._tensors import (
     accumulator_of,
     along,
+    beside,
     can_be_read,
     check,
     folded,
     new_like,
     queue_of,
     segment_shape,
-    times,
     view,
     wrap_dim,
 )
+from warpfold.torch._traced_ops import Call
 
 _REDUCTIONS = ("sum", "mean", "prod", "min", "max", "logsumexp")
 
@@ -70,28 +71,15 @@ segments = Operator(
 backward = Operator("segments_backward", 3, launch_backward, lambda g, x, *_: new_like(x, x.dtype))
 
 
-def _slopes(x: Tensor, offsets: Tensor, op: str, dim: int, seed: Number | None) -> Tensor:
-    """Of each result by each of its items, in a form that has a gradient itself."""
-    if op == "prod":
-        before, after = (
-            cumprod(x, dim, offsets=offsets, check_offsets=False, exclusive=True, reverse=reverse)
-            for reverse in (False, True)
-        )
-        return times(before if seed is None else before * seed, after)
-    if op == "logsumexp":
-        # The rounding of the saved result would cost exp(x - y) many digits.
-        wide = Lines(dim, offsets).masked(x).double()
-        y = segments(wide, offsets, op, dim, seed, wide.dtype)
-        return share_of(wide, spread(y, offsets, dim, x.shape[dim])).to(x.dtype)
-    ones = x.new_ones(()).expand(segment_shape(x, dim, offsets))
-    return backward(ones, x.detach(), offsets, op, dim, seed)
-
-
-def _differentiable_backward(
-    g: Tensor, x: Tensor, offsets: Tensor, op: str, dim: int, seed: Number | None
-) -> Tensor:
-    slopes = _slopes(x.to(accumulator_of(x.dtype)), offsets, op, dim, seed)
-    return times(spread(g, offsets, dim, x.shape[dim]), slopes).to(x.dtype)
+def _call_of(
+    x: Tensor, offsets: Tensor, op: str, dim: int, seed: Number | None, dtype: torch.dtype
+) -> Call:
+    seeds: tuple[Tensor, ...] = ()
+    if seed is not None and op != "sum":
+        first = torch.full((), seed, dtype=accumulator_of(x.dtype), device=x.device)
+        seeds = (first.expand(segment_shape(x, dim, offsets)),)
+    program = built_in.reduce(op, name_of(x.dtype), name_of(dtype), bool(seeds))
+    return Call(program, (x, *seeds), offsets, dim)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -101,12 +89,13 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 def _gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     x, offsets = ctx.saved_tensors
-    call = _differentiable_backward if is_differentiated_directly() else backward
-    return call(g, x, offsets, *ctx.options), None, None, None, None, None
+    return backward(g, x, offsets, *ctx.options), None, None, None, None, None
 
 
-segments.register_autograd(_save, _gradient)
-backward.register_composite(_differentiable_backward)
+segments.register_autograd(_save, _gradient, tangent_of(_call_of))
+register_backward(
+    backward, lambda g, x, offsets, op, dim, seed: _call_of(x, offsets, op, dim, seed, g.dtype)
+)
 
 
 def _offsets_of(
@@ -138,7 +127,7 @@ def _reduce(data: Tensor, offsets: Tensor, reduce: str, axis: int, initial: floa
         return segments(data, offsets, reduce, axis, seed, dtype)
     if reduce == "mean":
         means = segments(data, offsets, reduce, axis, None, accumulator_of(dtype))
-        counts = Lines(axis, offsets).beside(offsets.long().diff(), data)
+        counts = beside(offsets.long().diff(), data, axis)
         shares = initial / counts.clamp(min=1).to(means.dtype)
         return (means.masked_fill(counts == 0, 0) + shares).to(dtype)
     result = segments(data, offsets, reduce, axis, None, dtype)

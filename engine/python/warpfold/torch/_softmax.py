@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor
@@ -10,10 +11,9 @@ from warpfold import _native
 from warpfold._arrays import MAX_RANK
 from warpfold._errors import UnsupportedError
 from warpfold._sources import native_op
-from warpfold.torch._lines import Lines, spread, sums
+from warpfold.torch import _segments
 from warpfold.torch._offsets import check_offsets_of
-from warpfold.torch._operators import Operator, is_differentiated_directly
-from warpfold.torch._segments import launch_backward
+from warpfold.torch._operators import Gradients, Operator
 from warpfold.torch._tensors import (
     accumulator_of,
     along,
@@ -31,7 +31,7 @@ _GRADIENT = _native.pytorch_op("softmax gradient")
 def _launch(x: Tensor, offsets: Tensor, dim: int) -> Tensor:
     """A softmax is the gradient of a logsumexp."""
     ones = x.new_ones(()).expand(segment_shape(x, dim, offsets))
-    return launch_backward(ones, x, offsets, "logsumexp", dim, None)
+    return _segments.launch_backward(ones, x, offsets, "logsumexp", dim, None)
 
 
 def _launch_backward(g: Tensor, y: Tensor, offsets: Tensor, dim: int) -> Tensor:
@@ -50,9 +50,17 @@ backward = Operator(
 )
 
 
-def _differentiable_backward(g: Tensor, y: Tensor, offsets: Tensor, dim: int) -> Tensor:
-    g = Lines(dim, offsets).masked(g).to(accumulator_of(g.dtype))
-    return (y * (g - spread(sums(g * y, offsets, dim), offsets, dim, y.shape[dim]))).to(y.dtype)
+def _dots(first: Tensor, second: Tensor, offsets: Tensor, dim: int) -> Tensor:
+    """For each item, the dot product of its segment."""
+    terms = first.to(accumulator_of(first.dtype)) * second
+    sums = _segments.segments(terms, offsets, "sum", dim, None, terms.dtype)
+    return _segments.backward(sums, terms, offsets, "sum", dim, None)
+
+
+def _inside(g: Tensor, offsets: Tensor, dim: int) -> Tensor:
+    """With 0 for the items that are in no segment."""
+    ones = g.new_ones(()).expand(segment_shape(g, dim, offsets))
+    return g.masked_fill(_segments.backward(ones, g.detach(), offsets, "sum", dim, None) == 0, 0)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -62,12 +70,35 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 def _gradient(ctx: Any, g: Tensor) -> tuple[Tensor | None, ...]:
     y, offsets = ctx.saved_tensors
-    call = _differentiable_backward if is_differentiated_directly() else backward
-    return call(g, y, offsets, ctx.dim), None, None
+    return backward(g, y, offsets, ctx.dim), None, None
 
 
-softmax.register_autograd(_save, _gradient)
-backward.register_composite(_differentiable_backward)
+def _tangent(inputs: Sequence[Any], tangents: Gradients, outputs: Sequence[Tensor]) -> Gradients:
+    """The Jacobian is symmetric."""
+    return [backward(tangents[0], outputs[0], *inputs[1:])]
+
+
+# The backward pass is y * (g - dot(g, y)).
+def _second_gradient(ctx: Any, u: Tensor | None) -> tuple[Tensor | None, ...]:
+    g, y, offsets = ctx.saved_tensors
+    over = offsets, *ctx.options
+    if u is None:
+        return None, None, None, None
+    dy = u * (g - _dots(g, y, *over)) - g * _dots(u, y, *over)
+    return backward(u, y, *over), _inside(dy.to(y.dtype), *over), None, None
+
+
+def _second_tangent(inputs: Sequence[Any], tangents: Gradients, _: object) -> Gradients:
+    g, y, *over = inputs
+    dg, dy = tangents[:2]
+    if dy is None:
+        return [backward(dg, y, *over)]
+    by_y = _inside(dy * (g - _dots(g, y, *over)) - y * _dots(g, dy, *over), *over)
+    return [(by_y if dg is None else by_y + backward(dg, y, *over)).to(y.dtype)]
+
+
+softmax.register_autograd(_save, _gradient, _tangent)
+backward.register_autograd(backward.save_inputs, _second_gradient, _second_tangent)
 
 
 def segment_softmax(input: Tensor, offsets: Tensor, *, check_offsets: bool = True) -> Tensor:

@@ -100,6 +100,11 @@ def segment_shape(x: Tensor, dim: int, offsets: Tensor | None) -> tuple[int, ...
     return with_extent(x, dim, offsets.shape[-1] - 1)
 
 
+def beside(values: Tensor, x: Tensor, dim: int) -> Tensor:
+    """A view of `values`, which have the dimensions of offsets, that broadcasts as `x` does."""
+    return values.view(*values.shape, *[1] * (x.ndim - 1 - dim))
+
+
 def view(x: Tensor) -> _native.View:
     return x.data_ptr(), CODES[x.dtype], x.shape, x.stride(), False
 
@@ -119,12 +124,6 @@ def queue_of(x: Tensor, name: str) -> tuple[_native.Engine, int]:
     place = x.get_device()
     stream = 0 if place == HOST else PYTORCH.raw_stream(place)
     return default_engine()._on(place, name, PyTorchPool), stream
-
-
-def times(x: Tensor, y: Tensor) -> Tensor:
-    """As in the kernels' gradients, zero times infinity is zero."""
-    is_void = (x.isinf() & (y == 0)) | (y.isinf() & (x == 0))
-    return x.masked_fill(is_void, 0) * y.masked_fill(is_void, 0)
 
 
 def conjugated(x: Tensor) -> Tensor:

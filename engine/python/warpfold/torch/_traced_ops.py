@@ -37,7 +37,7 @@ def _placed(values: Iterable[Any], numbers: Iterable[int], count: int) -> list[A
     return [*map(dict(zip(numbers, values, strict=True)).get, range(count))]
 
 
-def _added(first: Gradients, second: Gradients) -> Gradients:
+def added(first: Gradients, second: Gradients) -> Gradients:
     pairs = zip(first, second, strict=True)
     return [a if b is None else b if a is None else a + b for a, b in pairs]
 
@@ -192,7 +192,7 @@ def _gradient(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
     return *[None] * _OPTIONS, *found, *[None] * (len(needs) - len(found))
 
 
-def _tangents(inputs: Sequence[Any], tangents: Gradients) -> Gradients:
+def _tangents(inputs: Sequence[Any], tangents: Gradients, _: Sequence[Tensor]) -> Gradients:
     arguments = _Arguments(*inputs)
     call, end = arguments.call, _OPTIONS + len(arguments.call.inputs)
     if arguments.rule is None:
@@ -200,7 +200,7 @@ def _tangents(inputs: Sequence[Any], tangents: Gradients) -> Gradients:
     moved = _placed(
         tangents[end:][: len(arguments.given)], arguments.given, len(arguments.gradients)
     )
-    found = _added(
+    found = added(
         call.pull(moved, arguments.wanted, arguments.outputs),
         call.curve(arguments.gradients, tangents[_OPTIONS:end], arguments.wanted),
     )
