@@ -63,6 +63,7 @@ struct FloatFormat {
 // finite, whose exponent means nothing.
 template <class T>
 struct Scaled {
+  static_assert(kIsFloat<T> || kIsComplex<T>, "Scaled needs a float type");
   using Format = FloatFormat<T>;
 
   // For a mantissa that is zero or normal.
@@ -92,6 +93,7 @@ struct Scaled {
   [[nodiscard]] WF_DEVICE bool is_zero() const { return mantissa == T(0); }
 
   WF_DEVICE Scaled operator-() const { return {-mantissa, exponent}; }
+  WF_DEVICE Scaled operator-(const Scaled& other) const { return *this + -other; }
 
   WF_DEVICE Scaled operator*(const Scaled& other) const {
     return rescaled(multiply(mantissa, other.mantissa), exponent + other.exponent);

@@ -122,7 +122,8 @@ OpHandle VjpParts::pullback(const Parts& items, const Parts& results, const Part
       state_parts([&](const Field& field) { return !dl_ignores("l." + field.name); }),
       state_parts([&](const Field& field) { return !dl_ignores("r." + field.name); }),
       state_parts([&](const Field& field) {
-        return is_inexact(type_of(field, accumulator_)) && !ignores("grad." + field.name);
+        const bool adds = is_inexact(type_of(field, accumulator_)) || !source_.vjp.add.empty();
+        return adds && !ignores("grad." + field.name);
       })};
   const VjpOf of = item_gradients().parts.empty()    ? VjpOf::kTotals
                    : total_gradients().parts.empty() ? VjpOf::kItems

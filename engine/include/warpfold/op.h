@@ -69,7 +69,7 @@ struct VjpSource {
   std::string store_total = {};  // `dstate`
 
   // Returns the sum of two gradients `l` and `r` of the state, which by default is that of each
-  // field. It is for a state that spreads a number over several floats.
+  // float. With it a gradient keeps its integer fields too, such as an exponent.
   std::string add = {};
 
   // The rest only saves work. A value that is listed wrongly reads as NaN, or -1.
