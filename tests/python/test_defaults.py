@@ -124,6 +124,15 @@ def test_the_gradient_of_logcumsumexp_does_not_read_a_rounded_output(device):
     assert torch.autograd.grad(wt.logcumsumexp(x, 0).sum(), x)[0].tolist() == [1.5, 0.5]
 
 
+def test_derivatives_of_an_f16_softmax_do_not_read_an_underflowed_output(device):
+    def softmax(x):
+        return wt.segment_softmax(x, torch.tensor([0, 2], device=device))
+
+    x, g = torch.tensor([[0, -20], [0, 60_000]], device=device, dtype=torch.float16)
+    for found in (torch.func.vjp(softmax, x)[1](g)[0], torch.func.jvp(softmax, (x,), (g,))[1]):
+        assert_close(found, x.new_tensor([-1.2367e-4, 1.2367e-4]), rtol=1e-3, atol=0)
+
+
 @pytest.mark.parametrize("power", [-100, 100])
 def test_a_gradient_fits_where_the_outputs_do_not(power, device):
     x = torch.tensor([2.0**power] * 2 + [1.0] + [2.0**-power] * 2, device=device)

@@ -3,7 +3,7 @@
 import pytest
 import torch
 from torch import func
-from torch.autograd import forward_ad
+from torch.autograd import forward_ad, functional
 from torch.testing import assert_close
 
 import warpfold as wf
@@ -85,6 +85,21 @@ def test_torch_func(call, device):
 
 
 @each_call
+def test_vectorized_jacobians_and_hessians(call, device):
+    x = sample(device, 9, 2)
+
+    def loss(x):
+        return call(x).sin().sum()
+
+    found = functional.jacobian(call, x, vectorize=True, strategy="forward-mode")
+    assert_close(found, func.jacrev(call)(x))
+    expected = func.hessian(loss)(x)
+    for way in ("reverse-mode", "forward-mode"):
+        found = functional.hessian(loss, x, vectorize=True, outer_jacobian_strategy=way)
+        assert_close(found, expected)
+
+
+@each_call
 def test_vmap_is_one_launch(call, device):
     xs = sample(device, 9, 5, 2)
     expected = torch.stack([call(x) for x in xs.unbind(1)])
@@ -124,6 +139,16 @@ def test_one_compiled_graph_serves_every_shape(device):
                     for ys in (found, expected)
                 )
             )
+
+
+def test_forward_mode_can_be_compiled(device):
+    def tangents(x, way):
+        return func.jvp(Everything(), (x,), (way,))[1]
+
+    torch.compiler.reset()
+    given = sample(device, 9, 2), sample(device, 9, 2)
+    compiled = torch.compile(tangents, backend="aot_eager", fullgraph=True)
+    assert_close(compiled(*given), tangents(*given))
 
 
 @pytest.mark.parametrize("strict", [False, True])

@@ -34,6 +34,13 @@ def _is_inexact(x: object) -> bool:
     return isinstance(x, Tensor) and (x.is_floating_point() or x.is_complex())
 
 
+def _batch_level(x: Any) -> int:
+    """The innermost, or 0. A tensor gives no items for a level that it lacks."""
+    if not isinstance(x, Tensor) or not torch._C._functorch.is_legacy_batchedtensor(x):
+        return 0
+    return next((n for n in range(63, 1, -1) if len(torch._remove_batch_dim(x, n, 0, 0))), 1)
+
+
 def batched_offsets(offsets: Tensor | None, place: int | None, dim: int) -> Tensor | None:
     """For tensors that have gained a first dimension, and had their offsets cut `dim`."""
     if offsets is None or place is None:
@@ -109,7 +116,10 @@ class Operator(Generic[Result]):
             # PyTorch turns forward mode off here, which would lose an outer level's tangents.
             with forward_ad._set_fwd_grad_enabled(True):
                 pairs = zip(ctx.saved_tensors, ctx.others, strict=True)
-                values = [y if x is None else forward_ad.unpack_dual(x).primal for x, y in pairs]
+                # There is only the level 0, which is not the current one while a graph is traced.
+                values = [
+                    y if x is None else forward_ad.unpack_dual(x, level=0)[0] for x, y in pairs
+                ]
                 inputs, outputs = values[: len(tangents)], values[len(tangents) :]
                 given = [
                     t if _is_inexact(x) else None for x, t in zip(inputs, tangents, strict=True)
@@ -133,16 +143,37 @@ class Operator(Generic[Result]):
             setup_context=setup_context,
             backward=gradient,
             jvp=jvp,
-            vmap=self._vmap,
+            vmap=lambda info, places, *inputs: self._vmap(info.batch_size, places, inputs),
         )
 
-        def kernel(*inputs: Any) -> Any:
-            return general.apply(*inputs[: self._fixed], *itertools.chain(*inputs[self._fixed :]))
+        def taking_lists(run: Callable[..., Any]) -> Callable[..., Any]:
+            fixed = self._fixed
+            return lambda *inputs: run(*inputs[:fixed], *itertools.chain(*inputs[fixed:]))
 
         for key in ("Autograd", TRANSFORMS_KEY):
-            LIBRARY.impl(self._name, kernel, key)
+            LIBRARY.impl(self._name, taking_lists(general.apply), key)
+        LIBRARY.impl(self._name, taking_lists(self._vectorized), "Batched")
 
-    def _vmap(self, info: Any, places: Sequence[int | None], *inputs: Any) -> tuple[Any, Any]:
+    def _vectorized(self, *inputs: Any) -> Any:
+        """`vectorize=True` in torch.autograd.functional has batched tensors of its own kind."""
+        levels = [_batch_level(x) for x in inputs]
+        level = max(levels)
+        places = [0 if own == level else None for own in levels]
+        pairs = zip(inputs, places, strict=True)
+        plain = [
+            x if place is None else torch._remove_batch_dim(x, level, 0, 0) for x, place in pairs
+        ]
+        result, found = self._vmap(len(plain[places.index(0)]), places, plain)
+        if isinstance(result, Tensor):
+            return torch._add_batch_dim(result, 0, level)
+        pairs = zip(result, found, strict=True)
+        return tuple(
+            y if place is None else torch._add_batch_dim(y, 0, level) for y, place in pairs
+        )
+
+    def _vmap(
+        self, size: int, places: Sequence[int | None], inputs: Sequence[Any]
+    ) -> tuple[Any, Any]:
         dim = inputs[self._names.index("dim")]
         moved = list(inputs)
         for number, (x, place) in enumerate(zip(inputs, places, strict=True)):
@@ -152,9 +183,7 @@ class Operator(Generic[Result]):
             elif name == "dim":
                 moved[number] = dim + 1
             elif isinstance(x, Tensor):
-                moved[number] = (
-                    x.expand(info.batch_size, *x.shape) if place is None else x.movedim(place, 0)
-                )
+                moved[number] = x.expand(size, *x.shape) if place is None else x.movedim(place, 0)
         result = self(*moved)
         # A result that is not wanted has no elements.
         found = tuple(None if y.shape == (0,) else 0 for y in listed(result))

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 from warpfold import _native
 from warpfold._arrays import MAX_RANK
@@ -60,7 +62,7 @@ def _dots(first: Tensor, second: Tensor, offsets: Tensor, dim: int) -> Tensor:
 def _inside(g: Tensor, offsets: Tensor, dim: int) -> Tensor:
     """With 0 for the items that are in no segment."""
     ones = g.new_ones(()).expand(segment_shape(g, dim, offsets))
-    return g.masked_fill(_segments.backward(ones, g.detach(), offsets, "sum", dim, None) == 0, 0)
+    return g.masked_fill(_segments.backward(ones, g, offsets, "sum", dim, None) == 0, 0)
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -101,6 +103,10 @@ softmax.register_autograd(_save, _gradient, _tangent)
 backward.register_autograd(backward.save_inputs, _second_gradient, _second_tangent)
 
 
+def _may_be_differentiated(x: Tensor) -> bool:
+    return (x.requires_grad and torch.is_grad_enabled()) or forward_ad._current_level >= 0
+
+
 def segment_softmax(input: Tensor, offsets: Tensor, *, check_offsets: bool = True) -> Tensor:
     """The softmax of each segment of dimension 0.
 
@@ -110,6 +116,9 @@ def segment_softmax(input: Tensor, offsets: Tensor, *, check_offsets: bool = Tru
     if not input.is_floating_point():
         raise UnsupportedError(f"input is {input.dtype}, but a softmax needs real floats")
     check_offsets_of(input, "input", 0, offsets, check_offsets)
+    if input.dtype is torch.float16 and _may_be_differentiated(input):
+        # Derivatives read the results, and a scaled loss would show where those underflowed.
+        return segment_softmax(input.float(), offsets, check_offsets=False).half()
     if input.ndim > MAX_RANK:
         return softmax(input.flatten(1), offsets, 0).view(input.shape)
     return softmax(input, offsets, 0)
