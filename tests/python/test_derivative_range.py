@@ -166,6 +166,12 @@ def test_tangents_of_products(side, x, t, expected, dtype):
     np.testing.assert_array_equal(found, np.array(expected, dtype))
 
 
+def test_a_nan_in_the_first_gate_reaches_the_tangents(side):
+    a, ones = side.array([math.nan, 1, 2], "f4"), side.array([1, 1, 1], "f4")
+    found = side.jvp(lambda a: side.own.linear_recurrence(a, ones, 0), (a,), (ones,))
+    check(side, found, [0, math.nan, math.nan])
+
+
 @pytest.mark.parametrize("reduce", ["mean", "max"])
 def test_a_mean_of_tangents_does_not_overflow(side, reduce):
     x, t, offsets = side.array([1] * 4, "f4"), side.array([3e38] * 4, "f4"), side.array([0, 4, 4])

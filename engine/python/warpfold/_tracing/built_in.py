@@ -109,6 +109,15 @@ def _logsumexp(x: Field) -> _Meaning:
     return _Meaning(state, load, (peak, rest), apply("add", own(whole[0]), above))
 
 
+def _with_nan_of(source: Element, x: Element) -> Element:
+    is_nan = elements.parts(apply("ne", source, source))[0]
+    parts = [
+        make("custom", select(is_nan, own.like(math.nan), own), own, own.like(1))
+        for own in elements.parts(x)
+    ]
+    return Complex(*parts) if len(parts) == 2 else parts[0]
+
+
 def _meaning(name: str, x: Field, reduces: bool) -> _Meaning:
     if name in ("min", "max"):
         return (_extreme if reduces else _record)(name, x)
@@ -145,7 +154,9 @@ def recurrence(
     combine = apply("mul", left[0], gate), apply("add", apply("mul", gate, left[1]), term)
     inputs = [*state, Field("first", dtype, by_row=True)][: 2 + is_seeded]
     outputs = [Field("y", result), *([Field("last", final, by_row=True)] if final else [])]
-    return _Meaning(state, [*map(_element, state)], combine, whole[1]).program(
+    # Nothing multiplies a first gate, but a NaN in it must not be lost.
+    load = _element(state[0]), _with_nan_of(*map(_element, state))
+    return _Meaning(state, load, combine, whole[1]).program(
         inputs,
         outputs,
         built_in="recurrence",

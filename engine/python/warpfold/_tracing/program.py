@@ -71,7 +71,7 @@ class Program:
 
     With `seeds`, each field of the state starts from the input of that number, or from 0.
     The engine's operator `built_in`, if it is named, computes the same. If it `is_scaled`, it only
-    adds and multiplies, and each number has an exponent of its own.
+    adds and multiplies states, and each number has an exponent of its own.
     """
 
     inputs: tuple[Field, ...]

@@ -29,6 +29,9 @@ inline i32 exponent_in(f64 bits) { return i32(__double_as_longlong(bits)); }
 inline f32 exponent_of(Scaled<f32> x) { return __int_as_float(x.exponent); }
 inline f64 exponent_of(Scaled<f64> x) { return __longlong_as_double(x.exponent); }"""
 
+# Only these may read a state.
+_ARITHMETIC = {"add": "add", "sub": "sub", "neg": "neg", "mul": "times"}
+
 # Those that are states, in the text of an operator and of its vjp.
 _STRUCTS = ("l.", "r.", "state.", "grad.", "dl.", "dr.", "dstate.")
 
@@ -59,10 +62,8 @@ def _places(program: Program) -> dict[Node, Nodes]:
 def _scaled(program: Program, roots: Sequence[Node]) -> list[Node]:
     def rule(old: Node, new: Node) -> Node:
         kind = f"Scaled<{old.dtype}>"
-        if old.op == "sub":
-            return new.args[0] + -new.args[1]
-        if old.args:
-            return Node({"add": "add", "neg": "neg", "mul": "times"}[old.op], kind, new.args)
+        if old.op in _ARITHMETIC:
+            return Node(_ARITHMETIC[old.op], kind, new.args)
         plain, place = Node("scaled", kind, (old,)), _places(program).get(old)
         if place is None:
             return plain
