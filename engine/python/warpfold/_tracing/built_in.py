@@ -1,6 +1,6 @@
 """The engine's own operators as programs, from which tangents and second derivatives are made.
 
-Each computes in `dtype`, and stores `result`.
+Each computes in `dtype`, and stores that type or else `result`.
 """
 
 from __future__ import annotations
@@ -11,14 +11,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from warpfold._tracing import elements
-from warpfold._tracing.elements import Complex, Element, apply
+from warpfold._tracing.elements import Element, apply
 from warpfold._tracing.graph import Node, cast, make, select
 from warpfold._tracing.program import KEPT, Field, Program
 
 
 def _element(field: Field, of: str = "") -> Any:
-    nodes = field.variables(of)
-    return Complex(*nodes) if len(nodes) == 2 else nodes[0]
+    return elements.of_parts(field.variables(of))
 
 
 def _sides(*state: Field) -> list[list[Any]]:
@@ -115,7 +114,7 @@ def _with_nan_of(source: Element, x: Element) -> Element:
         make("custom", select(is_nan, own.like(math.nan), own), own, own.like(1))
         for own in elements.parts(x)
     ]
-    return Complex(*parts) if len(parts) == 2 else parts[0]
+    return elements.of_parts(parts)
 
 
 def _meaning(name: str, x: Field, reduces: bool) -> _Meaning:
@@ -127,11 +126,11 @@ def _meaning(name: str, x: Field, reduces: bool) -> _Meaning:
 
 
 @functools.lru_cache(maxsize=KEPT)
-def scan(name: str, dtype: str, result: str, exclusive: bool, reverse: bool) -> Program:
+def scan(name: str, dtype: str, exclusive: bool, reverse: bool) -> Program:
     x = Field("x", dtype)
     built_in = "" if name == "logsumexp" and elements.is_complex(dtype) else name
     return _meaning(name, x, False).program(
-        [x], [Field("y", result)], built_in=built_in, exclusive=exclusive, reverse=reverse
+        [x], [Field("y", dtype)], built_in=built_in, exclusive=exclusive, reverse=reverse
     )
 
 

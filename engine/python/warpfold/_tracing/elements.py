@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -46,6 +46,10 @@ def is_inexact(dtype: str) -> bool:
 
 def parts(x: Element) -> tuple[Node, ...]:
     return (x.re, x.im) if isinstance(x, Complex) else (x,)
+
+
+def of_parts(nodes: Sequence[Node]) -> Element:
+    return Complex(*nodes) if len(nodes) == 2 else nodes[0]
 
 
 def constant(number: Any, dtype: str) -> Element:

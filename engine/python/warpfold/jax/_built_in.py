@@ -31,7 +31,7 @@ def _run(
     if reduces:
         program = built_in.reduce(name, dtype, dtype, False)
     else:
-        program = built_in.scan(name, dtype, dtype, False, bool(reverse))
+        program = built_in.scan(name, dtype, False, bool(reverse))
     result: Array = Call(
         program, axis, Operands((x,), offsets_of(offsets, x.shape[axis]))
     ).results()[0]

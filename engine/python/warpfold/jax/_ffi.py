@@ -18,6 +18,7 @@ from warpfold._engine import default_engine
 from warpfold._tracing.launch import Extents, Launch
 from warpfold._tracing.program import Program
 from warpfold._tracing.pullback import pullback
+from warpfold._tracing.sparse import present
 from warpfold._types import code_of
 
 Arrays = Sequence[Array | None]
@@ -34,10 +35,6 @@ _COMPILERS = ThreadPoolExecutor(4, "warpfold")
 def _compile(call: _native.XlaCall, kernel: int, engine: _native.Engine, on_gpu: bool) -> None:
     version = jax.local_devices(backend="cuda")[0].compute_capability if on_gpu else "0"
     call.compile(kernel, engine, int(version.replace(".", "")))
-
-
-def present(arrays: Sequence[object]) -> tuple[int, ...]:
-    return tuple(number for number, x in enumerate(arrays) if x is not None)
 
 
 class CustomCall:

@@ -214,8 +214,7 @@ def _with_own_rule(
         return graph.make("custom", node, *flat(pairs))
 
     def of_elements(x: Element, tangent: Element) -> Element:
-        parts = [*map(customised, elements.parts(x), elements.parts(tangent))]
-        return Complex(*parts) if isinstance(x, Complex) else parts[0]
+        return elements.of_parts([*map(customised, elements.parts(x), elements.parts(tangent))])
 
     return [
         pointwise(of_elements, y.dtype, y, next(found)) if elements.is_inexact(y.dtype) else y

@@ -8,7 +8,7 @@ other's transpose. With both it multiplies the Hessian by the tangents, and is i
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -21,22 +21,11 @@ from jax.sharding import PartitionSpec
 from warpfold._tracing.launch import Extents
 from warpfold._tracing.program import Program, keeping, tangent
 from warpfold._tracing.pullback import pullback
-from warpfold.jax._ffi import CustomCall, present
-
-# An array that is 0, or is not needed, is None.
-List = tuple[Any, ...]
+from warpfold._tracing.sparse import List, added, placed, present
+from warpfold.jax._ffi import CustomCall
 
 _PRIMITIVE = Primitive("warpfold")
 _PRIMITIVE.multiple_results = True
-
-
-def _placed(values: Iterable[Any], numbers: Iterable[int], count: int) -> List:
-    return tuple(map(dict(zip(numbers, values, strict=True)).get, range(count)))
-
-
-def _added(first: List, second: List) -> List:
-    pairs = zip(first, second, strict=True)
-    return tuple(a if b is None else b if a is None else a + b for a, b in pairs)
 
 
 def _varying(x: Any) -> frozenset[Any]:
@@ -109,7 +98,7 @@ class Call(NamedTuple):
         found = _PRIMITIVE.bind(
             *arrays, program=self.program, axis=self.axis, tree=tree, wanted=self.wanted
         )
-        return _placed(found, written, count)
+        return placed(found, written, count)
 
 
 def _made_varying(x: Array, axes: tuple[Any, ...]) -> Array:
@@ -183,7 +172,7 @@ def _jvp(primals: Sequence[Any], tangents: Sequence[Any], **params: Any) -> tupl
         moved = Operands(inputs, gradients=tuple(gradients[n] for n in outputs if gradients))
         numbers = call.written()
     if call.operands.gradients:
-        found = _added(
+        found = added(
             call.having(gradients=moved.gradients).results(),
             call.having(tangents=moved.inputs).results(),
         )
@@ -199,7 +188,7 @@ def _transpose(cotangents: Sequence[Any], *arrays: Any, **params: Any) -> list[A
     call = _call_of(arrays, **params)
     operands = call.operands
     count = len(operands.inputs if operands.gradients else call.program.outputs)
-    given = _placed((None if type(g) is ad.Zero else g for g in cotangents), call.written(), count)
+    given = placed((None if type(g) is ad.Zero else g for g in cotangents), call.written(), count)
     linear = "tangents" if any(map(ad.is_undefined_primal, operands.tangents)) else "gradients"
     wanted = tuple(n for n, x in enumerate(getattr(operands, linear)) if ad.is_undefined_primal(x))
     if linear == "gradients":

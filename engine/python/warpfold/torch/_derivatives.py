@@ -6,18 +6,14 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
+from warpfold._tracing.sparse import added, present
 from warpfold.torch._operators import Gradients, Operator, Tangent, listed
-from warpfold.torch._traced_ops import Call, added
+from warpfold.torch._traced_ops import Call
 
 # From the arguments of an operator, the same forward call as one of a program.
 CallOf = Callable[..., Call]
-
-
-def name_of(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
 
 
 def _shaped(values: Gradients, like: Sequence[Tensor]) -> Gradients:
@@ -56,7 +52,7 @@ def register_backward(backward: Operator[Any], call_of: CallOf) -> None:
     def tangent(inputs: Sequence[Any], tangents: Gradients, outputs: Sequence[Tensor]) -> Gradients:
         call = call_of(*inputs)
         moved = _shaped(tangents[1 : 1 + len(outputs)], call.inputs)
-        wanted = tuple(n for n, x in enumerate(_shaped(outputs, call.inputs)) if x is not None)
+        wanted = present(_shaped(outputs, call.inputs))
         found = _shaped(call.curve(inputs[:1], moved, wanted), outputs)
         if tangents[0] is None:
             return found

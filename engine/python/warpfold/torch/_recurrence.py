@@ -13,7 +13,8 @@ from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import native_op
 from warpfold._tracing import built_in
-from warpfold.torch._derivatives import name_of, register_backward, tangent_of
+from warpfold._types import name_of
+from warpfold.torch._derivatives import register_backward, tangent_of
 from warpfold.torch._offsets import check_offsets_of
 from warpfold.torch._operators import Operator, is_transforming
 from warpfold.torch._tensors import (

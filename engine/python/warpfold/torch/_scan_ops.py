@@ -12,7 +12,8 @@ from warpfold import _native
 from warpfold._engine import default_engine
 from warpfold._sources import native_op
 from warpfold._tracing import built_in
-from warpfold.torch._derivatives import name_of, register_backward, tangent_of
+from warpfold._types import name_of
+from warpfold.torch._derivatives import register_backward, tangent_of
 from warpfold.torch._operators import Gradients, Operator
 from warpfold.torch._tensors import CODES, PYTORCH, along, conjugated, new_like, queue_of, view
 from warpfold.torch._traced_ops import Call
@@ -95,7 +96,7 @@ records_backward = Operator(
 def _call_of(
     x: Tensor, offsets: Tensor | None, op: str, dim: int, dtype: torch.dtype, *modes: bool
 ) -> Call:
-    return Call(built_in.scan(op, name_of(dtype), name_of(dtype), *modes), (x,), offsets, dim)
+    return Call(built_in.scan(op, name_of(dtype), *modes), (x,), offsets, dim)
 
 
 def _call_behind(

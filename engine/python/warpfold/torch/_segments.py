@@ -14,8 +14,9 @@ from warpfold._arrays import MAX_RANK
 from warpfold._errors import InvalidArgumentError, UnsupportedError
 from warpfold._sources import choice, native_op
 from warpfold._tracing import built_in
+from warpfold._types import name_of
 from warpfold.torch._cumulative import cumsum
-from warpfold.torch._derivatives import name_of, register_backward, tangent_of
+from warpfold.torch._derivatives import register_backward, tangent_of
 from warpfold.torch._offsets import check_form, check_offsets_of, check_values, folded_offsets
 from warpfold.torch._operators import Operator
 from warpfold.torch._tensors import (

@@ -17,6 +17,7 @@ from torch import Tensor
 from warpfold._tracing.launch import Extents, Launch
 from warpfold._tracing.program import KEPT, Program, parsed, tangent
 from warpfold._tracing.pullback import Pullback, pullback
+from warpfold._tracing.sparse import added, placed, present
 from warpfold.torch._operators import Gradients, Operator
 from warpfold.torch._tensors import along, queue_of, view
 
@@ -27,19 +28,6 @@ def _mask(numbers: Iterable[int]) -> int:
 
 def _numbers(mask: int) -> tuple[int, ...]:
     return tuple(number for number in range(mask.bit_length()) if mask >> number & 1)
-
-
-def _present(tensors: Iterable[object]) -> tuple[int, ...]:
-    return tuple(number for number, x in enumerate(tensors) if x is not None)
-
-
-def _placed(values: Iterable[Any], numbers: Iterable[int], count: int) -> list[Any]:
-    return [*map(dict(zip(numbers, values, strict=True)).get, range(count))]
-
-
-def added(first: Gradients, second: Gradients) -> Gradients:
-    pairs = zip(first, second, strict=True)
-    return [a if b is None else b if a is None else a + b for a, b in pairs]
 
 
 class Call(NamedTuple):
@@ -55,7 +43,7 @@ class Call(NamedTuple):
         self, gradients: Gradients, wanted: tuple[int, ...], outputs: Gradients = ()
     ) -> Gradients:
         """The `outputs` of a run may save a kernel."""
-        given = _present(gradients)
+        given = present(gradients)
         rule = pullback(self.program, given, wanted, False) if given and wanted else None
         if rule is None or not rule.inputs:
             return [None] * len(self.inputs)
@@ -64,16 +52,16 @@ class Call(NamedTuple):
         found = _traced(
             self.offsets, self.program.text, self.dim, _mask(given), _mask(wanted), *arrays
         )
-        return _placed(found, rule.inputs, len(self.inputs))
+        return placed(found, rule.inputs, len(self.inputs))
 
     def _tangent(self, tangents: Gradients) -> tuple[Call, tuple[int, ...]]:
-        program, outputs = tangent(self.program, _present(tangents))
+        program, outputs = tangent(self.program, present(tangents))
         inputs = *self.inputs, *(t for t in tangents if t is not None)
         return self._replace(program=program, inputs=inputs), outputs
 
     def push(self, tangents: Gradients) -> Gradients:
         call, outputs = self._tangent(tangents)
-        return _placed(call.run() if outputs else (), outputs, len(self.program.outputs))
+        return placed(call.run() if outputs else (), outputs, len(self.program.outputs))
 
     def curve(
         self, gradients: Gradients, tangents: Gradients, wanted: tuple[int, ...]
@@ -116,8 +104,8 @@ class _Arguments:
         self.outputs: Gradients = ()
         if self.rule:
             end = inputs + len(self.given)
-            self.gradients = _placed(arrays[inputs:end], self.given, outputs)
-            self.outputs = _placed(arrays[end:], self.rule.outputs if arrays[end:] else (), outputs)
+            self.gradients = placed(arrays[inputs:end], self.given, outputs)
+            self.outputs = placed(arrays[end:], self.rule.outputs if arrays[end:] else (), outputs)
 
     def extents(self, find: Callable[..., Extents]) -> Extents:
         program, inputs, offsets, dim = self.call
@@ -155,7 +143,7 @@ def _launch(
     if (rule := arguments.rule) is None:
         launch.forward(_views(results))
         return results
-    written = _placed(results, rule.inputs, len(inputs))
+    written = placed(results, rule.inputs, len(inputs))
     launch.backward(rule, _views(arguments.outputs), _views(arguments.gradients), _views(written))
     return results
 
@@ -184,7 +172,7 @@ def _gradient(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
     if arguments.rule is None:
         found = [*call.pull(gradients, wanted, saved[len(needs) :])]
     else:
-        tangents = _placed(gradients, arguments.rule.inputs, len(call.inputs))
+        tangents = placed(gradients, arguments.rule.inputs, len(call.inputs))
         found = [*call.curve(arguments.gradients, tangents, wanted)]
         if any(needs[len(call.inputs) :]):
             pushed = call.push(tangents)
@@ -197,7 +185,7 @@ def _tangents(inputs: Sequence[Any], tangents: Gradients, _: Sequence[Tensor]) -
     call, end = arguments.call, _OPTIONS + len(arguments.call.inputs)
     if arguments.rule is None:
         return call.push(tangents[_OPTIONS:end])
-    moved = _placed(
+    moved = placed(
         tangents[end:][: len(arguments.given)], arguments.given, len(arguments.gradients)
     )
     found = added(
